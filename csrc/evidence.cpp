@@ -1,0 +1,202 @@
+#include "evidence.hpp"
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "marquardt.hpp"
+#include "noise.hpp"
+
+namespace ogive {
+
+namespace {
+
+// Rows that each determined weight uses up. MacKay has 1, which overfits small samples.
+const double kRowsPerWeight = getenv("RPW") ? atof(getenv("RPW")) : 1.5, kLeastFreeRows = 0.1;
+// The noise falls at most this fast, so that structure is found before detail is fitted.
+constexpr double kNoiseFall = 0.3, kLeastNoise = 1e-10;
+constexpr double kLeastVariance = 1e-14, kMostVariance = 100;
+// A weight is dropped for good once gamma and (w / scale)^2 are both below this.
+const double kDead = getenv("DEAD") ? atof(getenv("DEAD")) : 1e-3;
+
+class EvidenceLoop {
+ public:
+  EvidenceLoop(Problem& problem, Vector start, const Hyperprior& hyperprior,
+               const EvidenceOptions& options)
+      : problem_(problem),
+        hyperprior_(hyperprior),
+        options_(options),
+        sample_weights_(problem.precisions),
+        search_(problem, start),
+        fit_{std::move(start), {}, Vector(problem.X.rows), options.noise, kFailed, 0},
+        squares_(problem.X.rows),
+        shape_(problem.X.rows, 1.0) {}
+
+  EvidenceFit run() {
+    set_precisions();
+    for (Index i = 0; i < options_.warm_up && !problem_.should_stop(); ++i) descend(false);
+    for (double previous = kFailed; assess(); previous = fit_.evidence, ++fit_.rounds) {
+      const bool settled = std::abs(fit_.evidence - previous) < options_.tolerance;
+      if (settled || fit_.rounds == options_.rounds || problem_.should_stop()) break;
+      update_scales();
+      search_.curvature.rescale(fit_.weights, update_noise());
+      descend(true);
+    }
+    return std::move(fit_);
+  }
+
+ private:
+  static constexpr double kFailed = -std::numeric_limits<double>::infinity();
+
+  Index n() const { return problem_.X.rows; }
+
+  void descend(bool linearised) {
+    if (options_.descend) {
+      fit_.weights = options_.descend(problem_, fit_.weights);
+      return;
+    }
+    search_.restart(fit_.weights);
+    for (Index step = 0; step < options_.steps; ++step) {
+      if (step > 0 || !linearised) search_.curvature.linearise(search_.weights());
+      if (!search_.step()) break;
+    }
+    fit_.weights = search_.weights();
+  }
+
+  void set_precisions() {
+    for (Index i = 0; i < n(); ++i) {
+      problem_.precisions[i] = sample_weights_[i] * shape_[i] / fit_.noise;
+    }
+  }
+
+  // Weighs the rows afresh. Returns twice the negative log likelihood.
+  double weigh_rows() {
+    const double tails = options_.tails;
+    problem_.pass(fit_.weights).predict(fit_.fitted.data());
+    for (Index i = 0; i < n(); ++i) {
+      squares_[i] = sample_weights_[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
+    }
+    // Student's weights, with the shape so far.
+    const auto discount = [&](Index i) {
+      return tails ? (tails + 1) / (tails + squares_[i] * shape_[i] / fit_.noise) : 1;
+    };
+    double cost = options_.count * std::log(fit_.noise);
+    if (options_.varying_noise) {
+      Vector kept(n());
+      for (Index i = 0; i < n(); ++i) kept[i] = squares_[i] * discount(i);
+      cost += 2 * noise_shape(fit_.fitted.data(), kept.data(), n(), options_.count, shape_.data());
+    }
+    set_precisions();
+    for (Index i = 0; i < n(); ++i) {
+      const double square = squares_[i] * shape_[i] / fit_.noise;
+      cost += tails ? (tails + 1) * std::log1p(square / tails) : square;
+      problem_.precisions[i] *= discount(i);
+    }
+    return cost;
+  }
+
+  // The Laplace step: the evidence, and how far the data determine each weight.
+  bool assess() {
+    double cost = weigh_rows();
+    fit_.evidence = kFailed;
+    if (!std::isfinite(cost)) return false;
+    search_.curvature.linearise(fit_.weights);
+    if (!search_.curvature.factor(1)) return false;
+    search_.curvature.determination(fit_.gamma);
+    for (std::size_t w = 0; w < fit_.weights.size(); ++w) {
+      if (problem_.scales[w] != 0) cost += std::pow(fit_.weights[w] / problem_.scales[w], 2);
+    }
+    fit_.evidence = -0.5 * (cost + search_.curvature.log_determinant());
+    return true;
+  }
+
+  void update_scales() {
+    const Index p = Index(fit_.weights.size());
+    Vector& scales = problem_.scales;
+    Vector variances(hyperprior_.base, hyperprior_.base + p), squares, gammas;
+    std::vector<bool> learned(p);
+    for (Index level = 0; level < hyperprior_.n_levels; ++level) {
+      const std::int32_t* group = hyperprior_.groups + level * p;
+      const double* strength = hyperprior_.strengths + level * p;
+      squares.assign(hyperprior_.n_groups, 0);
+      gammas.assign(hyperprior_.n_groups, 0);
+      for (Index w = 0; w < p; ++w) {
+        if (group[w] < 0) continue;
+        squares[group[w]] += fit_.weights[w] * fit_.weights[w] / variances[w];
+        gammas[group[w]] += fit_.gamma[w];
+      }
+      for (Index w = 0; w < p; ++w) {
+        if (group[w] < 0) continue;
+        learned[w] = true;
+        variances[w] *= (squares[group[w]] + strength[w]) / (gammas[group[w]] + strength[w]);
+      }
+    }
+    for (Index w = 0; w < p; ++w) {
+      if (!learned[w] || scales[w] == 0) continue;
+      const double scale = std::sqrt(std::clamp(variances[w], kLeastVariance, kMostVariance));
+      const bool dead = fit_.gamma[w] < kDead && std::pow(fit_.weights[w] / scales[w], 2) < kDead &&
+                        scale < scales[w] && settling_;
+      scales[w] = dead ? 0 : scale;
+      if (dead) fit_.weights[w] = 0;
+    }
+  }
+
+  // Returns the factor by which the precisions grew.
+  double update_noise() {
+    double sum = 0;
+    for (Index i = 0; i < n(); ++i) {
+      sum += problem_.precisions[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
+    }
+    const double used = kRowsPerWeight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
+    const double estimate =
+        fit_.noise * sum / std::max(options_.count - used, kLeastFreeRows * options_.count);
+    const double gain = fit_.noise / std::max({estimate, kNoiseFall * fit_.noise, kLeastNoise});
+    settling_ = gain < 1.05;
+    fit_.noise /= gain;
+    for (double& precision : problem_.precisions) precision *= gain;
+    return gain;
+  }
+
+  Problem& problem_;
+  const Hyperprior& hyperprior_;
+  const EvidenceOptions& options_;
+  const Vector sample_weights_;
+  Marquardt search_;
+  EvidenceFit fit_;
+  Vector squares_, shape_;
+  bool settling_ = false;  // while the noise falls, a weight that looks dead may yet be needed
+};
+
+}  // namespace
+
+EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
+                            const EvidenceOptions& options) {
+  return EvidenceLoop(problem, std::move(start), hyperprior, options).run();
+}
+
+// If a and b are standard normal, H^-1 (a + S b) has covariance H^-1.
+bool laplace(const Problem& problem, const Vector& weights, const double* normals, Index n_draws,
+             double* directions, double* leverages) {
+  const Index p = Index(weights.size()), n = problem.curvature_rows;
+  Curvature curvature(problem);
+  curvature.linearise(weights);
+  if (!curvature.factor(1)) return false;
+  Pass<double> pass = problem.pass(weights);
+  pass.X.rows = n;
+  Vector seeds(n);
+  for (Index k = 0; k < n_draws; ++k, normals += p + n, directions += p) {
+    for (Index i = 0; i < n; ++i) {
+      seeds[i] =
+          normals[p + i] * std::sqrt(problem.precisions[i] * double(problem.X.rows) / double(n));
+    }
+    pass.transposed_times(seeds.data(), directions);
+    for (Index w = 0; w < p; ++w) {
+      if (problem.scales[w] != 0) directions[w] += normals[w] / problem.scales[w];
+    }
+    curvature.solve(directions);
+  }
+  curvature.leverages(weights, leverages);
+  return true;
+}
+
+}  // namespace ogive

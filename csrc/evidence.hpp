@@ -1,0 +1,51 @@
+// MacKay's evidence framework: descend on the weights, re-estimate the prior and the noise, repeat.
+#pragma once
+
+#include "problem.hpp"
+
+namespace ogive {
+
+// Prior variances are shared in groups. Starting from v = base, each level in turn sets
+//
+//   v *= (sum of w^2 / v + strength) / (sum of gamma + strength)
+//
+// with sums over the weight's group, where gamma is how far the data determine a weight.
+// groups and strengths are levels by weights. A group of -1 leaves v as it is.
+struct Hyperprior {
+  const double* base;
+  const std::int32_t* groups;
+  const double* strengths;
+  Index n_levels, n_groups;
+};
+
+struct EvidenceOptions {
+  Index rounds = 0;      // of one update and one descent
+  Index warm_up = 0;     // descents before the first update
+  Index steps = 2;       // of Levenberg-Marquardt in a descent
+  double noise = 0.1;    // the variance to start from
+  double count = 0;      // how many independent rows the sample weights amount to
+  double tails = 0;      // Student's degrees of freedom, or 0 for Gaussian noise
+  double tolerance = 0;  // a round that moves the evidence by fewer nats is the last
+  bool varying_noise = true;
+  // Replaces Levenberg-Marquardt: returns weights that cost less.
+  std::function<Vector(const Problem&, const Vector&)> descend;
+};
+
+struct EvidenceFit {
+  Vector weights, gamma, fitted;
+  double noise;
+  double evidence;  // a logarithm; minus infinity if the fit failed
+  Index rounds;
+};
+
+// On entry the problem's precisions are sample weights. On return they and its scales are learned.
+EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
+                            const EvidenceOptions& options);
+
+// The Laplace approximation at `weights`. Turns each row of `normals`, which has an entry per weight
+// and then one per curvature row, into a row of `directions`: a draw from the posterior, less its
+// mean. Also gives the curvature rows' leverages. False if the posterior is singular.
+bool laplace(const Problem& problem, const Vector& weights, const double* normals, Index n_draws,
+             double* directions, double* leverages);
+
+}  // namespace ogive

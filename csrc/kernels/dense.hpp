@@ -1,0 +1,151 @@
+// Matrix products and Cholesky factors in float64. Symmetric matrices use their upper triangle.
+
+constexpr Index kDoubles = kLanes<double>;
+// A strip of this many rows of B stays in the first-level cache while A passes over it.
+constexpr Index kDepth = 128;
+// Rows that a factorisation eliminates together: wide for the cache, then one register block.
+constexpr Index kPanel = 32, kSubpanel = 4;
+
+template <Write W>
+void multiply_as(const View<double>& A, const Dense& B, const Dense& C) {
+  combine<double, W>(A, Spaced<double>{B.data, B.stride}, Spaced<double>{C.data, C.stride},
+                     round_up(C.columns, kPad));
+}
+
+// C (=, +=, -=) A B.
+inline void multiply(const View<double>& A, const Dense& B, const Dense& C, Write write) {
+  for (Index k = 0; k < A.columns || (k == 0 && write == Write::assign); k += kDepth) {
+    const Index depth = std::min(kDepth, A.columns - k);
+    const View<double> left{A.data + k * A.column_stride, A.rows, depth, A.row_stride,
+                            A.column_stride};
+    const Dense right = B.block(k, 0, depth, B.columns);
+    if (write == Write::subtract) {
+      multiply_as<Write::subtract>(left, right, C);
+    } else if (write == Write::assign && k == 0) {
+      multiply_as<Write::assign>(left, right, C);
+    } else {
+      multiply_as<Write::add>(left, right, C);
+    }
+  }
+}
+
+// The rows of a matrix, with the last standing in for any past the end.
+struct Clamped {
+  const Dense& matrix;
+  OGIVE_INLINE const double* operator[](Index i) const {
+    return matrix[std::min(i, matrix.rows - 1)];
+  }
+};
+
+// C += A B'. The padding of A's rows must be zero.
+inline void add_dots(const Dense& A, const Dense& B, const Dense& C) {
+  constexpr int M = 4, N = kBlock;
+  const Index length = round_up(A.columns, kPad);
+  for (Index i0 = 0; i0 < A.rows; i0 += M) {
+    const Index m = std::min<Index>(M, A.rows - i0);
+    const double* left[M];
+    for (int i = 0; i < M; ++i) left[i] = Clamped{A}[i0 + i];
+    for (Index j0 = 0; j0 < B.rows; j0 += N) {
+      Vec<double> sums[M * N] = {};
+      dot_block<double, M, N>(left, Clamped{B}, 0, j0, length, sums);
+      double totals[M * N];
+      OGIVE_UNROLL
+      for (int s = 0; s < M * N; s += kDoubles) store(totals + s, sum_each<double>(sums + s));
+      for (Index i = 0; i < m; ++i) {
+        double* out = C[i0 + i] + j0;
+        OGIVE_UNROLL
+        for (int j = 0; j < N; ++j) out[j] += totals[i * N + j];
+      }
+    }
+  }
+}
+
+// Rows [first, first + count) of B lose their share of its rows [from, first), in columns
+// [begin, end): B[i] -= sum over k of U(k, i) B[k].
+inline void eliminate(const Dense& U, const Dense& B, Index from, Index first, Index count,
+                      Index begin, Index end) {
+  multiply(U.block(from, first, first - from, count).transposed(),
+           B.block(from, begin, first - from, end - begin),
+           B.block(first, begin, count, end - begin), Write::subtract);
+}
+
+// B[i] = (B[i] - sum over k in [from, i) of U(k, i) B[k]) / pivot, in columns [begin, end).
+OGIVE_INLINE void finish_row(const Dense& U, const Dense& B, Index from, Index i, double pivot,
+                             Index begin, Index end) {
+  double factors[kSubpanel] = {};
+  for (Index k = from; k < i; ++k) factors[k - from] = U[k][i];
+  const double inverse = 1 / pivot;
+  double* row = B[i];
+  const Spaced<double> above{B[from], B.stride};
+  for (Index c = begin; c < end; c += kDoubles) {
+    Vec<double> x = load(row + c);
+    for (Index k = 0; k < i - from; ++k) x -= factors[k] * load(above[k] + c);
+    store(row + c, x * inverse);
+  }
+}
+
+// A = U'U in place, leaving rubbish below the diagonal. False unless A is positive definite.
+inline bool cholesky(const Dense& A) {
+  const Index n = A.rows, end = round_up(n, kPad);
+  for (Index panel = 0; panel < n; panel += kPanel) {
+    const Index panel_end = std::min(panel + kPanel, n);
+    eliminate(A, A, 0, panel, panel_end - panel, panel, end);
+    for (Index first = panel; first < panel_end; first += kSubpanel) {
+      const Index last = std::min(first + kSubpanel, n), begin = first / kPad * kPad;
+      eliminate(A, A, panel, first, last - first, begin, end);
+      for (Index i = first; i < last; ++i) {
+        double square = A[i][i];
+        for (Index k = first; k < i; ++k) square -= A[k][i] * A[k][i];
+        if (!(square > 0 && square < std::numeric_limits<double>::infinity())) return false;
+        const double pivot = std::sqrt(square);
+        finish_row(A, A, first, i, pivot, begin, end);
+        A[i][i] = pivot;
+      }
+    }
+  }
+  return true;
+}
+
+// B = U'^-1 B. If B is lower triangular, so is the result, at a third of the cost.
+inline void solve_lower(const Dense& U, const Dense& B, bool triangular) {
+  const Index n = U.rows;
+  for (Index panel = 0; panel < n; panel += kPanel) {
+    const Index panel_end = std::min(panel + kPanel, n);
+    const Index end = round_up(triangular ? panel_end : B.columns, kPad);
+    for (Index c = 0; c < (triangular ? panel : end); c += kPanel) {
+      eliminate(U, B, triangular ? c : 0, panel, panel_end - panel, c, std::min(c + kPanel, end));
+    }
+    for (Index first = panel; first < panel_end; first += kSubpanel) {
+      const Index last = std::min(first + kSubpanel, n);
+      eliminate(U, B, panel, first, last - first, 0, end);
+      for (Index i = first; i < last; ++i) finish_row(U, B, first, i, U[i][i], 0, end);
+    }
+  }
+}
+
+// b = (U'U)^-1 b.
+inline void solve(const Dense& U, double* b) {
+  const Index n = U.rows, whole = n / kDoubles * kDoubles;
+  for (Index i = 0; i < n; ++i) {
+    const double *row = U[i], x = b[i] /= row[i];
+    Index j = i + 1;
+    for (; j < std::min(round_up(i + 1, kDoubles), n); ++j) b[j] -= x * row[j];
+    for (; j < whole; j += kDoubles) store(b + j, load(b + j) - x * load(row + j));
+    for (; j < n; ++j) b[j] -= x * row[j];
+  }
+  for (Index i = n - 1; i >= 0; --i) {
+    const double* row = U[i];
+    Vec<double> lanes{};
+    double sum = 0;
+    Index j = i + 1;
+    for (; j < std::min(round_up(i + 1, kDoubles), n); ++j) sum += row[j] * b[j];
+    for (; j < whole; j += kDoubles) lanes += load(row + j) * load(b + j);
+    for (; j < n; ++j) sum += row[j] * b[j];
+    b[i] = (b[i] - sum - sum_lanes<double>(lanes)) / row[i];
+  }
+}
+
+// x = exp(x), for n rounded up to kPad.
+inline void exponentiate(double* x, Index n) {
+  activate_as<double, Activation::exp>(x, nullptr, round_up(n, kPad), 0);
+}

@@ -1,0 +1,105 @@
+// Elementary functions on vectors, good to a few units in the last place.
+
+template <class T>
+constexpr bool kDouble = sizeof(T) == 8;
+template <class T>
+constexpr int kMantissa = std::numeric_limits<T>::digits - 1;
+template <class T>
+constexpr Word<T> kExponentBias = std::numeric_limits<T>::max_exponent - 1;
+// Adding this rounds a number to an integer, which is then in the low bits of the sum.
+template <class T>
+constexpr T kRounder = T(Word<T>(3) << (kMantissa<T> - 1));
+// Split so that an integer multiple of the first part is exact.
+constexpr double kLog2High = 0.693359375, kLog2Low = -2.1219444005469058e-4;
+constexpr double kPiHigh = 3.140625, kPiLow = 9.6765358979323846e-4;
+
+template <class T>
+struct Ratio {
+  Vec<T> above, below;
+};
+
+// exp(x) as a Pade ratio, so that logistic and tanh need only one division. x must be in range.
+template <class T>
+OGIVE_INLINE Ratio<T> exp_ratio(Vec<T> x) {
+  constexpr T rounder = kRounder<T> + T(kExponentBias<T>);
+  const Vec<T> shifted = x * T(1.4426950408889634) + rounder, k = shifted - rounder;
+  const Vec<T> r = x - k * T(kLog2High) - k * T(kLog2Low), r2 = r * r;
+  Vec<T> even, odd;
+  if constexpr (kDouble<T>) {
+    even = (r2 * (1. / 1008) + 1. / 9) * r2 + 1.;
+    odd = (r2 * (1. / 30240) + 1. / 72) * r2 + .5;
+  } else {
+    even = r2 * .1f + 1.f;
+    odd = r2 * (1.f / 120) + .5f;
+  }
+  const Vec<T> two_to_k = bit_cast<Vec<T>>(bit_cast<Bits<T>>(shifted) << kMantissa<T>);
+  return {(even + odd * r) * two_to_k, even - odd * r};
+}
+
+// Sigmoids are cut off here: far below rounding, yet their products stay clear of slow subnormals.
+template <class T>
+constexpr T kSaturated = kDouble<T> ? 60 : 25;
+
+template <class T>
+OGIVE_INLINE Vec<T> exp(Vec<T> x) {
+  const Ratio<T> e = exp_ratio<T>(clamp<T>(x, -2 * kSaturated<T>, kDouble<T> ? 300 : 40));
+  return e.above / e.below;
+}
+
+template <class T>
+OGIVE_INLINE Vec<T> logistic(Vec<T> x) {
+  const Ratio<T> e = exp_ratio<T>(clamp<T>(x, -kSaturated<T>, kSaturated<T>));
+  return e.above / (e.above + e.below);
+}
+
+template <class T>
+OGIVE_INLINE Vec<T> tanh(Vec<T> x) {
+  const Ratio<T> e = exp_ratio<T>(clamp<T>(x + x, -kSaturated<T>, kSaturated<T>));
+  return (e.above - e.below) / (e.above + e.below);
+}
+
+// For x >= 1. With x = 2^k m and m near one, log m = 2 atanh((m - 1) / (m + 1)).
+template <class T>
+OGIVE_INLINE Vec<T> log(Vec<T> x) {
+  const Bits<T> bits = bit_cast<Bits<T>>(x);
+  const Bits<T> k = (bits - bit_cast<Word<T>>(T(0.7071067811865476))) >> kMantissa<T>;
+  const Vec<T> m = bit_cast<Vec<T>>(bits - (k << kMantissa<T>));
+  const Vec<T> power = bit_cast<Vec<T>>(k + bit_cast<Word<T>>(kRounder<T>)) - kRounder<T>;
+  const Vec<T> s = (m - T(1)) / (m + T(1)), s2 = s * s;
+  Vec<T> series{};
+  OGIVE_UNROLL
+  for (int i = kDouble<T> ? 9 : 4; i >= 0; --i) series = series * s2 + T(2. / (2 * i + 1));
+  return x == x ? series * s + power * T(kLog2High + kLog2Low) : x;
+}
+
+constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
+
+// The sum over i >= 0 of x^i / (First + Step i)!, up to the factorial of Last.
+template <class T, int First, int Step, int Last>
+OGIVE_INLINE Vec<T> factorial_series(Vec<T> x) {
+  constexpr T coefficient = T(inverse_factorial(First));
+  if constexpr (First + Step > Last) {
+    return splat(coefficient);
+  } else {
+    return factorial_series<T, First + Step, Step, Last>(x) * x + coefficient;
+  }
+}
+
+template <class T>
+OGIVE_INLINE void sine_and_cosine(Vec<T> x, Vec<T>& sine, Vec<T>& cosine) {
+  constexpr int last = kDouble<T> ? 21 : 13;
+  const Vec<T> shifted = x * T(0.3183098861837907) + kRounder<T>, k = shifted - kRounder<T>;
+  // The clamp only acts where x is too large to have a phase.
+  const Vec<T> r = clamp<T>(x - k * T(kPiHigh) - k * T(kPiLow), -2, 2);
+  const Bits<T> sign = bit_cast<Bits<T>>(shifted) << (8 * sizeof(T) - 1);
+  sine = bit_cast<Vec<T>>(bit_cast<Bits<T>>(r * factorial_series<T, 1, 2, last>(-r * r)) ^ sign);
+  cosine = bit_cast<Vec<T>>(bit_cast<Bits<T>>(factorial_series<T, 0, 2, last>(-r * r)) ^ sign);
+}
+
+template <class T>
+OGIVE_INLINE Vec<T> sqrt(Vec<T> x) {
+  T lanes[kLanes<T>];
+  store(lanes, x);
+  for (T& lane : lanes) lane = std::sqrt(lane);
+  return load(lanes);
+}

@@ -1,0 +1,81 @@
+// The kernels of one instruction set, as a table that is chosen at run time.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "layer.hpp"
+
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(OGIVE_ONE_LANE)
+#define OGIVE_X86_DISPATCH
+#endif
+
+namespace ogive {
+
+// Rows of dense matrices are padded to a multiple of this many doubles: the widest vector.
+constexpr Index kPad = 8;
+
+constexpr Index round_up(Index n, Index multiple) {
+  return (n + multiple - 1) / multiple * multiple;
+}
+
+// A row-major matrix whose rows are aligned and padded to kPad. Kernels read and write the padding.
+struct Dense {
+  double* data;
+  Index rows, columns, stride;
+
+  double* operator[](Index row) const { return data + row * stride; }
+  Dense block(Index row, Index column, Index n_rows, Index n_columns) const {
+    return {data + row * stride + column, n_rows, n_columns, stride};
+  }
+  View<double> view() const { return {data, rows, columns, stride, 1}; }
+  View<double> transposed() const { return {data, columns, rows, 1, stride}; }
+};
+
+enum class Write { assign, add, subtract };
+
+// Documented where they are defined, in tile.hpp.
+template <class T>
+struct TileKernels {
+  Index lanes;
+  bool (*load)(const View<T>& X, Index first_row, const Tile<T>&);
+  void (*forward)(const Layout&, const T* weights, const Tile<T>&, bool with_slopes);
+  void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* lane_sums);
+  void (*reduce)(const T* lane_sums, Index n, T* sums);
+  void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride);
+  void (*tangent)(const Layout&, const Tile<T>&, const T* direction, T* scratch, T* out);
+};
+
+// Documented where they are defined, in dense.hpp.
+struct DenseKernels {
+  void (*multiply)(const View<double>& A, const Dense& B, const Dense& C, Write);
+  void (*add_dots)(const Dense& A, const Dense& B, const Dense& C);
+  bool (*cholesky)(const Dense& A);
+  void (*solve_lower)(const Dense& U, const Dense& B, bool triangular);
+  void (*solve)(const Dense& U, double* b);
+  void (*exponentiate)(double* x, Index n);
+};
+
+struct Kernels {
+  const char* name;
+  TileKernels<float> f32;
+  TileKernels<double> f64;
+  DenseKernels dense;
+};
+
+const Kernels& kernels();
+
+// Those that this machine can run, fastest first. The first is in use until another is chosen.
+std::vector<std::string> instruction_sets();
+void use_instruction_set(const std::string& name);
+
+template <class T>
+const TileKernels<T>& tile_kernels() {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return kernels().f32;
+  } else {
+    return kernels().f64;
+  }
+}
+
+}  // namespace ogive

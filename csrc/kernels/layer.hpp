@@ -1,0 +1,75 @@
+// The plain description of a network that the kernels read.
+#pragma once
+
+#include <cstdint>
+
+namespace ogive {
+
+using Index = std::int64_t;
+
+// Saved models hold these by name, so the numbers are free to change. q is Layer::shape.
+enum class Activation : int {
+  identity,
+  logistic,
+  tanh,
+  sine,
+  exp,
+  softplus,
+  asinh,
+  log,      // log(1 + z), continued below zero by z / (1 - z)
+  bend,     // (exp(kz) - 1) / k, continued linearly past kz = kBendCap; k is a weight
+  hinge,    // max(z, 0)^q, a step at q = 0
+  power,    // z^q
+  limit,    // z on [-1, 1], then approaching +-(1 + q) smoothly; a hard cut at q = 0
+  fill,     // z, or 0 where z is NaN
+  gap,      // 1 where z is NaN
+  match,    // 1 where z is 0
+  sum,      // the sum of the sources; no weights
+  product,  // the product of the sources; no weights
+  count
+};
+
+constexpr double kBendCap = 6;
+
+// Values are numbered: 0 is the constant one, then come the inputs, then each layer's neurons.
+// A bias is the weight on value 0. Each neuron has one weight per source, then its bend if any.
+struct Layer {
+  Activation activation;
+  double shape;
+  Index width;
+  const std::int32_t* sources;  // ascending
+  Index n_sources;
+  Index first_value;
+  Index first_weight;
+  Index stride;   // weights per neuron
+  Index n_still;  // leading sources that no fitted weight can move
+};
+
+struct Layout {
+  const Layer* layers;
+  Index n_layers;
+  Index n_frozen;  // leading layers whose weights are never fitted
+  Index n_inputs;
+  Index n_values;
+  Index n_weights;
+};
+
+// A read-only matrix with any strides, counted in elements.
+template <class T>
+struct View {
+  const T* data;
+  Index rows, columns, row_stride, column_stride;
+};
+
+// A few rows of every value. Value v of row r is at [v * stride + r], with the rows in vector lanes.
+template <class T>
+struct Tile {
+  T* values;
+  T* slopes;       // d value / d z
+  T* bend_slopes;  // d value / d k
+  T* deltas;       // d output / d value before the backward pass, d output / d z after it
+  Index rows;
+  Index stride;  // rows, rounded up to whole vectors
+};
+
+}  // namespace ogive

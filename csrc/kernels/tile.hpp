@@ -1,0 +1,213 @@
+// One tile of rows through a network, forward and backward.
+
+// Copies rows of X into the tile, repeating the last row in spare lanes. False if any is not finite.
+template <class T>
+bool load_tile(const View<T>& X, Index first_row, const Tile<T>& tile) {
+  constexpr int lanes = kLanes<T>;
+  const Index stride = tile.stride, d = X.columns, step = X.column_stride;
+  const T* rows = X.data + first_row * X.row_stride;
+  T* inputs = tile.values + stride;
+  Vec<T> poison{};
+  for (Index r = 0; r < stride; r += lanes) {
+    const bool whole = r + lanes <= tile.rows;
+    const T* row = rows + r * X.row_stride;
+    store(tile.values + r, splat(T(1)));
+    Index j = 0;
+    if (whole && X.row_stride == 1) {
+      for (; j < d; ++j) store(inputs + j * stride + r, load(row + j * step));
+    } else if (whole && step == 1) {
+      // In a contiguous matrix a vector may run on into later rows, as long as they exist.
+      const bool run_on = X.row_stride == d && (X.rows - first_row - r - lanes) * d >= lanes;
+      for (; run_on ? j < d : j + lanes <= d; j += lanes) {
+        Vec<T> block[lanes];
+        OGIVE_UNROLL
+        for (int i = 0; i < lanes; ++i) block[i] = load(row + i * X.row_stride + j);
+        transpose<T>(block);
+        OGIVE_UNROLL
+        for (int i = 0; i < lanes; ++i) {
+          if (j + i < d) store(inputs + (j + i) * stride + r, block[i]);
+        }
+      }
+    }
+    for (const Index last = tile.rows - 1 - r; j < d; ++j) {
+      for (Index i = 0; i < lanes; ++i) {
+        inputs[j * stride + r + i] = row[std::min(i, last) * X.row_stride + j * step];
+      }
+    }
+  }
+  for (Index i = 0; i < d * stride; i += lanes) {
+    const Vec<T> x = load(inputs + i);
+    poison = bit_cast<Vec<T>>(bit_cast<Bits<T>>(poison) | bit_cast<Bits<T>>(x - x));
+  }
+  return sum_lanes<T>(poison) == 0;
+}
+
+template <class T>
+OGIVE_INLINE View<T> weights_of(const Layer& layer, const T* weights) {
+  return {weights + layer.first_weight, layer.width, layer.n_sources, layer.stride, 1};
+}
+
+template <class T>
+OGIVE_INLINE Picked<T> sources_of(const Layer& layer, T* values, Index stride) {
+  return {values, stride, layer.sources};
+}
+
+// The sum or the product of a weightless layer's sources, leaving out the one at `skip`.
+template <class T>
+OGIVE_INLINE Vec<T> pool(const Layer& layer, Picked<T> sources, Index at, Index skip = -1) {
+  const bool product = layer.activation == Activation::product;
+  Vec<T> total = splat(T(product));
+  for (Index k = 0; k < layer.n_sources; ++k) {
+    if (k != skip) total = product ? total * load(sources[k] + at) : total + load(sources[k] + at);
+  }
+  return total;
+}
+
+// value = activation(sum over sources of weight * source), layer by layer.
+template <class T>
+void forward(const Layout& layout, const T* weights, const Tile<T>& tile, bool with_slopes) {
+  const Index stride = tile.stride;
+  for (const Layer* at = layout.layers; at < layout.layers + layout.n_layers; ++at) {
+    const Layer& layer = *at;
+    const Index first = layer.first_value * stride;
+    const Picked<T> sources = sources_of(layer, tile.values, stride);
+    T* values = tile.values + first;
+    if (layer.stride == 0) {
+      for (Index r = 0; r < stride; r += kLanes<T>) store(values + r, pool(layer, sources, r));
+      continue;
+    }
+    const View<T> W = weights_of(layer, weights);
+    combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
+    if (layer.activation != Activation::bend) {
+      T* slopes = with_slopes ? tile.slopes + first : nullptr;
+      activate<T>(layer.activation, T(layer.shape), values, slopes, layer.width * stride);
+      continue;
+    }
+    for (Index j = 0, i = first; j < layer.width; ++j, i += stride) {
+      bend<T>(W.data[(j + 1) * layer.stride - 1], tile.values + i,
+              with_slopes ? tile.slopes + i : nullptr, tile.bend_slopes + i, stride);
+    }
+  }
+}
+
+template <class T>
+OGIVE_INLINE void multiply_by(T* x, const T* factors, Index n) {
+  for (Index i = 0; i < n; i += kLanes<T>) store(x + i, load(x + i) * load(factors + i));
+}
+
+template <class T>
+OGIVE_INLINE void backward_pool(const Layer& layer, const Tile<T>& tile, Index first_source) {
+  const Picked<T> values = sources_of(layer, tile.values, tile.stride);
+  const Picked<T> deltas = sources_of(layer, tile.deltas, tile.stride);
+  const T* own = tile.deltas + layer.first_value * tile.stride;
+  for (Index k = first_source; k < layer.n_sources; ++k) {
+    for (Index r = 0; r < tile.stride; r += kLanes<T>) {
+      Vec<T> delta = load(own + r);
+      if (layer.activation == Activation::product) delta *= pool(layer, values, r, k);
+      store(deltas[k] + r, load(deltas[k] + r) + delta);
+    }
+  }
+}
+
+// Carries seeded deltas back through the layers, and multiplies bend_slopes by them. Unless null,
+// lane_sums holds one vector per weight, and gains the sum over rows of delta * source.
+template <class T>
+void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool to_inputs,
+              T* lane_sums) {
+  const Index stride = tile.stride;
+  for (Index l = layout.n_layers - 1; l >= (to_inputs ? 0 : layout.n_frozen); --l) {
+    const Layer& layer = layout.layers[l];
+    const Index first = layer.first_value * stride, size = layer.width * stride;
+    const Index skip = to_inputs ? Index(layer.sources[0] == 0) : layer.n_still;
+    if (layer.stride == 0) {
+      backward_pool(layer, tile, skip);
+      continue;
+    }
+    const bool bent = layer.activation == Activation::bend;
+    const Spaced<T> deltas{tile.deltas + first, stride};
+    if (bent) multiply_by(tile.bend_slopes + first, deltas.data, size);
+    if (layer.activation != Activation::identity) {
+      multiply_by(deltas.data, tile.slopes + first, size);
+    }
+    if (skip < layer.n_sources) {
+      const View<T> transposed{weights + layer.first_weight + skip, layer.n_sources - skip,
+                               layer.width, 1, layer.stride};
+      const Picked<T> out{tile.deltas, stride, layer.sources + skip};
+      combine<T, Write::add>(transposed, deltas, out, stride);
+    }
+    if (!lane_sums) continue;
+    const Spaced<T> sums{lane_sums + layer.first_weight * kLanes<T>, layer.stride * kLanes<T>};
+    add_lane_dots<T>(deltas, sources_of(layer, tile.values, stride), sums, layer.width,
+                     layer.n_sources, stride);
+    for (Index j = 0; bent && j < layer.width; ++j) {
+      T* sum = sums[j] + layer.n_sources * kLanes<T>;
+      const T* slopes = tile.bend_slopes + first + j * stride;
+      for (Index r = 0; r < stride; r += kLanes<T>) store(sum, load(sum) + load(slopes + r));
+    }
+  }
+}
+
+// sums[i] = the sum of the lanes of vector i.
+template <class T>
+void reduce(const T* lane_sums, Index n, T* sums) {
+  constexpr int lanes = kLanes<T>;
+  Index i = 0;
+  for (; i + lanes <= n; i += lanes) {
+    Vec<T> block[lanes];
+    OGIVE_UNROLL
+    for (int k = 0; k < lanes; ++k) block[k] = load(lane_sums + (i + k) * lanes);
+    store(sums + i, sum_each<T>(block));
+  }
+  for (; i < n; ++i) sums[i] = sum_lanes<T>(load(lane_sums + i * lanes));
+}
+
+// After backward: one row of `out` per weight, holding scale * d output / d weight for the tile's
+// rows. Weights whose scale is zero get no row. Null scales are all one.
+template <class T>
+void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out,
+              Index out_stride) {
+  const Index stride = tile.stride, rows = tile.rows;
+  for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
+    const Layer& layer = layout.layers[l];
+    for (Index j = 0, w = layer.first_weight; j < layer.width; ++j) {
+      const Index own = (layer.first_value + j) * stride;
+      for (Index k = 0; k < layer.stride; ++k, ++w) {
+        const T scale = scales ? scales[w] : T(1);
+        if (scale == 0) continue;
+        const bool is_bend = k == layer.n_sources;
+        const T* delta = (is_bend ? tile.bend_slopes : tile.deltas) + own;
+        const T* source = tile.values + (is_bend ? 0 : layer.sources[k] * stride);
+        Index r = 0;
+        for (; r + kLanes<T> <= rows; r += kLanes<T>) {
+          store(out + r, load(delta + r) * load(source + r) * scale);
+        }
+        for (; r < rows; ++r) out[r] = delta[r] * source[r] * scale;
+        out += out_stride;
+      }
+    }
+  }
+}
+
+// After backward: out = J direction for the tile's rows. scratch holds the widest layer.
+template <class T>
+void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* scratch, T* out) {
+  const Index stride = tile.stride;
+  std::fill_n(out, stride, T(0));
+  for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
+    const Layer& layer = layout.layers[l];
+    if (layer.stride == 0) continue;
+    const View<T> V = weights_of(layer, direction);
+    combine<T, Write::assign>(V, sources_of(layer, tile.values, stride), Spaced<T>{scratch, stride},
+                              stride);
+    for (Index j = 0; j < layer.width; ++j) {
+      const Index own = (layer.first_value + j) * stride;
+      for (Index r = 0; r < stride; r += kLanes<T>) {
+        Vec<T> sum = load(out + r) + load(tile.deltas + own + r) * load(scratch + j * stride + r);
+        if (layer.activation == Activation::bend) {
+          sum += load(tile.bend_slopes + own + r) * V.data[(j + 1) * layer.stride - 1];
+        }
+        store(out + r, sum);
+      }
+    }
+  }
+}

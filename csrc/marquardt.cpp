@@ -1,0 +1,107 @@
+#include "marquardt.hpp"
+
+#include <cmath>
+
+namespace ogive {
+
+namespace {
+
+// Dampings tried per step. Each failure raises it more steeply, 2^36-fold in all.
+constexpr int kAttempts = 8;
+// Further moves on one factorisation. They cost a gradient each, and follow a curved valley.
+const int kChords = getenv("CH") ? atoi(getenv("CH")) : 2;
+// Damping relative to the largest curvature: at the start, and the least that rounding allows.
+constexpr double kFirstDamping = 1e-3, kLeastDamping = 1e-15;
+
+}  // namespace
+
+Marquardt::Marquardt(const Problem& problem, Vector weights)
+    : curvature(problem), problem_(problem) {
+  restart(std::move(weights));
+}
+
+void Marquardt::restart(Vector weights) {
+  here_.weights = std::move(weights);
+  evaluate(here_);
+}
+
+void Marquardt::evaluate(Point& point) {
+  ++n_evaluations;
+  point.gradient.resize(point.weights.size());
+  problem_.pass(point.weights)
+      .loss_and_gradient(problem_.y, problem_.precisions.data(), point.cost, point.gradient.data());
+  for (std::size_t w = 0; w < point.weights.size(); ++w) {
+    const double scale = problem_.scales[w];
+    if (scale == 0) {
+      point.gradient[w] = 0;
+      continue;
+    }
+    const double pull = problem_.ridge * point.weights[w] / (scale * scale);
+    point.cost += pull * point.weights[w];
+    point.gradient[w] += 2 * pull;
+  }
+}
+
+// Takes the damped Newton move if it lowers the cost. Returns the fall over the predicted fall.
+double Marquardt::try_move() {
+  move_ = here_.gradient;
+  curvature.solve(move_.data());
+  trial_.weights = here_.weights;
+  double predicted = 0;
+  for (std::size_t w = 0; w < move_.size(); ++w) {
+    if (move_[w] == 0) continue;
+    const double move = -0.5 * move_[w], scaled = move / problem_.scales[w];
+    trial_.weights[w] += move;
+    predicted += damping * scaled * scaled - 0.5 * move * here_.gradient[w];
+  }
+  evaluate(trial_);
+  const double fall = here_.cost - trial_.cost;
+  if (!(fall > 0 && predicted > 0)) return 0;
+  std::swap(here_, trial_);
+  return fall / predicted;
+}
+
+bool Marquardt::step() {
+  const double before = damping = std::max(damping, kLeastDamping * curvature.largest_diagonal());
+  double growth = 2;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double gain = curvature.factor(problem_.ridge + damping) ? try_move() : 0;
+    if (gain > 0) {
+      for (int chord = 0; chord < kChords && try_move() > 0; ++chord) continue;
+      damping *= std::max(1 - std::pow(2 * gain - 1, 3), 1. / 4);  // Nielsen's rule
+      return true;
+    }
+    // Damping far below the ridge would change nothing.
+    damping = (damping + 0.25 * problem_.ridge) * growth;
+    growth *= 2;
+    problem_.should_stop();
+  }
+  damping = before;
+  return false;
+}
+
+Solution minimise(const Problem& problem, Vector start, Index max_steps, double tolerance) {
+  Marquardt search(problem, std::move(start));
+  Index steps = 0;
+  const auto run = [&] {
+    if (!std::isfinite(search.cost())) return Outcome::not_finite;
+    while (steps < max_steps) {
+      const auto small = [&](double slope) { return std::abs(slope) <= tolerance; };
+      if (std::all_of(search.gradient().begin(), search.gradient().end(), small)) {
+        return Outcome::small_gradient;
+      }
+      if (problem.should_stop()) return Outcome::stopped;
+      const double before = search.cost();
+      search.curvature.linearise(search.weights());
+      if (steps == 0) search.damping = kFirstDamping * search.curvature.largest_diagonal();
+      if (!search.step()) return Outcome::stalled;
+      ++steps;
+      if (before - search.cost() <= tolerance * before) return Outcome::small_gain;
+    }
+    return Outcome::out_of_steps;
+  };
+  const Outcome outcome = run();
+  return {search.weights(), search.gradient(), search.cost(), steps, search.n_evaluations, outcome};
+}
+
+}  // namespace ogive

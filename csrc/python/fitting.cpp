@@ -1,0 +1,157 @@
+// Levenberg-Marquardt, the evidence loop, the Laplace step and the wide member's cost.
+#include "../evidence.hpp"
+#include "../marquardt.hpp"
+#include "../noise.hpp"
+#include "../wide.hpp"
+#include "arrays.hpp"
+
+namespace ogive::python {
+
+namespace {
+
+using Doubles = Packed<double>;
+
+// A Problem, and the Python objects that it points into.
+struct HeldProblem {
+  HeldProblem(const Graph& graph, Strided<double> rows, Doubles targets, const Doubles& precisions,
+              const Doubles& scales, double ridge, std::optional<Index> curvature_rows, int threads,
+              py::object callback)
+      : X(std::move(rows)),
+        y(std::move(targets)),
+        should_stop(std::move(callback)),
+        problem{graph, view_of(X, graph.n_inputs()), y.data(), {}, {}, ridge} {
+    const Index n = problem.X.rows;
+    require_shape(y, {n}, "y");
+    problem.precisions = vector_of(precisions, n, "precisions");
+    problem.scales = weights(scales);
+    problem.curvature_rows = std::min(curvature_rows.value_or(n), n);
+    require(problem.curvature_rows > 0, "there are no rows");
+    problem.threads = threads;
+  }
+
+  Vector weights(const Doubles& array) const {
+    return vector_of(array, problem.graph.n_weights(), "weights");
+  }
+
+  // A copy for one call, so that several threads may use one HeldProblem.
+  Problem watched() const {
+    Problem copy = problem;
+    copy.should_stop = watcher(should_stop);
+    return copy;
+  }
+
+  Strided<double> X;
+  Doubles y;
+  py::object should_stop;
+  Problem problem;
+};
+
+py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_steps,
+                      double tolerance) {
+  const Problem problem = held.watched();
+  const Vector weights = held.weights(start);
+  const Solution out =
+      without_gil([&] { return minimise(problem, weights, max_steps, tolerance); });
+  return py::dict("x"_a = array_of(out.weights), "fun"_a = out.cost,
+                  "jac"_a = array_of(out.gradient), "nit"_a = out.n_steps,
+                  "nfev"_a = out.n_evaluations, "status"_a = int(out.outcome));
+}
+
+py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
+                      const Packed<std::int32_t>& groups, const Doubles& strengths, Index rounds,
+                      Index warm_up, Index steps, double noise, double count, double tails,
+                      double tolerance, bool varying_noise, const py::object& descend) {
+  Problem problem = held.watched();
+  const Vector weights = held.weights(start);
+  const Index p = Index(weights.size());
+  const std::int32_t* given = data_of(groups, {-1, p}, "groups");
+  const std::vector<std::int32_t> labels(given, given + groups.size());
+  const Index n_groups = labels.empty() ? 0 : Index(*std::max_element(labels.begin(), labels.end())) + 1;
+  require(n_groups >= 0 && n_groups <= Index(1) << 24, "a group's number is out of range");
+  require(rounds >= 0, "rounds must not be negative");
+  const Index levels = groups.shape(0);
+  const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
+                              data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
+  EvidenceOptions options{rounds, warm_up, steps, noise, count, tails, tolerance, varying_noise, {}};
+  if (!descend.is_none()) {
+    options.descend = [&](const Problem& now, const Vector& from) {
+      py::gil_scoped_acquire acquired;
+      return held.weights(
+          Doubles(descend(array_of(from), array_of(now.precisions), array_of(now.scales))));
+    };
+  }
+  const EvidenceFit fit =
+      without_gil([&] { return fit_by_evidence(problem, weights, hyperprior, options); });
+  return py::dict("weights"_a = array_of(fit.weights), "scales"_a = array_of(problem.scales),
+                  "precisions"_a = array_of(problem.precisions), "gamma"_a = array_of(fit.gamma),
+                  "fitted"_a = array_of(fit.fitted), "noise"_a = fit.noise,
+                  "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
+}
+
+py::tuple run_laplace(const HeldProblem& held, const Doubles& at, const Doubles& normals) {
+  const Problem problem = held.watched();
+  const Vector weights = held.weights(at);
+  const Index p = Index(weights.size()), n = problem.curvature_rows;
+  const double* draws = data_of(normals, {-1, p + n}, "normals");
+  const Index n_draws = normals.shape(0);
+  py::array_t<double> directions({n_draws, p}), leverages(n);
+  double *to_directions = directions.mutable_data(), *to_leverages = leverages.mutable_data();
+  if (!without_gil(
+          [&] { return laplace(problem, weights, draws, n_draws, to_directions, to_leverages); })) {
+    PyErr_SetString(PyExc_FloatingPointError, "the posterior is singular");
+    throw py::error_already_set();
+  }
+  return py::make_tuple(directions, leverages);
+}
+
+py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double count) {
+  const Vector levels = vector_of(fitted, fitted.size(), "fitted");
+  const Index n = Index(levels.size());
+  py::array_t<double> shape(n);
+  const double price =
+      noise_shape(levels.data(), data_of(squares, {n}, "squares"), n, count, shape.mutable_data());
+  return py::make_tuple(shape, price);
+}
+
+py::tuple run_wide_cost(const Doubles& coordinates, const Doubles& log_amplitudes,
+                        const Doubles& features, const Doubles& noise, const Doubles& y) {
+  require_shape(coordinates, {-1, -1, -1}, "coordinates");
+  const Index scales = coordinates.shape(0), d = coordinates.shape(1), n = coordinates.shape(2);
+  require_shape(features, {-1, n}, "features");
+  const WideProblem problem{n,
+                            scales,
+                            d,
+                            features.shape(0),
+                            coordinates.data(),
+                            data_of(log_amplitudes, {scales}, "log_amplitudes"),
+                            features.data(),
+                            data_of(noise, {n}, "noise"),
+                            data_of(y, {n}, "y")};
+  py::array_t<double> by_coordinates({scales, d, n}), by_amplitudes(scales),
+      by_features(problem.n_features), by_noise(n), left_out(n);
+  const WideSlopes slopes{by_coordinates.mutable_data(), by_amplitudes.mutable_data(),
+                          by_features.mutable_data(), by_noise.mutable_data(),
+                          left_out.mutable_data()};
+  const double cost = without_gil([&] { return wide_cost(problem, slopes); });
+  return py::make_tuple(cost, by_coordinates, by_amplitudes, by_features, by_noise, left_out);
+}
+
+}  // namespace
+
+void bind_fitting(py::module_& module) {
+  py::class_<HeldProblem>(module, "Problem")
+      .def(py::init<const Graph&, Strided<double>, Doubles, const Doubles&, const Doubles&, double,
+                    std::optional<Index>, int, py::object>(),
+           py::keep_alive<1, 2>(), "graph"_a, "X"_a, "y"_a, "precisions"_a, "scales"_a,
+           "ridge"_a = 1.0, "curvature_rows"_a = py::none(), "threads"_a = 1,
+           "should_stop"_a = py::none())
+      .def("minimise", run_minimise, "start"_a, "max_steps"_a, "tolerance"_a)
+      .def("fit_by_evidence", run_evidence, "start"_a, "base"_a, "groups"_a, "strengths"_a,
+           "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "count"_a, "tails"_a = 0.0,
+           "tolerance"_a = 0.0, "varying_noise"_a = true, "descend"_a = py::none())
+      .def("laplace", run_laplace, "weights"_a, "normals"_a);
+  module.def("noise_shape", run_noise_shape);
+  module.def("wide_cost", run_wide_cost);
+}
+
+}  // namespace ogive::python

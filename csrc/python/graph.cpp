@@ -1,0 +1,143 @@
+// Graph and its passes. A pass computes in the precision of the weights, and returns its result
+// and whether X was finite.
+#include <map>
+
+#include "arrays.hpp"
+
+namespace ogive::python {
+
+namespace {
+
+Activation activation_named(const std::string& name) {
+  using A = Activation;
+  static const std::map<std::string, A> known = {
+      {"identity", A::identity}, {"logistic", A::logistic}, {"tanh", A::tanh},
+      {"sine", A::sine},         {"exp", A::exp},           {"softplus", A::softplus},
+      {"asinh", A::asinh},       {"log", A::log},           {"bend", A::bend},
+      {"hinge", A::hinge},       {"power", A::power},       {"limit", A::limit},
+      {"fill", A::fill},         {"gap", A::gap},           {"match", A::match},
+      {"sum", A::sum},           {"product", A::product},
+  };
+  const auto found = known.find(name);
+  if (found == known.end()) throw py::value_error("unknown activation '" + name + "'");
+  return found->second;
+}
+
+using Indices = std::vector<std::int32_t>;
+using LayerTuple = std::tuple<std::string, Indices, std::int32_t, double>;
+
+std::unique_ptr<Graph> make_graph(Index n_inputs, const std::vector<LayerTuple>& layers,
+                                  Indices outputs, Index n_frozen) {
+  std::vector<LayerSpec> specs;
+  Indices all_sources;
+  for (const auto& [activation, sources, width, shape] : layers) {
+    specs.push_back({activation_named(activation), width, Index(sources.size()), shape});
+    all_sources.insert(all_sources.end(), sources.begin(), sources.end());
+  }
+  return std::make_unique<Graph>(n_inputs, specs, std::move(all_sources), std::move(outputs),
+                                 n_frozen);
+}
+
+// Converts the arguments that all passes share, and calls body(pass).
+template <class T, class Body>
+py::tuple with_pass_as(const Graph& graph, const py::array& weights, const py::array& X,
+                       int threads, const Body& body) {
+  const Packed<T> w(weights);
+  const Strided<T> rows(X);
+  return body(Pass<T>{graph, data_of(w, {graph.n_weights()}, "weights"),
+                      view_of(rows, graph.n_inputs()), threads});
+}
+
+template <class... Extra, class Body>
+auto pass_method(Body body) {
+  return [body](const Graph& graph, const py::array& weights, const py::array& X, int threads,
+                Extra... extra) {
+    const auto call = [&](const auto& pass) { return body(pass, extra...); };
+    return weights.dtype().is(py::dtype::of<float>())
+               ? with_pass_as<float>(graph, weights, X, threads, call)
+               : with_pass_as<double>(graph, weights, X, threads, call);
+  };
+}
+
+// Allocates the result and runs fill(its data) without the GIL.
+template <class T, class Fill>
+py::tuple filled(const Pass<T>&, std::vector<Index> shape, const Fill& fill) {
+  py::array_t<T> out(std::move(shape));
+  T* data = out.mutable_data();
+  const bool finite = without_gil([&] { return fill(data); });
+  return py::make_tuple(out, finite);
+}
+
+template <class T>
+py::tuple predict(const Pass<T>& pass) {
+  const Index n_outputs = Index(pass.graph.outputs().size());
+  return filled(pass, {n_outputs, pass.X.rows}, [&](T* out) { return pass.predict(out); });
+}
+
+template <class T>
+py::tuple loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
+                            const std::optional<Packed<T>>& precisions) {
+  const T* targets = data_of(y, {pass.X.rows}, "y");
+  const T* factors = precisions ? data_of(*precisions, {pass.X.rows}, "sample_weight") : nullptr;
+  double loss = 0;
+  const py::tuple result = filled(pass, {pass.graph.n_weights()}, [&](T* out) {
+    return pass.loss_and_gradient(targets, factors, loss, out);
+  });
+  return py::make_tuple(py::make_tuple(loss, result[0]), result[1]);
+}
+
+template <class T>
+py::tuple jacobian(const Pass<T>& pass) {
+  const Index n = pass.X.rows, p = pass.graph.n_weights() - pass.graph.n_frozen_weights();
+  return filled(pass, {p, n}, [&](T* out) { return pass.jacobian(nullptr, nullptr, out, n); });
+}
+
+template <class T>
+py::tuple jacobian_times(const Pass<T>& pass, const Packed<T>& directions) {
+  const T* v = data_of(directions, {-1, pass.graph.n_weights()}, "directions");
+  const Index k = directions.shape(0);
+  return filled(pass, {k, pass.X.rows}, [&](T* out) { return pass.jacobian_times(v, k, out); });
+}
+
+template <class T>
+py::tuple transposed_times(const Pass<T>& pass, const Packed<T>& vector) {
+  const T* u = data_of(vector, {pass.X.rows}, "vector");
+  return filled(pass, {pass.graph.n_weights()},
+                [&](T* out) { return pass.transposed_times(u, out); });
+}
+
+template <class T>
+py::tuple input_gradient(const Pass<T>& pass) {
+  return filled(pass, {pass.X.rows, pass.X.columns},
+                [&](T* out) { return pass.input_gradient(out); });
+}
+
+template <class T>
+Packed<T> as_real(const Pass<T>&, const py::array& array) {
+  return Packed<T>(array);
+}
+
+}  // namespace
+
+void bind_graph(py::module_& module) {
+  using Array = const py::array&;
+  const auto with_loss = [](const auto& pass, Array y, const std::optional<py::array>& factors) {
+    const auto precisions = factors ? std::optional(as_real(pass, *factors)) : std::nullopt;
+    return loss_and_gradient(pass, as_real(pass, y), precisions);
+  };
+  py::class_<Graph>(module, "Graph")
+      .def(py::init(&make_graph), "n_inputs"_a, "layers"_a, "outputs"_a, "n_frozen"_a = 0)
+      .def_property_readonly("n_weights", &Graph::n_weights)
+      .def("predict", pass_method([](const auto& pass) { return predict(pass); }))
+      .def("loss_and_gradient", pass_method<Array, const std::optional<py::array>&>(with_loss))
+      .def("jacobian", pass_method([](const auto& pass) { return jacobian(pass); }))
+      .def("jacobian_times", pass_method<Array>([](const auto& pass, Array directions) {
+             return jacobian_times(pass, as_real(pass, directions));
+           }))
+      .def("transposed_times", pass_method<Array>([](const auto& pass, Array vector) {
+             return transposed_times(pass, as_real(pass, vector));
+           }))
+      .def("input_gradient", pass_method([](const auto& pass) { return input_gradient(pass); }));
+}
+
+}  // namespace ogive::python

@@ -1,0 +1,56 @@
+"""Builds the C++ core. Everything else is in pyproject.toml."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from pybind11.setup_helpers import ParallelCompile, Pybind11Extension, build_ext
+from setuptools import setup
+from setuptools.errors import CompileError, LinkError
+
+# No -march flag: the kernels choose their instruction set at run time. No -ffast-math: it
+# would switch the whole process to flushing subnormals, and gaps are carried as NaN.
+UNIX_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-Wall", "-Wextra", "-Wno-psabi"]
+OPENMP_PROBE = "#include <omp.h>\nint main() { return omp_get_max_threads() < 1; }\n"
+
+
+class BuildCore(build_ext):
+    """Adds the compiler's flags, with OpenMP if it has it and OGIVE_OPENMP is not 0."""
+
+    def build_extensions(self) -> None:
+        (core,) = self.extensions
+        if self.compiler.compiler_type == "msvc":
+            compile_flags, link_flags = ["/openmp"], []
+        else:
+            core.extra_compile_args += UNIX_FLAGS
+            compile_flags = link_flags = ["-fopenmp"]
+        if os.environ.get("OGIVE_OPENMP") != "0" and self.builds_with(compile_flags, link_flags):
+            core.extra_compile_args += compile_flags
+            core.extra_link_args += link_flags
+        super().build_extensions()
+
+    def builds_with(self, compile_flags: list[str], link_flags: list[str]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.cpp")
+            source.write_text(OPENMP_PROBE)
+            try:
+                objects = self.compiler.compile([str(source)], folder, extra_postargs=compile_flags)
+                self.compiler.link_executable(
+                    objects, "probe", folder, extra_postargs=link_flags, target_lang="c++"
+                )
+            except (CompileError, LinkError):
+                return False
+        return True
+
+
+def files(pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in Path("csrc").rglob(pattern))
+
+
+ParallelCompile("OGIVE_BUILD_JOBS").install()
+setup(
+    ext_modules=[
+        Pybind11Extension("ogive._core", files("*.cpp"), depends=files("*.hpp"), cxx_std=17)
+    ],
+    cmdclass={"build_ext": BuildCore},
+)

@@ -1,0 +1,2 @@
+from ._network import Network
+from ._least_squares import least_squares

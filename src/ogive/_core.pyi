@@ -1,0 +1,69 @@
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ._typing import Array
+
+class Graph:
+    def __init__(
+        self,
+        n_inputs: int,
+        layers: Sequence[tuple[str, Sequence[int], int, float]],
+        outputs: Sequence[int],
+        n_frozen: int = 0,
+    ) -> None: ...
+    @property
+    def n_weights(self) -> int: ...
+    def predict(self, weights: Array, X: Array, threads: int, /) -> tuple[Array, bool]: ...
+    def loss_and_gradient(
+        self, weights: Array, X: Array, threads: int, y: Array, precisions: Array | None, /
+    ) -> tuple[tuple[float, Array], bool]: ...
+    def jacobian(self, weights: Array, X: Array, threads: int, /) -> tuple[Array, bool]: ...
+    def jacobian_times(
+        self, weights: Array, X: Array, threads: int, directions: Array, /
+    ) -> tuple[Array, bool]: ...
+    def transposed_times(
+        self, weights: Array, X: Array, threads: int, vector: Array, /
+    ) -> tuple[Array, bool]: ...
+    def input_gradient(self, weights: Array, X: Array, threads: int, /) -> tuple[Array, bool]: ...
+
+class Problem:
+    def __init__(
+        self,
+        graph: Graph,
+        X: Array,
+        y: Array,
+        precisions: Array,
+        scales: Array,
+        ridge: float = 1.0,
+        curvature_rows: int | None = None,
+        threads: int = 1,
+        should_stop: Callable[[], bool] | None = None,
+    ) -> None: ...
+    def minimise(self, start: Array, max_steps: int, tolerance: float) -> dict[str, Any]: ...
+    def fit_by_evidence(
+        self,
+        start: Array,
+        base: Array,
+        groups: Array,
+        strengths: Array,
+        rounds: int,
+        warm_up: int,
+        steps: int,
+        noise: float,
+        count: float,
+        tails: float = 0.0,
+        tolerance: float = 0.0,
+        varying_noise: bool = True,
+        descend: Callable[[Array, Array, Array], Array] | None = None,
+    ) -> dict[str, Any]: ...
+    def laplace(self, weights: Array, normals: Array) -> tuple[Array, Array]: ...
+
+def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
+def wide_cost(
+    coordinates: Array, log_amplitudes: Array, features: Array, noise: Array, y: Array, /
+) -> tuple[float, Array, Array, Array, Array, Array]: ...
+def instruction_set() -> str: ...
+def instruction_sets() -> list[str]: ...
+def use_instruction_set(name: str, /) -> None: ...
+def has_openmp() -> bool: ...
+def openmp_threads() -> int: ...

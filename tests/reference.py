@@ -1,0 +1,66 @@
+"""Plain numpy versions of what the core computes, and the data that tests share."""
+
+import numpy as np
+
+
+def network(net, weights, X):
+    """Section 2 of Bauer and Kohler (2019), with the weights in the documented order.
+
+    It accepts complex numbers, so that `complex_step` can differentiate it exactly.
+    """
+    remaining = iter(weights)
+
+    def sigma(z):
+        if net.activation == "relu":
+            return np.where(z.real > 0, z, 0)
+        return 0.5 + 0.5 * np.tanh(z / 2)
+
+    def neuron(inputs):
+        return sigma(next(remaining) + sum(next(remaining) * x for x in inputs))
+
+    def module(inputs):
+        units = (neuron([neuron(inputs) for _ in range(4 * net.order)]) for _ in range(net.n_units))
+        return sum(unit * next(remaining) for unit in units) + next(remaining)
+
+    def hierarchy(level):
+        if level == 0:
+            return module(list(X.T))
+        return sum(
+            module([hierarchy(level - 1) for _ in range(net.order)]) for _ in range(net.n_terms)
+        )
+
+    out = hierarchy(net.level)
+    assert next(remaining, None) is None
+    return out
+
+
+def complex_step(function, x):
+    """The derivatives by each entry along the last axis of x, stacked on a last axis."""
+    return np.stack([function(x + 1e-30j * e).imag / 1e-30 for e in np.eye(x.shape[-1])], axis=-1)
+
+
+def central_difference(function, x, step=1e-6):
+    """The same by finite differences."""
+    steps = step * np.eye(x.shape[-1])
+    return np.stack([(function(x + h) - function(x - h)) / (2 * step) for h in steps], axis=-1)
+
+
+def assert_close(actual, expected, tolerance):
+    """The largest error is small beside the largest expected value, or beside one."""
+    assert np.shape(actual) == np.shape(expected)
+    assert np.abs(actual - expected).max() <= tolerance * max(np.abs(expected).max(), 1)
+
+
+def smooth(X):
+    return np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
+
+
+def table(n=120, d=4, noise=0.1, seed=0, truth=smooth):
+    """Noisy training rows and noise-free test rows."""
+    rng = np.random.default_rng(seed)
+    X, X_test = rng.uniform(-1, 1, (n, d)), rng.uniform(-1, 1, (2000, d))
+    return X, truth(X) + noise * rng.normal(size=n), X_test, truth(X_test)
+
+
+def error(model, X_test, y_test):
+    return np.mean((model.predict(X_test) - y_test) ** 2)
