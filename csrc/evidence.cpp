@@ -11,13 +11,13 @@ namespace ogive {
 
 namespace {
 
-// Rows that each determined weight uses up. MacKay has 1, which overfits small samples.
-const double kRowsPerWeight = getenv("RPW") ? atof(getenv("RPW")) : 1.5, kLeastFreeRows = 0.1;
+// The share of the rows that always counts as left over for estimating the noise.
+constexpr double kLeastFreeRows = 0.1;
 // The noise falls at most this fast, so that structure is found before detail is fitted.
 constexpr double kNoiseFall = 0.3, kLeastNoise = 1e-10;
 constexpr double kLeastVariance = 1e-14, kMostVariance = 100;
-// A weight is dropped for good once gamma and (w / scale)^2 are both below this.
-const double kDead = getenv("DEAD") ? atof(getenv("DEAD")) : 1e-3;
+// The noise has settled once a round lowers it by less than this factor.
+constexpr double kSettled = 1.05;
 
 class EvidenceLoop {
  public:
@@ -34,6 +34,7 @@ class EvidenceLoop {
 
   EvidenceFit run() {
     set_precisions();
+    search_.damping = options_.damping;
     for (Index i = 0; i < options_.warm_up && !problem_.should_stop(); ++i) descend(false);
     for (double previous = kFailed; assess(); previous = fit_.evidence, ++fit_.rounds) {
       const bool settled = std::abs(fit_.evidence - previous) < options_.tolerance;
@@ -81,7 +82,8 @@ class EvidenceLoop {
       return tails ? (tails + 1) / (tails + squares_[i] * shape_[i] / fit_.noise) : 1;
     };
     double cost = options_.count * std::log(fit_.noise);
-    if (options_.varying_noise) {
+    // While the noise still falls, residuals show where the fit is poor, not where the noise is.
+    if (options_.varying_noise && settled_) {
       Vector kept(n());
       for (Index i = 0; i < n(); ++i) kept[i] = squares_[i] * discount(i);
       cost += 2 * noise_shape(fit_.fitted.data(), kept.data(), n(), options_.count, shape_.data());
@@ -114,7 +116,6 @@ class EvidenceLoop {
     const Index p = Index(fit_.weights.size());
     Vector& scales = problem_.scales;
     Vector variances(hyperprior_.base, hyperprior_.base + p), squares, gammas;
-    std::vector<bool> learned(p);
     for (Index level = 0; level < hyperprior_.n_levels; ++level) {
       const std::int32_t* group = hyperprior_.groups + level * p;
       const double* strength = hyperprior_.strengths + level * p;
@@ -127,17 +128,12 @@ class EvidenceLoop {
       }
       for (Index w = 0; w < p; ++w) {
         if (group[w] < 0) continue;
-        learned[w] = true;
         variances[w] *= (squares[group[w]] + strength[w]) / (gammas[group[w]] + strength[w]);
       }
     }
     for (Index w = 0; w < p; ++w) {
-      if (!learned[w] || scales[w] == 0) continue;
-      const double scale = std::sqrt(std::clamp(variances[w], kLeastVariance, kMostVariance));
-      const bool dead = fit_.gamma[w] < kDead && std::pow(fit_.weights[w] / scales[w], 2) < kDead &&
-                        scale < scales[w] && settling_;
-      scales[w] = dead ? 0 : scale;
-      if (dead) fit_.weights[w] = 0;
+      if (scales[w] == 0) continue;
+      scales[w] = std::sqrt(std::clamp(variances[w], kLeastVariance, kMostVariance));
     }
   }
 
@@ -147,11 +143,11 @@ class EvidenceLoop {
     for (Index i = 0; i < n(); ++i) {
       sum += problem_.precisions[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
     }
-    const double used = kRowsPerWeight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
+    const double used = options_.rows_per_weight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
     const double estimate =
         fit_.noise * sum / std::max(options_.count - used, kLeastFreeRows * options_.count);
     const double gain = fit_.noise / std::max({estimate, kNoiseFall * fit_.noise, kLeastNoise});
-    settling_ = gain < 1.05;
+    settled_ = settled_ || gain < kSettled;
     fit_.noise /= gain;
     for (double& precision : problem_.precisions) precision *= gain;
     return gain;
@@ -164,7 +160,7 @@ class EvidenceLoop {
   Marquardt search_;
   EvidenceFit fit_;
   Vector squares_, shape_;
-  bool settling_ = false;  // while the noise falls, a weight that looks dead may yet be needed
+  bool settled_ = options_.settled;
 };
 
 }  // namespace

@@ -23,10 +23,13 @@ struct EvidenceOptions {
   Index warm_up = 0;     // descents before the first update
   Index steps = 2;       // of Levenberg-Marquardt in a descent
   double noise = 0.1;    // the variance to start from
+  double damping = 1;    // to start from; a linear member needs none
   double count = 0;      // how many independent rows the sample weights amount to
   double tails = 0;      // Student's degrees of freedom, or 0 for Gaussian noise
   double tolerance = 0;  // a round that moves the evidence by fewer nats is the last
+  double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
   bool varying_noise = true;
+  bool settled = false;  // the start is a finished fit, so the noise may vary at once
   // Replaces Levenberg-Marquardt: returns weights that cost less.
   std::function<Vector(const Problem&, const Vector&)> descend;
 };

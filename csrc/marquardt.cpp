@@ -9,7 +9,7 @@ namespace {
 // Dampings tried per step. Each failure raises it more steeply, 2^36-fold in all.
 constexpr int kAttempts = 8;
 // Further moves on one factorisation. They cost a gradient each, and follow a curved valley.
-const int kChords = getenv("CH") ? atoi(getenv("CH")) : 2;
+constexpr int kChords = 3;
 // Damping relative to the largest curvature: at the start, and the least that rounding allows.
 constexpr double kFirstDamping = 1e-3, kLeastDamping = 1e-15;
 

@@ -10,7 +10,7 @@ namespace ogive {
 namespace {
 
 // Nats by which varying noise must beat constant noise.
-constexpr double kPrice = 3;
+constexpr double kPrice = 6;
 // The powers tried are 1/2, 1, ... up to half this.
 constexpr int kHalfPowers = 4;
 // The ends lie at this quantile, less this many standard deviations. They limit the weight that

@@ -59,8 +59,8 @@ py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_s
 
 py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
                       const Packed<std::int32_t>& groups, const Doubles& strengths, Index rounds,
-                      Index warm_up, Index steps, double noise, double count, double tails,
-                      double tolerance, bool varying_noise, const py::object& descend) {
+                      Index warm_up, Index steps, double noise, double damping, double count, double tails,
+                      double tolerance, double rows_per_weight, bool varying_noise, bool settled, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
   const Index p = Index(weights.size());
@@ -72,7 +72,7 @@ py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubl
   const Index levels = groups.shape(0);
   const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
                               data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
-  EvidenceOptions options{rounds, warm_up, steps, noise, count, tails, tolerance, varying_noise, {}};
+  EvidenceOptions options{rounds, warm_up, steps, noise, damping, count, tails, tolerance, rows_per_weight, varying_noise, settled, {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       py::gil_scoped_acquire acquired;
@@ -147,8 +147,8 @@ void bind_fitting(py::module_& module) {
            "should_stop"_a = py::none())
       .def("minimise", run_minimise, "start"_a, "max_steps"_a, "tolerance"_a)
       .def("fit_by_evidence", run_evidence, "start"_a, "base"_a, "groups"_a, "strengths"_a,
-           "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "count"_a, "tails"_a = 0.0,
-           "tolerance"_a = 0.0, "varying_noise"_a = true, "descend"_a = py::none())
+           "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a, "tails"_a = 0.0,
+           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "varying_noise"_a = true, "settled"_a = false, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("noise_shape", run_noise_shape);
   module.def("wide_cost", run_wide_cost);

@@ -1,2 +1,47 @@
-from ._network import Network
+"""Nonparametric regression by hierarchical neural networks and greedy approximation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ._config import __version__, get_include, show_config
+from ._files import dumps, load, loads, save
 from ._least_squares import least_squares
+from ._model import Model
+from ._network import Network
+
+if TYPE_CHECKING:
+    from . import datasets
+    from ._hierarchical import HierarchicalRegressor
+
+# Imported on first use, so that a package which embeds Network or Model loads no scikit-learn.
+_LAZY = {
+    "HierarchicalRegressor": "_hierarchical",
+}
+_SUBMODULES = ("datasets",)
+
+__all__ = [
+    "HierarchicalRegressor",
+    "Model",
+    "Network",
+    "__version__",
+    "datasets",
+    "dumps",
+    "get_include",
+    "least_squares",
+    "load",
+    "loads",
+    "save",
+    "show_config",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _LAZY:
+        raise AttributeError(f"module 'ogive' has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_LAZY[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -50,10 +50,13 @@ class Problem:
         warm_up: int,
         steps: int,
         noise: float,
+        damping: float,
         count: float,
         tails: float = 0.0,
         tolerance: float = 0.0,
+        rows_per_weight: float = 1.0,
         varying_noise: bool = True,
+        settled: bool = False,
         descend: Callable[[Array, Array, Array], Array] | None = None,
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> tuple[Array, Array]: ...

@@ -5,7 +5,7 @@ A layer reads any earlier values, so a block-sparse layer is several of these.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -89,6 +89,8 @@ class Builder:
         self, activation: str, sources: Sequence[int], weights: ArrayLike = (), shape: float = 0.0
     ) -> list[int]:
         """The same, for sources in any order."""
+        if sorted(sources) == sources:
+            return self.add(activation, sources, weights, shape)
         order = sorted(range(len(sources)), key=sources.__getitem__)
         rows = np.array(weights, dtype=float, ndmin=2)
         if rows.size:
@@ -106,3 +108,40 @@ class Builder:
     def build(self, outputs: Sequence[int], n_frozen: int = 0) -> Graph:
         weights = np.concatenate(self._weights)
         return Graph(len(self.inputs), list(self.layers), outputs, weights, n_frozen)
+
+
+def pruned(graph: Graph) -> Graph:
+    """The same function, without the neurons and sources that cannot reach an output."""
+    layers = list(graph.walk())
+    needed = np.zeros(1 + graph.n_inputs + sum(layer.width for layer in graph.layers), bool)
+    needed[list(graph.outputs)] = True
+    kept = []
+    for layer, first, weights in reversed(layers):
+        (neurons,) = needed[first : first + layer.width].nonzero()
+        if not len(neurons):
+            continue
+        sources, weights = np.asarray(layer.sources), weights[neurons]
+        if layer.stride:
+            used = weights.any(axis=0)
+            used[0] |= not used[: len(sources)].any()  # a layer must read something
+            used[len(sources) :] = True
+            sources, weights = sources[used[: len(sources)]], weights[:, used]
+        needed[sources] = True
+        kept.append((layer, sources, weights))
+    needed[: 1 + graph.n_inputs] = True
+    number, builder = np.cumsum(needed) - 1, Builder(graph.n_inputs)
+    for layer, sources, weights in reversed(kept):
+        builder.add(layer.activation, number[sources].tolist(), weights, layer.shape)
+    return builder.build(number[list(graph.outputs)].tolist())
+
+
+def chained(first: Graph, second: Graph, frozen: bool = False) -> Graph:
+    """`second` applied to the outputs of `first`, whose layers are frozen if asked."""
+    builder = Builder(first.n_inputs)
+    outputs = builder.graft(second, builder.graft(first, builder.inputs))
+    return builder.build(outputs, frozen * len(first.layers))
+
+
+def selected(graph: Graph, outputs: Iterable[int]) -> Graph:
+    """What is needed for some of a graph's outputs, given by position."""
+    return pruned(replace(graph, outputs=[graph.outputs[i] for i in outputs]))

@@ -134,7 +134,8 @@ class _Search:
 
     def whitened_jacobian(self, u: Array, rows: int | None = None) -> Array:
         """d residuals / d u, as live weights by rows."""
-        jacobian = self.run("jacobian", u, rows=rows)[self.live]
+        jacobian = self.run("jacobian", u, rows=rows)  # which leaves out frozen layers
+        jacobian = jacobian[self.problem.scales[-len(jacobian) :] != 0]
         return jacobian * self.scales[:, None] * np.sqrt(self.problem.precisions[:rows])
 
     def preconditioner(self) -> Any:

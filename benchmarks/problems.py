@@ -1,0 +1,194 @@
+"""Test functions on the unit cube, beyond the paper's. Each takes x of shape (inputs, rows)."""
+
+import zlib
+
+import numpy as np
+from scipy.stats import iqr, norm
+
+FUNCTIONS = {}
+
+
+def inputs(d):
+    def register(function):
+        FUNCTIONS[function.__name__] = function, d
+        return function
+
+    return register
+
+
+def draw(name, n_rows, noise, seed=0, n_test=5000):
+    """Noisy training rows and noise-free test rows. `noise` is a share of the quartile range."""
+    function, d = FUNCTIONS[name]
+    X_test = np.random.default_rng(1).random((n_test, d))
+    y_test = function(X_test.T)
+    rng = np.random.default_rng([zlib.crc32(name.encode()), n_rows, seed])
+    X = rng.random((n_rows, d))
+    return X, function(X.T) + noise * iqr(y_test) * rng.normal(size=n_rows), X_test, y_test
+
+
+def between(x, *ranges):
+    low, high = np.transpose(ranges)[:, :, None]
+    return low + (high - low) * x
+
+
+def ridges(x, count, seed):
+    """Projections with unit variance on fixed random directions."""
+    directions = np.random.default_rng(seed).normal(size=(count, len(x)))
+    return directions / np.linalg.norm(directions, axis=1, keepdims=True) @ (x - 0.5) * 12**0.5
+
+
+@inputs(8)
+def borehole(x):
+    rw, r, tu, hu = between(x[:4], (0.05, 0.15), (100, 5e4), (63070, 115600), (990, 1110))
+    tl, hl, length, kw = between(x[4:], (63.1, 116), (700, 820), (1120, 1680), (9855, 12045))
+    log = np.log(r / rw)
+    return 2 * np.pi * tu * (hu - hl) / (log * (1 + 2 * length * tu / (log * rw**2 * kw) + tu / tl))
+
+
+@inputs(6)
+def divider(x):
+    r1, r2, rf, c1, c2, gain = between(
+        x, (50, 150), (25, 70), (0.5, 3), (1.2, 2.5), (0.25, 1.2), (50, 300)
+    )
+    load = gain * (c2 + 9)
+    return ((12 * r2 / (r1 + r2) + 0.74 + 0.74 * rf / c1) * load + 11.35 * rf) / (load + rf)
+
+
+@inputs(6)
+def arm(x):
+    angles = np.cumsum(np.pi * x[3:], axis=0)
+    return np.abs((x[:3] * np.exp(1j * angles)).sum(axis=0))
+
+
+@inputs(5)
+def beam(x):
+    width, depth, side, load, modulus = between(x, (2, 4), (2, 4), (2, 8), (6, 14), (2, 4))
+    return np.hypot(load / depth**2, side / width**2) / (modulus * width * depth)
+
+
+@inputs(4)
+def resonance(x):
+    ratio, damping = between(x[:2], (0.2, 2), (0.15, 0.6))
+    return (1 + x[2]) / np.hypot(1 - ratio**2, 2 * damping * ratio)
+
+
+@inputs(5)
+def option(x):
+    spot, years, rate, volatility = between(x[:4], (0.6, 1.4), (0.1, 2), (0, 0.1), (0.1, 0.5))
+    spread = volatility * np.sqrt(years)
+    upper = (np.log(spot) + rate * years) / spread + spread / 2
+    return spot * norm.cdf(upper) - np.exp(-rate * years) * norm.cdf(upper - spread)
+
+
+@inputs(6)
+def reactor(x):
+    rate = np.exp(6 - 9 / (1 + x[0])) * (0.2 + x[1]) / (0.5 + x[2])
+    return (1 + x[3]) * (1 - np.exp(-rate * (0.2 + x[4])))
+
+
+@inputs(2)
+def valley(x):
+    a, b = between(x, (-5, 10), (0, 15))
+    return (b - 0.129 * a**2 + 1.59 * a - 6) ** 2 + 9.6 * np.cos(a)
+
+
+@inputs(4)
+def bumps(x):
+    rng = np.random.default_rng(3)
+    centres, widths = rng.random((4, 4, 1)), rng.uniform(1, 12, (4, 4, 1))
+    return np.exp(-(widths * (x - centres) ** 2).sum(axis=1)).sum(axis=0)
+
+
+@inputs(6)
+def waves(x):
+    return np.sin(5 * x[0]) * np.cos(4 * x[1]) + x[2] * np.sin(7 * x[3]) + 0.5 * x[4]
+
+
+@inputs(3)
+def damped(x):
+    return np.exp(-2 * x[0] * (0.3 + x[1])) * np.cos(x[0] * (5 + 5 * x[2]))
+
+
+@inputs(6)
+def oscillatory(x):
+    return np.cos(1 + np.linspace(0.5, 3, 6) @ x)
+
+
+@inputs(5)
+def peak(x):
+    return np.prod(1 / (1 + (np.linspace(1, 4, 5)[:, None] * (x - 0.4)) ** 2), axis=0)
+
+
+@inputs(10)
+def bowls(x):
+    z = 2 * x - 1
+    return z[0] ** 2 + z[1] ** 4 + np.cos(3 * z[2]) + 1.5 * z[3] ** 2 * z[4] ** 2
+
+
+@inputs(8)
+def pairs(x):
+    z = 2 * x - 1
+    return z[0] * z[1] + 0.7 * z[2] * z[3] + z[0] * z[4] * z[5] + 0.3 * z[6]
+
+
+@inputs(6)
+def kinked_product(x):
+    a = np.array([0, 1, 3, 9, 30, 99])[:, None]
+    return np.prod((np.abs(4 * x - 2) + a) / (1 + a), axis=0)
+
+
+@inputs(6)
+def kinks(x):
+    return np.maximum(x[0], x[1]) + np.abs(x[2] - 0.4) + 2 * np.maximum(x[3] + x[4] - 1, 0)
+
+
+@inputs(5)
+def cliff(x):
+    return np.tanh(15 * (x[0] + 0.5 * x[1] - 0.7)) * (1 + x[2]) + x[3]
+
+
+@inputs(30)
+def idle(x):
+    return np.exp(x[3] * x[11]) * np.sin(3 * x[20]) + 2 * (x[25] - 0.5) ** 2
+
+
+@inputs(12)
+def one_index(x):
+    (z,) = ridges(x, 1, 4)
+    return np.sin(2 * z) + 0.3 * z * z
+
+
+@inputs(10)
+def three_ridges(x):
+    z = ridges(x, 3, 5)
+    return np.tanh(2 * z[0]) + 0.4 * z[1] ** 2 + np.abs(z[2])
+
+
+@inputs(8)
+def saddle(x):
+    z = ridges(x, 3, 6)
+    return z[0] * z[1] + np.exp(-(z[2] ** 2))
+
+
+@inputs(15)
+def decaying(x):
+    size = 0.7 ** np.arange(15)[:, None]
+    return (size * np.sin(3 * x + 9 * size)).sum(axis=0) + x[0] * x[2] + 0.5 * x[1] * x[5]
+
+
+@inputs(7)
+def nested(x):
+    return np.log(1 + (x[0] + 2 * x[1] * x[2]) ** 2) / (0.5 + x[3]) + np.sin(3 * np.hypot(*x[4:6]))
+
+
+@inputs(5)
+def banana(x):
+    z = 3 * x - 1.5
+    return (10 * (z[1:3] - z[:2] ** 2) ** 2 + (1 - z[:2]) ** 2).sum(axis=0)
+
+
+@inputs(5)
+def random_field(x):
+    rng = np.random.default_rng(8)
+    frequencies = rng.normal(size=(60, 5)) * [3.5, 2.5, 2, 1, 0.5]
+    return np.cos(frequencies @ x + rng.uniform(0, 7, (60, 1))).sum(axis=0)

@@ -1,0 +1,109 @@
+"""From training rows to a Sample, and from fits to a Target. Every estimator shares these steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._basis import Basis
+from ._graph import Graph, chained, selected
+from ._noise import measure_noise
+from ._rows import Rows, observation_weights
+from ._sample import Fit, Sample, Stream
+from ._scaling import Scaling, rounded
+from ._target import Member, Target
+from ._typing import Array
+
+# Predictions pass unchanged to this many ranges of the target beyond the data, and then level off
+# within as much again. Heavy-tailed targets do reach that far.
+FREE_RANGES = 2.0
+# Posterior draws: for all members together, and the least and most for one.
+N_DRAWS, LEAST_DRAWS, MOST_DRAWS = 96, 2, 64
+MAX_LEVERAGE = 0.98
+EFFECT_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Units:
+    """How one target's rows are put into standard units."""
+
+    scaling: Scaling
+    basis: Basis
+    centre: float
+    scale: float
+
+    @cached_property
+    def graph(self) -> Graph:
+        """From the model's numeric array to features."""
+        graph, n_features = self.scaling.graph, len(self.basis.kind)
+        return chained(graph, self.basis.graph) if n_features else graph
+
+    def standard(self, y: Array) -> Array:
+        return rounded((y / 2 - self.centre / 2) / (self.scale / 2 or 1.0))
+
+    def sample(self, rows: Rows, n: int | None = None, threads: int = 1) -> Sample:
+        """The first n rows."""
+        features = self.scaling(rows.X[:n], threads)
+        if self.basis.graph.layers:
+            features = self.basis.graph(features, threads)
+        weight = observation_weights(rows.weight)[:n]
+        return Sample(features, self.standard(rows.y[:n]), weight, self.basis.column, self.basis.kind)
+
+    def predict(self, fit: Fit, X: Array, threads: int) -> Array:
+        """A fit's standardised predictions for rows of the numeric array."""
+        return chained(selected(self.graph, fit.reads), fit.graph)(X, threads)[:, 0]
+
+    def stream(self, rows: Rows) -> Stream:
+        return Stream(rows.X, self.standard(rows.y), observation_weights(rows.weight), self.graph)
+
+
+class Outcome(NamedTuple):
+    """An estimator's result for one target."""
+
+    target: Target
+    importances: Array  # one per column
+    attributes: dict[str, Any]  # that this estimator exposes
+
+
+def effects(fit: Fit, sample: Sample) -> Array:
+    """For each standardised input, the mean square of its first-order effect on a fit."""
+    features, graph = sample.head(EFFECT_ROWS).read(fit.reads), fit.graph
+    parts = graph.core.input_gradient(graph.weights, features, 1)[0] * features
+    inputs, starts = np.unique(sample.column[fit.reads], return_index=True)
+    squares = np.zeros(sample.n_inputs)
+    squares[inputs] = np.mean(np.add.reduceat(parts, starts, axis=1) ** 2, axis=0)
+    return squares
+
+
+def usual_limits(y: Array) -> tuple[tuple[float, float], float]:
+    """The limits and the margin of a Target."""
+    low, high = float(y.min()), float(y.max())
+    reach = FREE_RANGES * (high - low)
+    return (low - reach, high + reach), FREE_RANGES / (FREE_RANGES + 0.5)
+
+
+def assemble(
+    name: str,
+    units: Units,
+    sample: Sample,
+    fits: Sequence[Fit],
+    weights: Array,
+    limits: tuple[tuple[float, float], float],
+    rng: np.random.Generator,
+) -> tuple[Target, Array]:
+    """The Laplace step and the noise for a weighted average, and each column's importance."""
+    members, n = [], len(sample.y)
+    fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(sample.n_inputs)
+    for fit, weight in zip(fits, weights.tolist(), strict=True):
+        directions, own = fit.laplace(rng, min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS))
+        draws = directions.clip(-1e30, 1e30).astype(np.float32)
+        members.append(Member(fit.name, weight, float(fit.evidence), fit.reads, fit.graph, draws))
+        fitted += weight * fit.fitted
+        leverages += weight * own.clip(0, MAX_LEVERAGE)
+        squares += weight * effects(fit, sample)
+    noise = measure_noise(sample, fitted, leverages, units.centre, units.scale)
+    importances = np.bincount(units.scaling.origin, squares, units.graph.n_inputs)
+    target = Target(name, units.graph, members, units.centre, units.scale, *limits, noise)
+    return target, importances / (importances.sum() or 1.0)

@@ -1,0 +1,112 @@
+"""Which members to try.
+
+The list was chosen by forward selection on several hundred simulated and real problems. It is in
+that order, so a fit that runs out of time has tried the most useful ones.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ._architecture import EVEN, GRADED, SPARSE, Architecture, Sharing
+from ._basis import RAW, RIGHT, RIPPLE, SQUARE, WAVE
+from ._narrow import Narrow
+from ._wide import Wide
+
+Candidate = Narrow | Wide
+
+# Nats in favour of a constant or a line, since one of many other members will beat them by chance.
+SIMPLE_CREDIT = 3.0
+EACH_OWN = Sharing(0.3, 0.3, 0.3, 0.1)
+EACH_SPARSE = Sharing(0.0, 0.1, 0.02, 0.04)
+
+
+def _narrow(*args: Any, **options: Any) -> Narrow:
+    return Narrow(Architecture(*args, **options))
+
+
+def _rotated(n_neurons: int, activation: str, order: int) -> Narrow:
+    """A function of a few dense directions, which need a wide start and time to be found."""
+    return Narrow(Architecture(n_neurons, activation, order=order, sharing=EVEN), warm_up=6, noise=0.03)
+
+
+CONSTANT = Narrow(Architecture(bend="nothing"), credit=SIMPLE_CREDIT)
+LINE = Narrow(Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=SIMPLE_CREDIT)
+BOWL = _narrow(direct=SQUARE)
+DEEP = _narrow(6, "softplus", SQUARE, n_second=3)
+PURSUIT = _narrow(5, direct=RIGHT, variance=0.2, sharing=Sharing(0, 0.1, 0.02))
+CURVED = _narrow(4, "softplus", SQUARE, SQUARE, variance=0.5)
+SINES = _narrow(8, "sine", RAW, sharing=SPARSE)
+NETWORK = _narrow(direct=RAW, order=1, n_units=2, variance=0.5)
+# Its fit is not led astray by gross errors, so its residuals show them.
+ROBUST = Narrow(Architecture(4, direct=SQUARE, variance=0.3), rounds=12, tails=3.0)
+# These decide whether such a residual is an error or a spike.
+JUDGES = [PURSUIT, DEEP, _narrow(direct=RIGHT), _narrow(1, "bend", RIGHT, RIGHT, variance=0.05, bend="nothing")]
+
+BALANCED: list[Candidate] = [
+    CONSTANT,
+    LINE,
+    DEEP,
+    Wide(1, WAVE),
+    PURSUIT,
+    Wide(2, RIPPLE),
+    Wide(2, RAW, hold=0.3, start=2.0),
+    _rotated(6, "tanh", 3),
+    BOWL,
+    _rotated(4, "sine", 2),
+    _narrow(5, inner=RIGHT, order=2, variance=0.3, sharing=EACH_OWN),
+    _narrow(8, variance=0.05, sharing=SPARSE),
+    _rotated(6, "softplus", 3),
+    _rotated(4, "sine", 1),
+    CURVED,
+    _narrow(5, direct=RIGHT, inner=SQUARE, variance=0.2, sharing=SPARSE),
+    _narrow(2, direct=SQUARE, inner=SQUARE, variance=0.3, bend="neurons"),
+    _narrow(8, "hinge", RAW, sharing=SPARSE),
+    SINES,
+    _narrow(6, direct=RAW, n_second=3, variance=0.5, sharing=SPARSE),
+    _narrow(1, "bend", RIGHT, RIGHT, Sharing(0.1, 0, 0.1), variance=0.05, bend="nothing"),
+    _rotated(5, "tanh", 2),
+    _narrow(4, "identity", RAW, n_factors=3, variance=0.5, sharing=EACH_SPARSE),
+    _narrow(direct=SQUARE, bend="nothing"),
+    _narrow(3, "sine", RAW, n_factors=2, variance=2.0, sharing=EACH_SPARSE),
+    _narrow(5, "softplus", SQUARE, SQUARE, order=2, variance=0.5),
+    _narrow(direct=RIPPLE),
+    _narrow(4, "exp", SQUARE, SQUARE, SPARSE, variance=0.2),
+    _narrow(1, direct=RIGHT, inner=RIGHT, variance=0.3, sharing=Sharing(0.1, 0, 0.1)),
+    NETWORK,
+]
+FAST: list[Candidate] = [
+    replace(c, rounds=12)
+    for c in (CONSTANT, LINE, BOWL, CURVED, SINES, _rotated(5, "tanh", 2), _narrow(direct=RIGHT))
+]
+BEST: list[Candidate] = [
+    *BALANCED,
+    Wide(3, RIPPLE, ratio=2.5, tie=3.0, iterations=80),
+    Wide(2, WAVE, ratio=1.5, tie=0.05, iterations=80),
+    Wide(1, iterations=80),
+    *(
+        replace(c, architecture=c.architecture.grown(factor), rounds=40)
+        for factor in (1, 1.5, 0.7, 1, 2)
+        for c in BALANCED
+        if isinstance(c, Narrow) and c.architecture.has_neurons
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much to try. A table is fitted in up to three stages, each on more of its rows."""
+
+    candidates: list[Candidate]
+    first_rows: int  # on which every candidate is fitted
+    held_rows: int  # on which the best go on, beside larger versions of themselves
+    n_kept: int  # of the best
+    n_grown: int  # of the larger versions
+    max_weights: int  # in a narrow member
+    n_streamed: int  # of the best after that, which go on with all the rows
+
+
+EFFORTS = {
+    "fast": Effort(FAST, 1000, 5000, 2, 1, 400, 1),
+    "balanced": Effort(BALANCED, 1200, 10_000, 8, 4, 1000, 3),
+    "best": Effort(BEST, 1500, 16_000, 24, 12, 1600, 8),
+}

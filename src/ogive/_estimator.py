@@ -1,0 +1,141 @@
+"""What the three scikit-learn estimators share: reading tables, and answering from a Model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from . import _checks, _tables
+from ._assembly import Outcome
+from ._model import Model
+from ._rows import Rows, distinct_rows
+from ._runner import Runner
+from ._tables import Column
+from ._target import Member
+from ._threads import serial_blas
+from ._typing import Array, RandomState
+
+if TYPE_CHECKING:
+    from ._sensitivity import SobolIndices
+
+MAX_COLUMNS = 5000
+MAX_TARGET = 1e300  # which leaves room for the limits beyond it
+
+
+class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A subclass checks its options in `_runner` and fits one target in `_fit_target`."""
+
+    n_jobs: int | None
+    random_state: RandomState
+    model_: Model
+
+    def _runner(self) -> Runner:
+        raise NotImplementedError
+
+    def _fit_target(
+        self, name: str, rows: Rows, columns: Sequence[Column], runner: Runner, rng: np.random.Generator
+    ) -> Outcome:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit each target in turn.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n_rows, n_columns)
+            NaN is a gap. A frame's text and categorical columns are categories.
+        y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
+        sample_weight : array of shape (n_rows,), optional
+            Only ratios matter, and a row of weight zero is left out.
+        """
+        runner, seed = self._runner(), _checks.generator(self.random_state).integers(2**63)
+        names, Y, flat = _tables.targets(y)
+        weight = None if sample_weight is None else _checks.row_weights(sample_weight, len(Y))
+        columns, values = _tables.describe(X, len(Y), None if weight is None else weight > 0)
+        if len(columns) > MAX_COLUMNS:
+            raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_COLUMNS:,}")
+        if max(Y.max(), -Y.min()) > MAX_TARGET:
+            raise ValueError(f"y reaches {np.abs(Y).max():.3g}, and the limit is {MAX_TARGET}")
+
+        outcomes, deadline = [], runner.deadline
+        with serial_blas():
+            for k, (name, target) in enumerate(zip(names, Y.T, strict=True)):
+                runner.deadline = runner.started + (deadline - runner.started) * (k + 1) / len(names)
+                rng = np.random.default_rng(seed)
+                rows = distinct_rows(values, target, weight, rng)
+                outcomes.append(self._fit_target(name, rows, columns, runner, rng))
+                del rows
+
+        counted = np.ones(len(Y), bool) if weight is None else weight > 0
+        for outcome in outcomes:
+            counted[outcome.attributes.get("outliers_", [])] = False
+        columns = [_with_range(c, x[counted]) for c, x in zip(columns, values.T, strict=True)]
+        named = _tables.names_of(_tables.as_frame(X)) is not None
+        self._publish(Model(columns, [outcome.target for outcome in outcomes], named, flat), outcomes)
+        return self
+
+    def _publish(self, model: Model, outcomes: Sequence[Outcome]) -> None:
+        """Set the fitted attributes, only once nothing can fail."""
+        self.model_, self.n_features_in_ = model, len(model.columns)
+        vars(self).pop("feature_names_in_", None)
+        if model.named:
+            self.feature_names_in_ = np.array([column.name for column in model.columns], object)
+        self.feature_importances_ = np.mean([outcome.importances for outcome in outcomes], axis=0)
+        for name in outcomes[0].attributes:
+            setattr(self, name, self._per_target([o.attributes[name] for o in outcomes]))
+
+    def _per_target(self, values: list[Any]) -> Any:
+        return values[0] if self.model_.flat else values
+
+    @property
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first")
+        return self.model_
+
+    @property
+    def members_(self) -> Sequence[Member]:
+        """The networks that are averaged, the heaviest first."""
+        return self._per_target([target.members for target in self._model.targets])
+
+    @property
+    def noise_std_(self) -> float:
+        """The noise's standard deviation, in the target's units."""
+        return self._per_target([target.noise.std for target in self._model.targets])
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The conditional mean and, if asked, the standard deviation of a new observation."""
+        return self._model.predict(X, return_std, n_jobs=self.n_jobs)
+
+    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> tuple[Array, Array]:
+        """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
+        return self._model.predict_interval(X, level, kind, n_jobs=self.n_jobs)
+
+    def gradient(self, X: Any) -> Array:
+        """d prediction / d column in the data's units. It is NaN for a category or a gap."""
+        return self._model.gradient(X, n_jobs=self.n_jobs)
+
+    def sobol_indices(self, X: Any = None, **options: Any) -> "SobolIndices":
+        """See `Model.sobol_indices`."""
+        return self._model.sobol_indices(X, **options)
+
+    def summary(self) -> str:
+        """The members, noise and inputs' importance, as text."""
+        return self._model.summary()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _with_range(column: Column, x: Array) -> Column:
+    known = x[~np.isnan(x)]
+    if not len(known):
+        return column
+    middle = np.partition(known, len(known) // 2)[len(known) // 2]
+    typical = middle if column.categories is None else 0
+    return replace(column, low=float(known.min()), typical=float(typical), high=float(known.max()))

@@ -1,0 +1,130 @@
+"""The fitted model that every estimator produces."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _checks
+from ._graph import Graph
+from ._tables import Column, encode
+from ._target import Target
+from ._threads import n_threads
+from ._typing import Array, RandomState
+
+if TYPE_CHECKING:
+    from ._sensitivity import SobolIndices
+
+FEW_ROWS = 8  # one vector's worth, which is never worth asking how many threads there are
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted model: plain data that needs no scikit-learn, and holds none of the training rows.
+
+    Its methods take a data frame, matched by column name if the model was fitted on names, or
+    an array with the columns in order, NaN for a gap and a code for each category. With several
+    targets, each result has an axis for them after that of the rows.
+
+    Attributes
+    ----------
+    columns : sequence of Column
+    targets : sequence of Target
+    named : bool
+        Whether the columns' names came from the data.
+    flat : bool
+        Whether y was one-dimensional.
+    """
+
+    columns: Sequence[Column]
+    targets: Sequence[Target]
+    named: bool
+    flat: bool
+
+    def predict(self, X: Any, return_std: bool = False, *, n_jobs: int | None = None) -> Any:
+        """The conditional mean and, if asked, the standard deviation of a new observation."""
+        X = self.encode(X)
+        means = self._each("predict", X, n_jobs)
+        if not return_std:
+            return self._stacked(means)
+        return self._stacked(means), self._stacked(self._stds(X, means, True, n_jobs))
+
+    def predict_interval(
+        self, X: Any, level: float = 0.9, kind: str = "observation", *, n_jobs: int | None = None
+    ) -> tuple[Array, Array]:
+        """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
+        if not _checks.positive(level, "level") < 1:
+            raise ValueError(f"level is {level}, but it must be between 0 and 1, such as 0.9")
+        noisy = _checks.one_of(kind, "kind", ("observation", "mean")) == "observation"
+        X = self.encode(X)
+        means = self._each("predict", X, n_jobs)
+        parts = list(zip(self.targets, means, self._stds(X, means, noisy, n_jobs), strict=True))
+
+        def bound(score: float) -> Array:
+            return self._stacked(
+                [mean + std * (t.noise.quantile(score) if noisy else score) for t, mean, std in parts]
+            )
+
+        score = NormalDist().inv_cdf((1 - level) / 2)
+        return bound(score), bound(-score)
+
+    def gradient(self, X: Any, *, n_jobs: int | None = None) -> Array:
+        """d prediction / d column in the data's units. It is NaN for a category or a gap."""
+        return self._stacked(self._each("input_gradient", self.encode(X), n_jobs))
+
+    def encode(self, X: Any) -> Array:
+        """X as the numeric array that the model and its exports read."""
+        return encode(X, self.columns, self.named)
+
+    def sobol_indices(
+        self, X: Any = None, *, n_samples: int = 4096, random_state: RandomState = 0
+    ) -> "SobolIndices":
+        """Each column's share of the prediction's variance, alone and with its interactions.
+
+        The columns vary independently: uniformly over their training range or categories or,
+        if X is given, as they do in X. `n_samples` must be a power of two.
+        """
+        from ._sensitivity import sobol_indices
+
+        return sobol_indices(self, X, n_samples, random_state)
+
+    def summary(self) -> str:
+        """The members, noise and inputs' importance, as text."""
+        from ._summary import summary
+
+        return summary(self)
+
+    @cached_property
+    def graphs(self) -> list[Graph]:
+        """Each target's prediction as one graph of the numeric array."""
+        return [target.graph(self.columns) for target in self.targets]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import _files
+
+        return _files.loads, (_files.dumps(self),)
+
+    def __repr__(self) -> str:
+        return f"<ogive.Model of {[t.name for t in self.targets]} on {len(self.columns)} columns>"
+
+    def _each(self, method: str, X: Array, n_jobs: int | None) -> list[Array]:
+        threads = 1 if len(X) <= FEW_ROWS else n_threads(n_jobs)
+        results = []
+        for graph in self.graphs:
+            result, finite = getattr(graph.core, method)(graph.weights, X, threads)
+            if not finite:
+                _checks.require_finite(X, "X", allow_nan=True)
+            results.append(result[0] if method == "predict" else result)
+        return results
+
+    def _stds(self, X: Array, means: list[Array], noisy: bool, n_jobs: int | None) -> list[Array]:
+        return [
+            np.hypot(target.uncertainty(X, mean, n_threads(n_jobs)), noisy * target.noise.at(mean))
+            for target, mean in zip(self.targets, means, strict=True)
+        ]
+
+    def _stacked(self, results: list[Array]) -> Array:
+        return results[0] if self.flat else np.stack(results, axis=1)

@@ -1,0 +1,145 @@
+"""Fitting a narrow member by evidence, with any solver."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _core
+from ._architecture import Architecture, Prior
+from ._graph import Graph, chained, selected
+from ._sample import Control, Fit, Sample, laplace, observations
+from ._solvers import Squares
+from ._typing import Array
+
+# MacKay's noise estimate takes one row for each determined weight, which overfits small samples.
+ROWS_PER_WEIGHT = 1.5
+STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}  # between updates
+SETTLED_NATS_PER_ROW = 2e-4  # a round that moves the evidence by less is the last
+# Laplace's evidence treats the learned variances as known, and sees only one of the many
+# equivalent minima. These nats correct it, for each variance in use and each determined weight.
+VARIANCE_PRICE, WEIGHT_CREDIT = 1.35, 0.75
+# On a stream, the curvature is measured on this many rows for each weight.
+CURVATURE_ROWS_PER_WEIGHT, LEAST_CURVATURE_ROWS = 24, 8192
+
+
+class State(NamedTuple):
+    weights: Array
+    scales: Array
+    noise: float
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """A candidate: an architecture, and how to fit it."""
+
+    architecture: Architecture
+    rounds: int = 25  # of updating the prior and the noise, then descending
+    warm_up: int = 2  # descents before the first update
+    noise: float = 0.1  # the variance to start from
+    tails: float = 0.0  # Student's degrees of freedom, or 0 for Gaussian noise
+    credit: float = 0.0  # nats of prior preference
+    inputs: tuple[int, ...] | None = None  # those it reads, if not all
+
+    def reads(self, sample: Sample) -> Array:
+        return sample.up_to(self.architecture.last_kind, self.inputs)
+
+    def resumed(self, rounds: int) -> "Narrow":
+        return replace(self, rounds=rounds)
+
+    def fit(
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
+    ) -> Fit:
+        """Fit from a random start or from `state`. Raises FloatingPointError if that fails."""
+        reads = self.reads(sample)
+        graph, prior = self.architecture.build(sample.column[reads], sample.kind[reads])
+        resumed, features = state is not None, sample.read(reads)
+        if state is None:
+            scales = np.sqrt(prior.variances)
+            state = State(scales * prior.starts * rng.normal(size=len(scales)), scales, self.noise)
+        graph, n, p = replace(graph, weights=state.weights), len(sample.y), len(state.weights)
+
+        if stream := sample.stream:
+            basis = selected(stream.basis, reads)
+            data = chained(basis, graph, frozen=True), stream.X, stream.y, stream.weight
+        else:
+            data = graph, features, sample.y, sample.weight
+        out = self._run(*data, prior, state, resumed, control)
+        if not np.isfinite(out["evidence"]):
+            raise FloatingPointError("the fit left the range of floating point")
+
+        weights, scales, gamma = (out[key][-p:] for key in ("weights", "scales", "gamma"))
+        graph, share = replace(graph, weights=weights), len(out["fitted"]) / n
+        in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
+        correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * gamma.sum()
+        posterior = partial(laplace, graph, features, sample.y, out["precisions"][:n] * share, scales)
+
+        def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
+            directions, leverages = posterior(rng, n_draws)
+            return directions, leverages / share
+
+        return Fit(
+            self.architecture.name,
+            reads,
+            graph,
+            out["fitted"][:n].copy(),
+            draw,
+            out["evidence"],
+            out["evidence"] + correction,
+            out["noise"],
+            gamma.sum(),
+            State(weights, scales, out["noise"]),
+        )
+
+    def _run(
+        self,
+        graph: Graph,
+        X: Array,
+        y: Array,
+        weight: Array,
+        prior: Prior,
+        state: State,
+        resumed: bool,
+        control: Control,
+    ) -> dict[str, Any]:
+        """The evidence loop, on a graph whose last weights are the member's."""
+        n_frozen, count = len(graph.weights) - len(state.weights), observations(weight)
+
+        def padded(values: Array, fill: int) -> Array:
+            lead = np.full((*values.shape[:-1], n_frozen), fill, values.dtype)
+            return np.concatenate([lead, values], axis=-1)
+
+        rows = max(CURVATURE_ROWS_PER_WEIGHT * len(state.weights), LEAST_CURVATURE_ROWS)
+        data = graph.core, X, y, weight, padded(state.scales, 0)
+        problem = _core.Problem(*data, 1.0, rows if n_frozen else None, control.threads, control.should_stop)
+        return problem.fit_by_evidence(
+            graph.weights,
+            padded(prior.variances, 1),
+            padded(prior.groups, -1),
+            padded(prior.strengths, 1),
+            rounds=self.rounds,
+            warm_up=1 if resumed else self.warm_up,
+            steps=STEPS["lm"],
+            noise=state.noise,
+            damping=1.0,
+            count=count,
+            tails=self.tails,
+            tolerance=SETTLED_NATS_PER_ROW * min(count, 5000),
+            rows_per_weight=ROWS_PER_WEIGHT,
+            settled=resumed,
+            descend=None if control.solver == "lm" else _descent(graph, X, y, control),
+        )
+
+
+def _descent(graph: Graph, X: Array, y: Array, control: Control) -> Callable[..., Array]:
+    """One of scipy's methods, as the evidence loop's way down. Each layer is a block."""
+    blocks = np.array([layer.width * layer.stride for layer in graph.layers])
+
+    def descend(weights: Array, precisions: Array, scales: Array) -> Array:
+        data = graph.core, X, y, precisions, scales
+        problem = Squares(*data, 1.0, blocks, control.threads, control.should_stop)
+        return problem.minimise(weights, control.solver, STEPS[control.solver], 1e-9).x
+
+    return descend

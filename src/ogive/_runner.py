@@ -1,0 +1,60 @@
+"""Running independent fits on threads, with a deadline, progress and Ctrl-C."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from typing import TypeVar
+
+from ._sample import Control
+
+Result = TypeVar("Result")
+
+
+class Runner:
+    """The core releases the GIL, so threads give each fit a core of its own."""
+
+    def __init__(
+        self, threads: int, solver: str = "lm", max_time: float | None = None, verbose: int = 0
+    ) -> None:
+        self.threads, self.solver, self.verbose = threads, solver, verbose
+        self.started = time.monotonic()
+        self.deadline = math.inf if max_time is None else self.started + max_time
+        self._cancelled = False
+
+    def should_stop(self) -> bool:
+        if self._cancelled:
+            raise CancelledError
+        return time.monotonic() > self.deadline
+
+    def say(self, message: str) -> None:
+        if self.verbose:
+            print(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}", file=sys.stderr)
+
+    def map(
+        self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1
+    ) -> list[Result | None]:
+        """Each job's result, or None if it failed numerically or there was no time left.
+
+        The first `least` always run. With `in_turn`, the jobs take all the threads one by one.
+        """
+        workers = 1 if in_turn else min(self.threads, len(jobs))
+        control = Control(self.solver, self.threads // max(workers, 1), self.should_stop)
+
+        def run(index: int) -> Result | None:
+            if self.should_stop() and index >= least:
+                return None
+            try:
+                return jobs[index](control)
+            except FloatingPointError:
+                return None
+
+        if workers <= 1:
+            return [run(index) for index in range(len(jobs))]
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                return list(pool.map(run, range(len(jobs))))
+            except BaseException:
+                self._cancelled = True  # the running jobs notice within milliseconds
+                raise

@@ -1,0 +1,195 @@
+"""From arrays and data frames to one numeric array: NaN for a gap, and a code for each category."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _checks
+from ._typing import Array
+
+MAX_CATEGORIES = 100  # per column; the rarer ones are pooled with the gaps
+# Text is an identifier, and ignored, if more than this share of its cells occur only once.
+IDENTIFIER_SHARE = 0.5
+# Text is a damaged numeric column if at least this share of its cells are numbers.
+NUMERIC_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Column:
+    """One input of a model.
+
+    Attributes
+    ----------
+    name : str
+    categories : tuple of str or None
+        None for numbers. Otherwise a category's code is its position here, the commonest
+        first, and anything else counts as a gap. Empty for text that identifies rows.
+    low, typical, high : float
+        The least, median and greatest value or code in the data.
+    """
+
+    name: str
+    categories: tuple[str, ...] | None = None
+    low: float = 0.0
+    typical: float = 0.0
+    high: float = 0.0
+
+
+def as_frame(X: Any) -> Any:
+    """X as a narwhals frame, or None if it is not a data frame."""
+    if isinstance(X, np.ndarray | list | tuple):
+        return None
+    import narwhals.stable.v2 as nw
+
+    try:
+        frame = nw.from_native(X, eager_only=True, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise ValueError(f"each column needs a name of its own. {error}") from None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def names_of(frame: Any) -> list[str] | None:
+    """A frame's column names, unless some are not text."""
+    named = frame is not None and all(isinstance(name, str) for name in frame.columns)
+    return list(frame.columns) if named else None
+
+
+def targets(y: Any) -> tuple[list[str], Array, bool]:
+    """The targets' names, their values as rows by targets, and whether y is one-dimensional."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    values = _checks.numbers(y, "y")
+    if values.ndim not in (1, 2) or 0 in values.shape[1:]:
+        raise ValueError(f"y has shape {values.shape}, but it must be rows, or rows by targets")
+    if not len(values):
+        raise ValueError("y has no rows (0 samples), but at least one is needed")
+    _checks.require_finite(values, "y")
+    if values.ndim == 1:
+        name = getattr(y, "name", None)
+        return [name if name and isinstance(name, str) else "y"], values[:, None], True
+    return names_of(as_frame(y)) or [f"y{k}" for k in range(values.shape[1])], values, False
+
+
+def describe(X: Any, n_rows: int, counted: Array | None) -> tuple[list[Column], Array]:
+    """The columns of training data, and its values. Only `counted` rows define categories."""
+    frame = as_frame(X)
+    values = _two_dimensional(X) if frame is None else frame
+    if len(values) != n_rows:
+        raise ValueError(f"X has {len(values)} rows and y has {n_rows}, but they must be equal")
+    if not values.shape[1]:
+        raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
+    if frame is None:
+        columns = [Column(f"x{j}") for j in range(values.shape[1])]
+        _checks.require_finite(values, "X", allow_nan=True)
+        return columns, values
+    names = names_of(frame) or [f"x{j}" for j in range(frame.shape[1])]
+    series = list(frame.iter_columns())
+    columns = [Column(name, _categories(s, counted)) for name, s in zip(names, series, strict=True)]
+    return columns, _encode_series(series, columns, len(frame))
+
+
+def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
+    """New data in a model's columns. A frame is matched by name if the model was given names."""
+    frame = as_frame(X)
+    values = _two_dimensional(X) if frame is None else frame
+    if frame is not None and named:
+        missing = [column.name for column in columns if column.name not in frame.columns]
+        if missing:
+            raise ValueError(
+                f"X lacks the column(s) {missing} that the model was fitted on. "
+                f"It has {list(frame.columns)}"
+            )
+        return _encode_series([frame.get_column(c.name) for c in columns], columns, len(frame))
+    if values.shape[1] != len(columns):
+        raise ValueError(
+            f"X has {values.shape[1]} features, but ogive is expecting {len(columns)} features "
+            "as input, as in the fit"
+        )
+    return values if frame is None else _encode_series(list(frame.iter_columns()), columns, len(frame))
+
+
+def _two_dimensional(X: Any) -> Array:
+    values = _checks.numbers(X, "X")
+    if values.ndim != 2:
+        raise ValueError(
+            f"X has shape {values.shape}, but it must be rows by columns. Reshape your data with "
+            "X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+        )
+    return values
+
+
+def _encode_series(series: Sequence[Any], columns: Sequence[Column], n_rows: int) -> Array:
+    values = np.empty((n_rows, len(columns)), order="F")
+    for out, cells, column in zip(values.T, series, columns, strict=True):
+        if column.categories is None:
+            out[:] = numeric(cells)
+        else:
+            codes: dict[Any, int] = {name: code for code, name in enumerate(column.categories)}
+            out[:] = [codes.get(label, np.nan) for label in _labels(cells)]
+        if np.isinf(out).any():
+            row = np.isinf(out).argmax()
+            raise ValueError(f"column {column.name!r} contains infinity at row {row}")
+    return values
+
+
+def numeric(series: Any) -> Array:
+    """A narwhals series as numbers. Times count in days, and dates from 1970."""
+    import narwhals.stable.v2 as nw
+
+    dtype = series.dtype
+    if dtype in (nw.Date, nw.Datetime):
+        return numeric(series.dt.timestamp("ms")) / 86_400_000
+    if dtype == nw.Duration:
+        return numeric(series.dt.total_milliseconds()) / 86_400_000
+    if (dtype.is_numeric() or dtype == nw.Boolean) and (cells := series.to_numpy()).dtype != object:
+        return cells.astype(float, copy=False)
+    labels = _labels(series)
+    for row, label in enumerate(labels):
+        if label is not None and not is_number(label):
+            raise ValueError(
+                f"column {series.name!r} holds numbers, but row {row} has {label!r}. Correct "
+                "or empty that cell, or give the column a categorical type"
+            )
+    return np.array(labels, dtype=float)
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return "_" not in text  # Python reads 1_2 as twelve
+
+
+def _labels(series: Any) -> list[str | None]:
+    """Each cell as text, or None for a gap. 2.0 reads as 2, since gaps turn integers to floats."""
+
+    def label(cell: Any) -> str | None:
+        if isinstance(cell, bool | np.bool_ | float) and float(cell).is_integer():
+            return str(int(cell))
+        return None if cell != cell else str(cell).strip() or None
+
+    cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
+    return [None if gap else label(cell) for cell, gap in cells]
+
+
+def _categories(series: Any, counted: Array | None) -> tuple[str, ...] | None:
+    import narwhals.stable.v2 as nw
+
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+        return None
+    labels = np.array(_labels(series), dtype=object)
+    counts = Counter(labels if counted is None else labels[counted])
+    del counts[None]
+    numbers = [count for label, count in counts.items() if is_number(label)]
+    declared = dtype in (nw.Categorical, nw.Enum)
+    if not declared and sum(numbers) >= NUMERIC_SHARE * counts.total():
+        return None
+    common = sorted((label for label in counts if counts[label] > 1), key=lambda c: (-counts[c], c))
+    if len(counts) - len(common) > IDENTIFIER_SHARE * counts.total():
+        return ()
+    return tuple(common[:MAX_CATEGORIES])

@@ -1,0 +1,174 @@
+"""The wide member: a sum of many products of Gaussian factors, beside an additive part.
+
+This is Barron's product dictionary on bent inputs, at one or more scales. With a product at
+every row it would equal a Gaussian process's mean, so its widths are chosen by that evidence.
+Its centres are then placed between the rows, since a model should not give the rows away.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from . import _core
+from ._basis import KIND_NAMES, NOTHING
+from ._graph import ONE, Builder, Graph, chained, selected
+from ._sample import Control, Fit, Sample, laplace, observations
+from ._typing import Array
+from ._widths import Widths, bend_graph
+
+CENTRES, CENTRES_POWER = 180, 0.22  # a scale has at most CENTRES * rows ^ CENTRES_POWER of them
+NEIGHBOURS = 6  # that a centre is moved towards or away from
+SHIFT = 0.3  # of the way to them: enough to hide the row, little enough to cost no accuracy
+RESOLUTION = 1e-3  # a centre is dropped if the others give it to this share of the noise variance
+# Nats off the evidence for each width, bend or additive scale in use, and each determined weight.
+PARAMETER_PRICE, WEIGHT_PRICE = 0.55, 0.1
+LIVE_LOG_SCALE = -6.0  # below this an input is switched off
+CHUNK_ROWS = 1024  # between looks at the clock
+
+
+@dataclass(frozen=True)
+class Wide:
+    """A candidate."""
+
+    n_scales: int = 1
+    direct: int = NOTHING  # the last kind of feature that the additive part reads
+    start: float = 1.0  # the first scale's sharpness to start from
+    ratio: float = 3.0  # between that of one scale and the next
+    tie: float = 0.3  # precision of the prior that gives the scales similar relevances
+    hold: float = 0.1  # and of the one that keeps inputs from being switched off too soon
+    iterations: int = 40
+    block_rows: int = 400  # the widths are chosen on blocks of rows, taken as independent
+    inputs: tuple[int, ...] | None = None  # those it reads, if not all
+
+    @property
+    def name(self) -> str:
+        additive = f"additive {KIND_NAMES[self.direct]} + " * (self.direct != NOTHING)
+        return f"{additive}Gaussian products at {self.n_scales} scale{'s' * (self.n_scales > 1)}"
+
+    def resumed(self, rounds: int) -> "Wide":
+        return replace(self, iterations=rounds)
+
+    def fit(
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
+    ) -> Fit:
+        """Fit from the usual start or from `state`. Raises FloatingPointError if that fails."""
+        widths = Widths(self, sample, control, state)
+        varying_noise = widths.choose()
+        log_scales, _, _, log_direct, log_noise = widths.parts(widths.best)
+        reads = np.union1d(widths.linear, widths.direct)
+        builder = Builder(len(reads))
+        values, design, maps = _expand(widths, reads, builder, rng, control)
+
+        # The weights on the design have a unit prior. The amplitudes and the noise follow all rows.
+        part = np.repeat(np.arange(len(maps)), [len(m) for m in maps])
+        ones, linear = np.ones(len(part)), Builder(len(part))
+        graph = linear.build(linear.add("identity", linear.inputs, 0 * ones))
+        data = graph.core, design, sample.y, sample.weight, ones
+        out = _core.Problem(*data, 1.0, None, control.threads, control.should_stop).fit_by_evidence(
+            graph.weights,
+            ones,
+            part[None] - 1,
+            ones[None],
+            rounds=1,
+            warm_up=1,
+            steps=1,
+            noise=np.exp(log_noise[0]),
+            damping=0.0,
+            count=sample.count,
+            varying_noise=varying_noise,
+            settled=True,
+        )
+        if not np.isfinite(out["evidence"]):
+            raise FloatingPointError("the fit left the range of floating point")
+        graph = replace(graph, weights=out["weights"])
+        posterior = partial(laplace, graph, design, sample.y, out["precisions"], out["scales"])
+
+        def unwhiten(w: Array) -> Array:
+            return np.concatenate([m @ w[part == k] for k, m in enumerate(maps)])
+
+        def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
+            directions, leverages = posterior(rng, n_draws)
+            return unwhiten(directions.T).T, leverages
+
+        output = builder.add("identity", values, unwhiten(graph.weights))
+        member = builder.build(output, n_frozen=len(builder.layers) - 1)
+        evidence = out["evidence"] + _held_out(member, reads, sample, out["noise"], control)
+        additive_in_use = np.sum(log_direct > 0.5 * np.log(out["noise"] / len(design)))
+        in_use = 2 * np.sum(log_scales > LIVE_LOG_SCALE) + additive_in_use
+        n_determined = out["gamma"].sum()
+        score = evidence - PARAMETER_PRICE * in_use - WEIGHT_PRICE * n_determined
+        fitted, noise = out["fitted"], out["noise"]
+        return Fit(self.name, reads, member, fitted, draw, evidence, score, noise, n_determined, widths.best)
+
+
+def _expand(
+    widths: Widths, reads: Array, builder: Builder, rng: np.random.Generator, control: Control
+) -> tuple[list[int], Array, list[Array]]:
+    """Add the products to `builder`.
+
+    Returns the values that the output reads; a design matrix whose weights have a unit prior;
+    and for the additive part and each scale, the map from those weights to the output's.
+    """
+    log_scales, bends, log_amplitudes, log_direct, log_noise = widths.parts(widths.best)
+    values = [ONE, *(1 + np.searchsorted(reads, widths.direct)).tolist()]
+    bent = builder.graft(bend_graph(bends), (1 + np.searchsorted(reads, widths.linear)).tolist())[1:]
+    squares = [builder.add("power", [z], 1.0, 2)[0] for z in bent]
+    inputs = widths.bent(bends, widths.inputs).T
+    n, direct_scales = len(inputs), np.r_[1, np.exp(log_direct)[widths.group]]
+    maps, columns = [np.diag(direct_scales)], [np.ones((1, n)), widths.features * direct_scales[1:, None]]
+    count = min(3 * n // 2, int(CENTRES * n**CENTRES_POWER))
+    for scale, log_amplitude in zip(np.exp(log_scales), log_amplitudes, strict=True):
+        points = inputs * scale
+        tolerance = RESOLUTION * np.exp(log_noise[0] - log_amplitude)
+        centres, whiten = _needed(_between(points, count, rng), tolerance)
+        maps.append(np.exp(log_amplitude / 2) * whiten)
+        columns.append(np.empty((len(centres), n)))
+        for first in range(0, n, CHUNK_ROWS):
+            rows = slice(first, first + CHUNK_ROWS)
+            columns[-1][:, rows] = maps[-1].T @ _gaussians(centres, points[rows])
+            control.should_stop()
+        quadratic = np.broadcast_to(-0.5 * scale**2, centres.shape)
+        exponents = np.c_[-0.5 * np.sum(centres**2, axis=1), centres * scale, quadratic]
+        values += builder.add("exp", [ONE, *bent, *squares], exponents)
+    return values, np.concatenate(columns).T, maps
+
+
+def _held_out(member: Graph, reads: Array, sample: Sample, noise: float, control: Control) -> float:
+    """The log likelihood of a stream's later rows, which are too many to fit this member to."""
+    if not (stream := sample.stream):
+        return 0.0
+    later = slice(len(sample.y), None)
+    fitted = chained(selected(stream.basis, reads), member)(stream.X[later], control.threads)[:, 0]
+    weight = stream.weight[later]
+    squares = weight @ (stream.y[later] - fitted) ** 2
+    return -0.5 * float(squares / noise + observations(weight) * np.log(noise))
+
+
+def _half_squares(centres: Array, points: Array) -> Array:
+    """Half the squared distance from each centre to each point."""
+    distances = centres @ -points.T
+    distances += 0.5 * np.sum(centres**2, axis=1)[:, None]
+    distances += 0.5 * np.sum(points**2, axis=1)
+    return distances
+
+
+def _gaussians(centres: Array, points: Array) -> Array:
+    return np.exp(-np.minimum(_half_squares(centres, points), 100))  # clear of subnormals
+
+
+def _between(points: Array, count: int, rng: np.random.Generator) -> Array:
+    """Centres near the leading points, each moved along a random mix of its neighbours."""
+    own, k = np.arange(count) % len(points), min(NEIGHBOURS, len(points) - 1)
+    near = np.argpartition(_half_squares(points[own], points[:count]), k, axis=1)[:, : k + 1]
+    shares = rng.random(near.shape) * (near != own[:, None])
+    mixes = np.einsum("ij,ijk->ik", shares / shares.sum(axis=1, keepdims=True), points[near])
+    return points[own] + SHIFT * rng.choice([-1, 1], (count, 1)) * (mixes - points[own])
+
+
+def _needed(centres: Array, tolerance: float) -> tuple[Array, Array]:
+    """The centres that the others do not span, and the inverse of their Cholesky factor."""
+    tolerance = np.clip(tolerance, 1e-13, 0.1)
+    factor, pivots, rank, _ = lapack.dpstrf(_gaussians(centres, centres), tol=tolerance)
+    return centres[pivots[:rank] - 1], lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
