@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that a package which embeds Network or Model loads no scikit-learn.
 _LAZY = {
+    "BauerKohlerRegressor": "_bauer_kohler",
+    "GreedyRegressor": "_greedy",
     "HierarchicalRegressor": "_hierarchical",
 }
 _SUBMODULES = ("datasets",)

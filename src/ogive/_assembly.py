@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._basis import Basis
-from ._graph import Graph, chained, selected
+from ._basis import Basis, plain_basis
+from ._graph import ONE, Builder, Graph, chained, selected
 from ._noise import measure_noise
 from ._rows import Rows, observation_weights
-from ._sample import Fit, Sample, Stream
-from ._scaling import Scaling, rounded
+from ._sample import Fit, Sample, Stream, fixed_fit
+from ._scaling import Scaling, centre_and_scale, make_scaling, rounded
+from ._tables import Column
 from ._target import Member, Target
 from ._typing import Array
 
@@ -21,6 +22,7 @@ from ._typing import Array
 FREE_RANGES = 2.0
 # Posterior draws: for all members together, and the least and most for one.
 N_DRAWS, LEAST_DRAWS, MOST_DRAWS = 96, 2, 64
+LEAST_ROWS = 3  # with fewer, the model is constant
 MAX_LEVERAGE = 0.98
 EFFECT_ROWS = 1000
 
@@ -57,6 +59,22 @@ class Units:
 
     def stream(self, rows: Rows) -> Stream:
         return Stream(rows.X, self.standard(rows.y), observation_weights(rows.weight), self.graph)
+
+
+def plain_units(rows: Rows, columns: Sequence[Column]) -> Units:
+    """Standardised inputs and target. If there is nothing to learn from, there are no inputs."""
+    scaling, (centre, scale) = make_scaling(rows.X, columns), centre_and_scale(rows.y)
+    if not (scale and scaling.labels and len(rows.y) >= LEAST_ROWS):
+        scaling = make_scaling(rows.X[:0], columns)
+        centre = float(rows.y @ (rows.weight / rows.weight.sum())) if scale else centre
+    return Units(scaling, plain_basis(len(scaling.labels)), centre, scale)
+
+
+def constant_fit(sample: Sample) -> Fit:
+    """The member for a sample with no inputs, whose centre is the answer."""
+    builder = Builder(0)
+    graph = builder.build(builder.add("identity", [ONE], 0.0))
+    return fixed_fit("constant", graph, sample, float(np.mean(sample.y**2)))
 
 
 class Outcome(NamedTuple):

@@ -22,7 +22,8 @@ N_WAVES = 8  # cosines, with amplitudes that fall as 1 / k^2
 N_RIPPLES = 16  # the cosines after them, for steps and kinks, once there are rows to support them
 RIPPLE_ROWS = 400
 MARGIN = 0.2  # of half the range: squares and cosines level off within this of the data
-POLE = 0.04  # of half the range: how far outside the data each logarithm would be infinite
+# Of half the range: how far outside the data the logarithms at each edge would be infinite.
+POLES = np.array([0.06, 0.01])
 WARP_GAIN = 0.1  # nats per row by which a logarithmic scale must look more normal
 WARP_WIDTHS = np.array([1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4])  # of the interquartile range
 MAX_ROWS = 4096  # that the shapes are measured on
@@ -112,9 +113,9 @@ def _shapes(
         k = np.arange(1, min(n_cosines, 2 * n_levels - 4) + 1)
         phases = np.pi / 2 * np.array([1 + k, k / (1 + MARGIN)]).T
         values += builder.add("sine", [ONE, t], phases)
-        edges = np.array([[1 + bias, slope], [1 - bias, -slope]]) / POLE
+        edges = np.kron([[1 + bias, slope], [1 - bias, -slope]], 1 / POLES[:, None])
         values += builder.add("log", [ONE, source], edges)
-        kinds += [WAVE if i <= N_WAVES else RIPPLE for i in k] + [LEFT, RIGHT]
+        kinds += [WAVE if i <= N_WAVES else RIPPLE for i in k] + [LEFT] * len(POLES) + [RIGHT] * len(POLES)
     return values, kinds
 
 

@@ -15,7 +15,7 @@ from ._wide import Wide
 Candidate = Narrow | Wide
 
 # Nats in favour of a constant or a line, since one of many other members will beat them by chance.
-SIMPLE_CREDIT = 3.0
+SIMPLE_CREDIT = 8.0
 EACH_OWN = Sharing(0.3, 0.3, 0.3, 0.1)
 EACH_SPARSE = Sharing(0.0, 0.1, 0.02, 0.04)
 
@@ -49,10 +49,14 @@ BALANCED: list[Candidate] = [
     Wide(1, WAVE),
     PURSUIT,
     Wide(2, RIPPLE),
-    Wide(2, RAW, hold=0.3, start=2.0),
+    Wide(2, RAW, hold=0.3, start=2.0, block_rows=800),
     _rotated(6, "tanh", 3),
+    Wide(bent=True, hold=0.02),
     BOWL,
     _rotated(4, "sine", 2),
+    _narrow(3, direct=RIGHT, n_factors=2, sharing=Sharing(0, 0, 0.02, 0.1)),
+    _narrow(6, direct=RAW, variance=4.0, sharing=EACH_OWN),
+    _narrow(4, inner=SQUARE, order=2, variance=0.3, sharing=Sharing(0.1, 0, 0.1, 0.3)),
     _narrow(5, inner=RIGHT, order=2, variance=0.3, sharing=EACH_OWN),
     _narrow(8, variance=0.05, sharing=SPARSE),
     _rotated(6, "softplus", 3),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._assembly import Outcome, Units, assemble, effects, usual_limits
+from ._assembly import Outcome, Units, assemble, plain_units, usual_limits
 from ._basis import MAX_ROWS, RAW, make_basis, plain_basis
 from ._candidates import BOWL, CONSTANT, LINE, NETWORK, ROBUST, Candidate, Effort
 from ._narrow import Narrow
@@ -21,10 +21,9 @@ from ._tables import Column
 from ._typing import Array
 from ._wide import Wide
 
-LEAST_ROWS = 3  # with fewer, the model is constant
 # The evidence is divided by a temperature, since no member is true and their errors differ.
 # It grows by one for this many rows, weights that the best member determines, and inputs.
-ROWS_PER_DEGREE, WEIGHTS_PER_DEGREE, INPUTS_PER_DEGREE = 60, 12, 10
+ROWS_PER_DEGREE, WEIGHTS_PER_DEGREE, INPUTS_PER_DEGREE = 100, 10, 4
 LEAST_WEIGHT = 0.005  # lighter members are dropped, which speeds up prediction
 BASE_ROWS, GROWTH = 300, 0.5  # neurons grow as (rows / BASE_ROWS) ^ GROWTH
 RESUMED_ROUNDS, STREAMED_ROUNDS = 6, 3
@@ -91,12 +90,11 @@ class Ensemble:
         return Outcome(target, importances, attributes)
 
     def _units(self, rows: Rows) -> Units:
-        scaling, scale = make_scaling(rows.X, self.columns), centre_and_scale(rows.y)[1]
-        if not (scale and scaling.labels and len(rows.y) >= LEAST_ROWS):
-            mean = rows.y @ (rows.weight / rows.weight.sum()) if scale else rows.y[0]
-            return Units(make_scaling(rows.X[:0], self.columns), plain_basis(0), float(mean), scale)
-        basis = make_basis(scaling(rows.X[:MAX_ROWS]), scaling.ends)
-        return Units(scaling, basis, float(np.median(rows.y)), scale)
+        units = plain_units(rows, self.columns)
+        if not units.scaling.labels:
+            return units
+        basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends)
+        return replace(units, basis=basis, centre=float(np.median(rows.y)))
 
     def _sample(self, rows: Rows, units: Units, n: int) -> Sample:
         """The first n rows, with near copies sharing one row's weight."""

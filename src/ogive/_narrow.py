@@ -20,7 +20,8 @@ STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}  # be
 SETTLED_NATS_PER_ROW = 2e-4  # a round that moves the evidence by less is the last
 # Laplace's evidence treats the learned variances as known, and sees only one of the many
 # equivalent minima. These nats correct it, for each variance in use and each determined weight.
-VARIANCE_PRICE, WEIGHT_CREDIT = 1.35, 0.75
+# The credit levels off, since members with very many weights overfit in ways that it also misses.
+VARIANCE_PRICE, WEIGHT_CREDIT, CREDITED_WEIGHTS = 0.7, 1.1, 50
 # On a stream, the curvature is measured on this many rows for each weight.
 CURVATURE_ROWS_PER_WEIGHT, LEAST_CURVATURE_ROWS = 24, 8192
 
@@ -73,7 +74,8 @@ class Narrow:
         weights, scales, gamma = (out[key][-p:] for key in ("weights", "scales", "gamma"))
         graph, share = replace(graph, weights=weights), len(out["fitted"]) / n
         in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
-        correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * gamma.sum()
+        credited = gamma.sum() / (1 + gamma.sum() / CREDITED_WEIGHTS)
+        correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * credited
         posterior = partial(laplace, graph, features, sample.y, out["precisions"][:n] * share, scales)
 
         def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:

@@ -85,18 +85,12 @@ class Network:
     @property
     def n_modules(self) -> int:
         """Number of modules: equation (7) of the paper."""
-        outer = sum(self.order**t * self.n_terms ** (t + 1) for t in range(self.level))
-        return outer + (self.order * self.n_terms) ** self.level
+        return sum(count_modules(self.level, self.order, self.n_terms))
 
     @cached_property
     def n_weights(self) -> int:
         """Number of weights: equation (5) for each module, with its own number of inputs."""
-        inner = (self.order * self.n_terms) ** self.level
-        outer = self.n_modules - inner
-        return sum(
-            count * (self.n_units * (NEURONS_PER_ORDER * self.order * (n_inputs + 2) + 2) + 1)
-            for count, n_inputs in [(inner, self.n_features), (outer, self.order)]
-        )
+        return count_weights(self.n_features, self.level, self.order, self.n_terms, self.n_units)
 
     @cached_property
     def block_sizes(self) -> Array:
@@ -252,6 +246,16 @@ class Network:
             "Use jacobian_operator, or fewer rows at a time",
         )
         return self._run("jacobian", weights, X)
+
+
+def count_modules(level: int, order: int, n_terms: int) -> tuple[int, int]:
+    """Those that read the inputs, and those that read other networks."""
+    return (order * n_terms) ** level, sum(order**t * n_terms ** (t + 1) for t in range(level))
+
+
+def count_weights(n_features: int, level: int, order: int, n_terms: int, n_units: int) -> int:
+    counts = zip(count_modules(level, order, n_terms), (n_features, order), strict=True)
+    return sum(n * (n_units * (NEURONS_PER_ORDER * order * (d + 2) + 2) + 1) for n, d in counts)
 
 
 def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:

@@ -1,6 +1,7 @@
 """What members are fitted to, how the fits are run, and what they return."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from . import _core
 from ._graph import Graph
 from ._typing import Array
+
+LEAST_NOISE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -81,6 +84,27 @@ class Fit:
     noise: float = 0.0  # a variance
     n_determined: float = 0.0  # weights that the data determine
     state: Any = None  # from which its candidate can resume
+
+
+def fixed_fit(name: str, graph: Graph, sample: Sample, noise: float, n_rows: int | None = None) -> Fit:
+    """A graph that was fitted without a prior to the first `n_rows`, on all of the features.
+
+    For its uncertainty, the prior is taken to be as wide as the weights that were found.
+    """
+    fitted = graph(sample.features)[:, 0]
+    precisions = sample.weight / max(noise, LEAST_NOISE) * (np.arange(len(fitted)) < (n_rows or len(fitted)))
+    n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
+    scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
+
+    def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
+        for loosening in 1e-3 ** np.arange(6):  # until rounding leaves the posterior positive definite
+            with suppress(FloatingPointError):
+                data = graph, sample.features, sample.y, precisions * loosening, scales
+                directions, leverages = laplace(*data, rng, n_draws)
+                return directions[:, n_frozen:], leverages
+        raise FloatingPointError("the posterior is singular")
+
+    return Fit(name, np.arange(graph.n_inputs), graph, fitted, draw, noise=noise)
 
 
 def laplace(

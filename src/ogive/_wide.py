@@ -7,13 +7,16 @@ Its centres are then placed between the rows, since a model should not give the 
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
 
 from . import _core
-from ._basis import KIND_NAMES, NOTHING
+from ._architecture import Architecture
+from ._basis import KIND_NAMES, NOTHING, SQUARE
 from ._graph import ONE, Builder, Graph, chained, selected
+from ._narrow import Narrow
 from ._sample import Control, Fit, Sample, laplace, observations
 from ._typing import Array
 from ._widths import Widths, bend_graph
@@ -22,9 +25,13 @@ CENTRES, CENTRES_POWER = 180, 0.22  # a scale has at most CENTRES * rows ^ CENTR
 NEIGHBOURS = 6  # that a centre is moved towards or away from
 SHIFT = 0.3  # of the way to them: enough to hide the row, little enough to cost no accuracy
 RESOLUTION = 1e-3  # a centre is dropped if the others give it to this share of the noise variance
-# Nats off the evidence for each width, bend or additive scale in use, and each determined weight.
-PARAMETER_PRICE, WEIGHT_PRICE = 0.55, 0.1
+# Nats off the evidence for each width, bend or additive scale in use.
+PARAMETER_PRICE = 0.4
 LIVE_LOG_SCALE = -6.0  # below this an input is switched off
+GUIDE = Narrow(Architecture(2, direct=SQUARE, variance=0.2), rounds=12)  # finds the output bend
+LEAST_BEND = 0.15  # below which a bent member would only repeat a straight one
+LEAST_SLOPE = 0.01
+BENT_PASSES = 2  # the second is guided by the first
 CHUNK_ROWS = 1024  # between looks at the clock
 
 
@@ -38,6 +45,7 @@ class Wide:
     ratio: float = 3.0  # between that of one scale and the next
     tie: float = 0.3  # precision of the prior that gives the scales similar relevances
     hold: float = 0.1  # and of the one that keeps inputs from being switched off too soon
+    bent: bool = False  # whether the output has a bend
     iterations: int = 40
     block_rows: int = 400  # the widths are chosen on blocks of rows, taken as independent
     inputs: tuple[int, ...] | None = None  # those it reads, if not all
@@ -45,7 +53,8 @@ class Wide:
     @property
     def name(self) -> str:
         additive = f"additive {KIND_NAMES[self.direct]} + " * (self.direct != NOTHING)
-        return f"{additive}Gaussian products at {self.n_scales} scale{'s' * (self.n_scales > 1)}"
+        whole = f"{additive}Gaussian products at {self.n_scales} scale{'s' * (self.n_scales > 1)}"
+        return f"bend({whole})" if self.bent else whole
 
     def resumed(self, rounds: int) -> "Wide":
         return replace(self, iterations=rounds)
@@ -54,7 +63,25 @@ class Wide:
         self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
     ) -> Fit:
         """Fit from the usual start or from `state`. Raises FloatingPointError if that fails."""
-        widths = Widths(self, sample, control, state)
+        if not self.bent:
+            return self._fit(sample, sample, 0.0, rng, control, state)
+        fit = GUIDE.fit(replace(sample, stream=None), rng, replace(control, solver="lm"))
+        for _ in range(BENT_PASSES):
+            bend = fit.graph.weights[-1]
+            fit = self._fit(sample, _straightened(sample, bend, fit.fitted), bend, rng, control, state)
+            state = fit.state
+        return fit
+
+    def _fit(
+        self,
+        sample: Sample,
+        straight: Sample,
+        bend: float,
+        rng: np.random.Generator,
+        control: Control,
+        state: Array | None,
+    ) -> Fit:
+        widths = Widths(self, straight, control, state)
         varying_noise = widths.choose()
         log_scales, _, _, log_direct, log_noise = widths.parts(widths.best)
         reads = np.union1d(widths.linear, widths.direct)
@@ -63,44 +90,74 @@ class Wide:
 
         # The weights on the design have a unit prior. The amplitudes and the noise follow all rows.
         part = np.repeat(np.arange(len(maps)), [len(m) for m in maps])
-        ones, linear = np.ones(len(part)), Builder(len(part))
-        graph = linear.build(linear.add("identity", linear.inputs, 0 * ones))
-        data = graph.core, design, sample.y, sample.weight, ones
-        out = _core.Problem(*data, 1.0, None, control.threads, control.should_stop).fit_by_evidence(
-            graph.weights,
-            ones,
-            part[None] - 1,
-            ones[None],
-            rounds=1,
-            warm_up=1,
-            steps=1,
-            noise=np.exp(log_noise[0]),
-            damping=0.0,
-            count=sample.count,
-            varying_noise=varying_noise,
-            settled=True,
-        )
-        if not np.isfinite(out["evidence"]):
-            raise FloatingPointError("the fit left the range of floating point")
-        graph = replace(graph, weights=out["weights"])
+        solve = partial(_solve, design, part, np.exp(log_noise[0]), varying_noise, control)
+        graph, out = solve(straight, "identity", np.zeros(len(part)), rounds=int(not self.bent))
+        if self.bent:
+            graph, out = solve(sample, "bend", np.append(graph.weights, bend), rounds=2)
         posterior = partial(laplace, graph, design, sample.y, out["precisions"], out["scales"])
 
         def unwhiten(w: Array) -> Array:
-            return np.concatenate([m @ w[part == k] for k, m in enumerate(maps)])
+            linear, bends = np.split(w, [len(part)])
+            return np.concatenate([*(m @ linear[part == k] for k, m in enumerate(maps)), bends])
 
         def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
             directions, leverages = posterior(rng, n_draws)
             return unwhiten(directions.T).T, leverages
 
-        output = builder.add("identity", values, unwhiten(graph.weights))
+        output = builder.add(graph.layers[0].activation, values, unwhiten(graph.weights))
         member = builder.build(output, n_frozen=len(builder.layers) - 1)
         evidence = out["evidence"] + _held_out(member, reads, sample, out["noise"], control)
         additive_in_use = np.sum(log_direct > 0.5 * np.log(out["noise"] / len(design)))
         in_use = 2 * np.sum(log_scales > LIVE_LOG_SCALE) + additive_in_use
         n_determined = out["gamma"].sum()
-        score = evidence - PARAMETER_PRICE * in_use - WEIGHT_PRICE * n_determined
+        score = evidence - PARAMETER_PRICE * in_use
         fitted, noise = out["fitted"], out["noise"]
         return Fit(self.name, reads, member, fitted, draw, evidence, score, noise, n_determined, widths.best)
+
+
+def _straightened(sample: Sample, bend: float, fitted: Array) -> Sample:
+    """The sample as it looks inside an output bend, to first order around a fit."""
+    if abs(bend) < LEAST_BEND:
+        raise FloatingPointError("there is no bend to speak of")
+    slope = (1 + bend * fitted).clip(LEAST_SLOPE)
+    inside = np.log(slope) / bend + (sample.y - (slope - 1) / bend) / slope
+    return replace(sample, y=inside, weight=sample.weight * slope**2)
+
+
+def _solve(
+    design: Array,
+    part: Array,
+    noise: float,
+    varying_noise: bool,
+    control: Control,
+    sample: Sample,
+    activation: str,
+    start: Array,
+    rounds: int,
+) -> tuple[Graph, dict[str, Any]]:
+    """The evidence loop for one neuron on the design. Each part after the first has a variance."""
+    builder, ones, groups = Builder(len(part)), np.ones(len(start)), np.full((1, len(start)), -1)
+    groups[0, : len(part)] = part - 1
+    graph = builder.build(builder.add(activation, builder.inputs, start))
+    data = graph.core, design, sample.y, sample.weight, ones
+    problem = _core.Problem(*data, 1.0, None, control.threads, control.should_stop)
+    out = problem.fit_by_evidence(
+        start,
+        ones,
+        groups,
+        ones[None],
+        rounds=rounds,
+        warm_up=1,
+        steps=1,
+        noise=noise,
+        damping=0.0,
+        count=sample.count,
+        varying_noise=varying_noise,
+        settled=True,
+    )
+    if not np.isfinite(out["evidence"]):
+        raise FloatingPointError("the fit left the range of floating point")
+    return replace(graph, weights=out["weights"]), out
 
 
 def _expand(

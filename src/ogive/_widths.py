@@ -58,6 +58,8 @@ class Widths:
     def choose(self) -> bool:
         """Find the best vector. Returns whether the noise is better taken to vary."""
         self.descend(self.spec.iterations)
+        if self.spec.bent:
+            return False
         rows, sample = np.concatenate(self.blocks), self.sample
         fitted, squares = sample.y - self.left_out, sample.weight * self.left_out**2
         shape, price = _core.noise_shape(fitted[rows], squares[rows], observations(sample.weight[rows]))
