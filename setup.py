@@ -50,7 +50,7 @@ def files(pattern: str) -> list[str]:
 ParallelCompile("OGIVE_BUILD_JOBS").install()
 setup(
     ext_modules=[
-        Pybind11Extension("ogive._core", files("*.cpp"), depends=files("*.hpp"), cxx_std=17)
+        Pybind11Extension("ogive._core", files("*.cpp"), include_dirs=["src/ogive/include"], depends=files("*.hpp"), cxx_std=17)
     ],
     cmdclass={"build_ext": BuildCore},
 )

@@ -1,12 +1,10 @@
 """Time the kernels beside jitted JAX, in float64, on the same cores.
 
-Usage: python benchmarks/against_jax.py
+Usage: python -m benchmarks.against_jax
 
 JAX gets its best case: units batched into matrix products, and data already on its device.
 ogive is timed through its public methods, with all of their checks.
 """
-
-import time
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +12,8 @@ import numpy as np
 from scipy.stats import gmean
 
 import ogive
+
+from .peers import seconds
 
 jax.config.update("jax_enable_x64", True)
 
@@ -73,18 +73,6 @@ def forward(tree, X):
 jax_forward = jax.jit(forward)
 jax_loss = jax.jit(jax.value_and_grad(lambda tree, X, y: jnp.mean((forward(tree, X) - y) ** 2)))
 jax_jacobian = jax.jit(jax.vmap(jax.grad(lambda tree, x: forward(tree, x[None])[0]), (None, 0)))
-
-
-def seconds(call, budget=0.15):
-    """The median time of a call, after a pause that lets the other library's threads sleep."""
-    call()
-    time.sleep(0.03)
-    times = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return np.median(times)
 
 
 def compare(rows, inputs, level, terms, order, units):

@@ -1,6 +1,6 @@
 """Time and error of a fit beside scikit-learn's Matern Gaussian process, in the same run.
 
-Usage: python -m benchmarks.fit_time [--rows 200] [--effort balanced] [--jobs 2] [--every 1]
+Usage: python -m benchmarks.fit_time [--rows 200] [--effort balanced] [--jobs 2] [--only NAME]
 """
 
 import argparse
@@ -14,14 +14,7 @@ from threadpoolctl import threadpool_limits
 import ogive
 
 from . import problems
-from .peers import gaussian_process
-
-
-def timed(model, X, y, X_test, y_test):
-    start = time.perf_counter()
-    model.fit(X, y)
-    seconds = time.perf_counter() - start
-    return seconds, np.mean((model.predict(X_test) - y_test) ** 2)
+from .peers import gaussian_process, timed
 
 
 def main():
@@ -29,13 +22,13 @@ def main():
     parser.add_argument("--rows", type=int, default=200)
     parser.add_argument("--effort", default="balanced")
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--every", type=int, default=1, help="use every so many functions")
+    parser.add_argument("--only", nargs="+", choices=problems.FUNCTIONS)
     args = parser.parse_args()
     warnings.simplefilter("ignore")
 
     model, results = ogive.HierarchicalRegressor(args.effort, n_jobs=args.jobs), []
     model.fit(*problems.draw("arm", 50, 0.1)[:2])
-    for name in list(problems.FUNCTIONS)[:: args.every]:
+    for name in args.only or problems.FUNCTIONS:
         data = problems.draw(name, args.rows, 0.1, seed=100)
         ours, theirs = timed(model, *data), []
         # BLAS's threads often slow it at these sizes, so it gets the better of one and all.

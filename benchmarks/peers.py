@@ -1,4 +1,6 @@
-"""The estimators that ogive is compared with."""
+"""The estimators that ogive is compared with, and how both are timed."""
+
+import time
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
@@ -6,6 +8,26 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+
+def seconds(call, budget=0.15):
+    """The median time of a call, after a pause that lets the other library's threads sleep."""
+    call()
+    time.sleep(0.03)
+    times = []
+    while len(times) < 3 or sum(times) < budget:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return np.median(times)
+
+
+def timed(model, X, y, X_test, y_test):
+    """The seconds that a fit takes, and its squared error."""
+    start = time.perf_counter()
+    model.fit(X, y)
+    seconds = time.perf_counter() - start
+    return seconds, np.mean((model.predict(X_test) - y_test) ** 2)
 
 
 def standardised(estimator):

@@ -26,6 +26,13 @@ def draw(name, n_rows, noise, seed=0, n_test=5000):
     return X, function(X.T) + noise * iqr(y_test) * rng.normal(size=n_rows), X_test, y_test
 
 
+def hidden(name, n_rows, n_inputs, noise, seed=0):
+    """The same function among further inputs that have no effect."""
+    X, y, X_test, y_test = draw(name, n_rows, noise, seed)
+    rng, extra = np.random.default_rng(seed), n_inputs - X.shape[1]
+    return np.c_[X, rng.random((n_rows, extra))], y, np.c_[X_test, rng.random((len(X_test), extra))], y_test
+
+
 def between(x, *ranges):
     low, high = np.transpose(ranges)[:, :, None]
     return low + (high - low) * x
@@ -192,3 +199,62 @@ def random_field(x):
     rng = np.random.default_rng(8)
     frequencies = rng.normal(size=(60, 5)) * [3.5, 2.5, 2, 1, 0.5]
     return np.cos(frequencies @ x + rng.uniform(0, 7, (60, 1))).sum(axis=0)
+
+
+# The members and their constants were chosen on the functions above, and on none of those below.
+TUNED_ON = tuple(FUNCTIONS)
+
+
+@inputs(8)
+def exchanger(x):
+    area, hot, cold, film, fouling = between(x[:5], (1, 4), (1, 3), (3, 6), (0.5, 2), (0, 0.5))
+    fade = np.exp(-area / (1 / film + fouling) / hot * (1 - hot / (cold + 0.1)))
+    return (1 - fade) / (1 - hot / (cold + 0.1) * fade) * hot * (2 + x[5] - x[6])
+
+
+@inputs(8)
+def projectile(x):
+    speed, angle, height, drag = between(x[:4], (10, 30), (0.1, 1.4), (0, 20), (0, 0.4))
+    up = speed * np.sin(angle)
+    time = (up + np.sqrt(up**2 + 19.6 * height)) / 9.8
+    return (speed * np.cos(angle) + 6 * x[4] - 3) * time / (1 + drag * time)
+
+
+@inputs(8)
+def mixture(x):
+    shares = (x[:5] + 0.1) / (x[:5] + 0.1).sum(axis=0)
+    return np.arange(5) @ shares + 6 * shares[0] * shares[3] - 3 * x[5] * shares[1] + (x[6] - 0.5) ** 2
+
+
+@inputs(8)
+def enzyme(x):
+    substrate, inhibitor = 5 * x[0] + 0.05, 3 * x[1]
+    bell = np.exp(-(((x[2] - 0.45) / 0.35) ** 2) - ((x[3] - 0.6) / 0.5) ** 2)
+    return (1 + x[4]) * bell * substrate / (0.5 * (1 + inhibitor) + substrate)
+
+
+@inputs(8)
+def chain(x):
+    return np.sin(2 * x[:-1] + 1.5 * x[1:] ** 2).T @ 0.8 ** np.arange(7)
+
+
+@inputs(8)
+def interference(x):
+    return np.abs(1 + (0.3 + x[0]) * np.exp(1j * (4 * x[1] + 2 * x[2] * x[3]))) ** 2 + x[4] * x[5]
+
+
+@inputs(20)
+def plant(x):
+    z = ridges(x, 2, 11)
+    line = np.linspace(0, 1, 20) @ x / 3
+    return np.sin(3 * x[0] * x[1] + x[2]) + np.log1p(z[0] ** 2) * x[3] + np.tanh(z[1]) * np.exp(x[4] - x[5]) + line
+
+
+@inputs(20)
+def network(x):
+    rng = np.random.default_rng(12)
+    first = np.tanh(ridges(x, 8, 12) + rng.normal(size=(8, 1)) / 2)
+    return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(x[0] + x[1] ** 2)
+
+
+FRESH = tuple(name for name in FUNCTIONS if name not in TUNED_ON)

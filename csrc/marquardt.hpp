@@ -39,6 +39,10 @@ class Marquardt {
 
 enum class Outcome : int { out_of_steps, small_gradient, small_gain, stalled, stopped, not_finite };
 
+constexpr bool converged(Outcome outcome) {
+  return outcome >= Outcome::small_gradient && outcome <= Outcome::stalled;
+}
+
 struct Solution {
   Vector weights, gradient;
   double cost;

@@ -30,7 +30,7 @@ void gaussian(const Dense& Z, double log_amplitude, const Dense& K) {
   for (Index i = 0; i < n; ++i) {
     double *row = K[i], own = halves[i];
     for (Index j = 0; j < n; ++j) row[j] += own + halves[j];
-    kernels().dense.exponentiate(row, n);
+    kernels().dense.activate(Activation::exp, 0, row, nullptr, n);
   }
 }
 

@@ -64,3 +64,23 @@ def table(n=120, d=4, noise=0.1, seed=0, truth=smooth):
 
 def error(model, X_test, y_test):
     return np.mean((model.predict(X_test) - y_test) ** 2)
+
+
+def messy(n=150, seed=0):
+    """Columns by name with text, gaps, an identifier and a constant, and a target."""
+    X, y, _, _ = table(n, 3, seed=seed)
+    colour = np.random.default_rng(seed).choice(["red", "green", "blue"], n)
+    X[::9, 1] = np.nan
+    columns = {"a": X[:, 0], "b": X[:, 1], "c": np.exp(3 * X[:, 2]), "colour": colour.tolist()}
+    return columns | {"id": [f"run {i}" for i in range(n)], "fixed": [14.62] * n}, y + 2 * (colour == "red")
+
+
+def estimators():
+    """One quick instance of each."""
+    import ogive
+
+    return [
+        ogive.HierarchicalRegressor("fast"),
+        ogive.GreedyRegressor(),
+        ogive.BauerKohlerRegressor({"level": 0, "order": 1, "n_units": [1, 2]}, max_iter=100),
+    ]

@@ -145,7 +145,9 @@ inline void solve(const Dense& U, double* b) {
   }
 }
 
-// x = exp(x), for n rounded up to kPad.
-inline void exponentiate(double* x, Index n) {
-  activate_as<double, Activation::exp>(x, nullptr, round_up(n, kPad), 0);
+// Activates one padded row, and leaves zeros in the padding of its values. slopes may be null.
+inline void activate_row(Activation activation, double shape, double* values, double* slopes,
+                         Index n) {
+  activate<double>(activation, shape, values, slopes, round_up(n, kPad));
+  std::fill(values + n, values + round_up(n, kPad), 0.0);
 }

@@ -53,7 +53,7 @@ struct DenseKernels {
   bool (*cholesky)(const Dense& A);
   void (*solve_lower)(const Dense& U, const Dense& B, bool triangular);
   void (*solve)(const Dense& U, double* b);
-  void (*exponentiate)(double* x, Index n);
+  void (*activate)(Activation, double shape, double* values, double* slopes, Index n);
 };
 
 struct Kernels {
@@ -61,6 +61,7 @@ struct Kernels {
   TileKernels<float> f32;
   TileKernels<double> f64;
   DenseKernels dense;
+  void (*forward_row)(const Layout&, const double* transposed_weights, double* values);  // row.hpp
 };
 
 const Kernels& kernels();

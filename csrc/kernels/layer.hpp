@@ -29,6 +29,12 @@ enum class Activation : int {
   count
 };
 
+// Whether its derivative is one stored slope, with no weights of its own.
+constexpr bool has_plain_slope(Activation activation) {
+  return activation != Activation::identity && activation != Activation::bend &&
+         activation < Activation::sum;
+}
+
 constexpr double kBendCap = 6;
 
 // Values are numbered: 0 is the constant one, then come the inputs, then each layer's neurons.

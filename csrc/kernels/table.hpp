@@ -7,6 +7,7 @@
 #include "products.hpp"
 #include "tile.hpp"
 #include "dense.hpp"
+#include "row.hpp"
 // clang-format on
 
 template <class T>
@@ -19,5 +20,6 @@ const Kernels table = {
     kName,
     kTileKernels<float>,
     kTileKernels<double>,
-    {multiply, add_dots, cholesky, solve_lower, solve, exponentiate},
+    {multiply, add_dots, cholesky, solve_lower, solve, activate_row},
+    forward_row,
 };

@@ -1,7 +1,8 @@
-// Levenberg-Marquardt, the evidence loop, the Laplace step and the wide member's cost.
+// Levenberg-Marquardt, the evidence loop, the Laplace step, the wide member and greedy search.
 #include "../evidence.hpp"
 #include "../marquardt.hpp"
 #include "../noise.hpp"
+#include "../search.hpp"
 #include "../wide.hpp"
 #include "arrays.hpp"
 
@@ -54,7 +55,7 @@ py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_s
       without_gil([&] { return minimise(problem, weights, max_steps, tolerance); });
   return py::dict("x"_a = array_of(out.weights), "fun"_a = out.cost,
                   "jac"_a = array_of(out.gradient), "nit"_a = out.n_steps,
-                  "nfev"_a = out.n_evaluations, "status"_a = int(out.outcome));
+                  "nfev"_a = out.n_evaluations, "status"_a = int(out.outcome), "success"_a = converged(out.outcome));
 }
 
 py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
@@ -136,6 +137,32 @@ py::tuple run_wide_cost(const Doubles& coordinates, const Doubles& log_amplitude
   return py::make_tuple(cost, by_coordinates, by_amplitudes, by_features, by_noise, left_out);
 }
 
+py::tuple run_search(const Doubles& starts, const Doubles& inputs, const Doubles& multiplier,
+                     const Doubles& residual, const Doubles& spanned, const std::string& name,
+                     double shape, double floor, std::pair<double, double> lengths,
+                     const std::vector<std::pair<Index, Index>>& schedule, int threads) {
+  require_shape(inputs, {-1, -1}, "inputs");
+  const Index d = inputs.shape(0), n = inputs.shape(1);
+  require_shape(starts, {-1, d + 1}, "starts");
+  require_shape(spanned, {-1, n}, "spanned");
+  const Activation activation = activation_named(name);
+  require(has_plain_slope(activation), "the search cannot use this activation");
+  require(shape >= 0 && shape <= 64, "shape is out of range");
+  const TermSearch search{n, d, spanned.shape(0), inputs.data(), data_of(multiplier, {n}, "multiplier"),
+                          data_of(residual, {n}, "residual"), spanned.data(), activation, shape,
+                          floor, lengths.first, lengths.second};
+  std::vector<Heat> heats;
+  for (const auto& [n_kept, n_steps] : schedule) {
+    require(n_kept > 0 && n_steps >= 0, "a heat needs candidates and steps");
+    heats.push_back({n_kept, n_steps});
+  }
+  const Index count = starts.shape(0);
+  py::array_t<double> thetas({count, d + 1}, starts.data()), gains(count);
+  double *to_thetas = thetas.mutable_data(), *to_gains = gains.mutable_data();
+  without_gil([&] { search_terms(search, heats, count, to_thetas, to_gains, threads); });
+  return py::make_tuple(thetas, gains);
+}
+
 }  // namespace
 
 void bind_fitting(py::module_& module) {
@@ -151,6 +178,7 @@ void bind_fitting(py::module_& module) {
            "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "varying_noise"_a = true, "settled"_a = false, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("noise_shape", run_noise_shape);
+  module.def("search_terms", run_search);
   module.def("wide_cost", run_wide_cost);
 }
 

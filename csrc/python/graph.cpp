@@ -2,11 +2,10 @@
 // and whether X was finite.
 #include <map>
 
+#include "../predictor.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {
-
-namespace {
 
 Activation activation_named(const std::string& name) {
   using A = Activation;
@@ -23,10 +22,12 @@ Activation activation_named(const std::string& name) {
   return found->second;
 }
 
+namespace {
+
 using Indices = std::vector<std::int32_t>;
 using LayerTuple = std::tuple<std::string, Indices, std::int32_t, double>;
 
-std::unique_ptr<Graph> make_graph(Index n_inputs, const std::vector<LayerTuple>& layers,
+std::shared_ptr<Graph> make_graph(Index n_inputs, const std::vector<LayerTuple>& layers,
                                   Indices outputs, Index n_frozen) {
   std::vector<LayerSpec> specs;
   Indices all_sources;
@@ -34,7 +35,7 @@ std::unique_ptr<Graph> make_graph(Index n_inputs, const std::vector<LayerTuple>&
     specs.push_back({activation_named(activation), width, Index(sources.size()), shape});
     all_sources.insert(all_sources.end(), sources.begin(), sources.end());
   }
-  return std::make_unique<Graph>(n_inputs, specs, std::move(all_sources), std::move(outputs),
+  return std::make_shared<Graph>(n_inputs, specs, std::move(all_sources), std::move(outputs),
                                  n_frozen);
 }
 
@@ -61,7 +62,7 @@ auto pass_method(Body body) {
 
 // Allocates the result and runs fill(its data) without the GIL.
 template <class T, class Fill>
-py::tuple filled(const Pass<T>&, std::vector<Index> shape, const Fill& fill) {
+py::tuple filled(std::vector<Index> shape, const Fill& fill) {
   py::array_t<T> out(std::move(shape));
   T* data = out.mutable_data();
   const bool finite = without_gil([&] { return fill(data); });
@@ -71,7 +72,7 @@ py::tuple filled(const Pass<T>&, std::vector<Index> shape, const Fill& fill) {
 template <class T>
 py::tuple predict(const Pass<T>& pass) {
   const Index n_outputs = Index(pass.graph.outputs().size());
-  return filled(pass, {n_outputs, pass.X.rows}, [&](T* out) { return pass.predict(out); });
+  return filled<T>({n_outputs, pass.X.rows}, [&](T* out) { return pass.predict(out); });
 }
 
 template <class T>
@@ -80,7 +81,7 @@ py::tuple loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
   const T* targets = data_of(y, {pass.X.rows}, "y");
   const T* factors = precisions ? data_of(*precisions, {pass.X.rows}, "sample_weight") : nullptr;
   double loss = 0;
-  const py::tuple result = filled(pass, {pass.graph.n_weights()}, [&](T* out) {
+  const py::tuple result = filled<T>({pass.graph.n_weights()}, [&](T* out) {
     return pass.loss_and_gradient(targets, factors, loss, out);
   });
   return py::make_tuple(py::make_tuple(loss, result[0]), result[1]);
@@ -89,26 +90,26 @@ py::tuple loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
 template <class T>
 py::tuple jacobian(const Pass<T>& pass) {
   const Index n = pass.X.rows, p = pass.graph.n_weights() - pass.graph.n_frozen_weights();
-  return filled(pass, {p, n}, [&](T* out) { return pass.jacobian(nullptr, nullptr, out, n); });
+  return filled<T>({p, n}, [&](T* out) { return pass.jacobian(nullptr, nullptr, out, n); });
 }
 
 template <class T>
 py::tuple jacobian_times(const Pass<T>& pass, const Packed<T>& directions) {
   const T* v = data_of(directions, {-1, pass.graph.n_weights()}, "directions");
   const Index k = directions.shape(0);
-  return filled(pass, {k, pass.X.rows}, [&](T* out) { return pass.jacobian_times(v, k, out); });
+  return filled<T>({k, pass.X.rows}, [&](T* out) { return pass.jacobian_times(v, k, out); });
 }
 
 template <class T>
 py::tuple transposed_times(const Pass<T>& pass, const Packed<T>& vector) {
   const T* u = data_of(vector, {pass.X.rows}, "vector");
-  return filled(pass, {pass.graph.n_weights()},
+  return filled<T>({pass.graph.n_weights()},
                 [&](T* out) { return pass.transposed_times(u, out); });
 }
 
 template <class T>
 py::tuple input_gradient(const Pass<T>& pass) {
-  return filled(pass, {pass.X.rows, pass.X.columns},
+  return filled<T>({pass.X.rows, pass.X.columns},
                 [&](T* out) { return pass.input_gradient(out); });
 }
 
@@ -125,7 +126,7 @@ void bind_graph(py::module_& module) {
     const auto precisions = factors ? std::optional(as_real(pass, *factors)) : std::nullopt;
     return loss_and_gradient(pass, as_real(pass, y), precisions);
   };
-  py::class_<Graph>(module, "Graph")
+  py::class_<Graph, std::shared_ptr<Graph>>(module, "Graph")
       .def(py::init(&make_graph), "n_inputs"_a, "layers"_a, "outputs"_a, "n_frozen"_a = 0)
       .def_property_readonly("n_weights", &Graph::n_weights)
       .def("predict", pass_method([](const auto& pass) { return predict(pass); }))
@@ -138,6 +139,20 @@ void bind_graph(py::module_& module) {
              return transposed_times(pass, as_real(pass, vector));
            }))
       .def("input_gradient", pass_method([](const auto& pass) { return input_gradient(pass); }));
+
+  py::class_<Predictor, std::shared_ptr<Predictor>>(module, "Predictor")
+      .def(py::init([](std::shared_ptr<Graph> graph, const Packed<double>& weights) {
+        require(graph != nullptr, "graph must not be None");
+        return Predictor(graph, data_of(weights, {graph->n_weights()}, "weights"));
+      }))
+      .def("predict", [](const Predictor& self, const Strided<double>& X, int threads) {
+        const View<double> rows = view_of(X, self.graph().n_inputs());
+        return filled<double>({rows.rows}, [&](double* out) { return self.predict(rows, threads, out); });
+      })
+      .def("input_gradient", [](const Predictor& self, const Strided<double>& X, int threads) {
+        const View<double> rows = view_of(X, self.graph().n_inputs());
+        return filled<double>({rows.rows, rows.columns}, [&](double* out) { return self.input_gradient(rows, threads, out); });
+      });
 }
 
 }  // namespace ogive::python

@@ -8,20 +8,39 @@ from ._files import dumps, load, loads, save
 from ._least_squares import least_squares
 from ._model import Model
 from ._network import Network
+from ._theory import theorem_choice
 
 if TYPE_CHECKING:
-    from . import datasets
+    from . import datasets, greedy, plots
+    from ._bauer_kohler import BauerKohlerRegressor
+    from ._export_c import export_c
+    from ._export_onnx import export_onnx
+    from ._greedy import GreedyRegressor
     from ._hierarchical import HierarchicalRegressor
+    from ._many import FitResult, fit_many
 
 # Imported on first use, so that a package which embeds Network or Model loads no scikit-learn.
 _LAZY = {
     "BauerKohlerRegressor": "_bauer_kohler",
     "GreedyRegressor": "_greedy",
     "HierarchicalRegressor": "_hierarchical",
+    "FitResult": "_many",
+    "fit_many": "_many",
+    "export_c": "_export_c",
+    "export_onnx": "_export_onnx",
 }
-_SUBMODULES = ("datasets",)
+_SUBMODULES = ("datasets", "greedy", "plots")
 
 __all__ = [
+    "BauerKohlerRegressor",
+    "FitResult",
+    "GreedyRegressor",
+    "export_c",
+    "export_onnx",
+    "fit_many",
+    "greedy",
+    "plots",
+    "theorem_choice",
     "HierarchicalRegressor",
     "Model",
     "Network",

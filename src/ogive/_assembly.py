@@ -1,7 +1,7 @@
 """From training rows to a Sample, and from fits to a Target. Every estimator shares these steps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from ._basis import Basis, plain_basis
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._noise import measure_noise
-from ._rows import Rows, observation_weights
+from ._rows import Rows, observations
 from ._sample import Fit, Sample, Stream, fixed_fit
 from ._scaling import Scaling, centre_and_scale, make_scaling, rounded
 from ._tables import Column
@@ -50,21 +50,21 @@ class Units:
         features = self.scaling(rows.X[:n], threads)
         if self.basis.graph.layers:
             features = self.basis.graph(features, threads)
-        weight = observation_weights(rows.weight)[:n]
-        return Sample(features, self.standard(rows.y[:n]), weight, self.basis.column, self.basis.kind)
+        y, basis = self.standard(rows.y[:n]), self.basis
+        return Sample(features, y, rows.weight[:n], basis.column, basis.kind, rows.counted)
 
     def predict(self, fit: Fit, X: Array, threads: int) -> Array:
         """A fit's standardised predictions for rows of the numeric array."""
         return chained(selected(self.graph, fit.reads), fit.graph)(X, threads)[:, 0]
 
     def stream(self, rows: Rows) -> Stream:
-        return Stream(rows.X, self.standard(rows.y), observation_weights(rows.weight), self.graph)
+        return Stream(rows.X, self.standard(rows.y), rows.weight, self.graph)
 
 
 def plain_units(rows: Rows, columns: Sequence[Column]) -> Units:
     """Standardised inputs and target. If there is nothing to learn from, there are no inputs."""
     scaling, (centre, scale) = make_scaling(rows.X, columns), centre_and_scale(rows.y)
-    if not (scale and scaling.labels and len(rows.y) >= LEAST_ROWS):
+    if not (scale and scaling.labels and max(len(rows.y), observations(rows.weight, rows.counted)) >= LEAST_ROWS):
         scaling = make_scaling(rows.X[:0], columns)
         centre = float(rows.y @ (rows.weight / rows.weight.sum())) if scale else centre
     return Units(scaling, plain_basis(len(scaling.labels)), centre, scale)
@@ -81,7 +81,6 @@ class Outcome(NamedTuple):
     """An estimator's result for one target."""
 
     target: Target
-    importances: Array  # one per column
     attributes: dict[str, Any]  # that this estimator exposes
 
 
@@ -89,9 +88,10 @@ def effects(fit: Fit, sample: Sample) -> Array:
     """For each standardised input, the mean square of its first-order effect on a fit."""
     features, graph = sample.head(EFFECT_ROWS).read(fit.reads), fit.graph
     parts = graph.core.input_gradient(graph.weights, features, 1)[0] * features
-    inputs, starts = np.unique(sample.column[fit.reads], return_index=True)
+    order = np.argsort(sample.column[fit.reads], kind="stable")
+    inputs, starts = np.unique(sample.column[fit.reads][order], return_index=True)
     squares = np.zeros(sample.n_inputs)
-    squares[inputs] = np.mean(np.add.reduceat(parts, starts, axis=1) ** 2, axis=0)
+    squares[inputs] = np.mean(np.add.reduceat(parts.T[order], starts) ** 2, axis=1)
     return squares
 
 
@@ -110,8 +110,8 @@ def assemble(
     weights: Array,
     limits: tuple[tuple[float, float], float],
     rng: np.random.Generator,
-) -> tuple[Target, Array]:
-    """The Laplace step and the noise for a weighted average, and each column's importance."""
+) -> Target:
+    """The Laplace step, the noise and the columns' relevance for a weighted average."""
     members, n = [], len(sample.y)
     fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(sample.n_inputs)
     for fit, weight in zip(fits, weights.tolist(), strict=True):
@@ -121,7 +121,6 @@ def assemble(
         fitted += weight * fit.fitted
         leverages += weight * own.clip(0, MAX_LEVERAGE)
         squares += weight * effects(fit, sample)
-    noise = measure_noise(sample, fitted, leverages, units.centre, units.scale)
-    importances = np.bincount(units.scaling.origin, squares, units.graph.n_inputs)
-    target = Target(name, units.graph, members, units.centre, units.scale, *limits, noise)
-    return target, importances / (importances.sum() or 1.0)
+    noise = measure_noise(replace(sample, stream=None), fitted, leverages, units.centre, units.scale)
+    relevance = np.bincount(units.scaling.origin, squares, units.graph.n_inputs) / (squares.sum() or 1.0)
+    return Target(name, units.graph, members, units.centre, units.scale, *limits, noise, relevance)

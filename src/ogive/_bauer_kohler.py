@@ -134,7 +134,7 @@ class BauerKohlerRegressor(Estimator):
 
         reach = truncation * units.scale
         limits = (units.centre - reach, units.centre + reach), 0.0
-        target, importances = assemble(name, units, sample, [fit], np.ones(1), limits, rng)
+        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng)
         attributes = {
             "architecture_": {key: value for key, value in chosen.items() if key != "n_weights"},
             "candidates_": table,
@@ -143,7 +143,7 @@ class BauerKohlerRegressor(Estimator):
             "truncation_": truncation,
             "n_iter_": self.max_iter,
         }
-        return Outcome(target, importances, attributes)
+        return Outcome(target, attributes)
 
 
 BauerKohlerRegressor.__module__ = "ogive"  # which pickles then name, wherever this file moves

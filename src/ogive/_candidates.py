@@ -15,7 +15,7 @@ from ._wide import Wide
 Candidate = Narrow | Wide
 
 # Nats in favour of a constant or a line, since one of many other members will beat them by chance.
-SIMPLE_CREDIT = 8.0
+CONSTANT_CREDIT, LINE_CREDIT = 12.0, 8.0
 EACH_OWN = Sharing(0.3, 0.3, 0.3, 0.1)
 EACH_SPARSE = Sharing(0.0, 0.1, 0.02, 0.04)
 
@@ -29,8 +29,8 @@ def _rotated(n_neurons: int, activation: str, order: int) -> Narrow:
     return Narrow(Architecture(n_neurons, activation, order=order, sharing=EVEN), warm_up=6, noise=0.03)
 
 
-CONSTANT = Narrow(Architecture(bend="nothing"), credit=SIMPLE_CREDIT)
-LINE = Narrow(Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=SIMPLE_CREDIT)
+CONSTANT = Narrow(Architecture(bend="nothing"), credit=CONSTANT_CREDIT)
+LINE = Narrow(Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=LINE_CREDIT)
 BOWL = _narrow(direct=SQUARE)
 DEEP = _narrow(6, "softplus", SQUARE, n_second=3)
 PURSUIT = _narrow(5, direct=RIGHT, variance=0.2, sharing=Sharing(0, 0.1, 0.02))
@@ -38,7 +38,7 @@ CURVED = _narrow(4, "softplus", SQUARE, SQUARE, variance=0.5)
 SINES = _narrow(8, "sine", RAW, sharing=SPARSE)
 NETWORK = _narrow(direct=RAW, order=1, n_units=2, variance=0.5)
 # Its fit is not led astray by gross errors, so its residuals show them.
-ROBUST = Narrow(Architecture(4, direct=SQUARE, variance=0.3), rounds=12, tails=3.0)
+ROBUST = Narrow(Architecture(4, direct=SQUARE, variance=0.3), rounds=8, tails=3.0)
 # These decide whether such a residual is an error or a spike.
 JUDGES = [PURSUIT, DEEP, _narrow(direct=RIGHT), _narrow(1, "bend", RIGHT, RIGHT, variance=0.05, bend="nothing")]
 
@@ -79,8 +79,8 @@ BALANCED: list[Candidate] = [
     NETWORK,
 ]
 FAST: list[Candidate] = [
-    replace(c, rounds=12)
-    for c in (CONSTANT, LINE, BOWL, CURVED, SINES, _rotated(5, "tanh", 2), _narrow(direct=RIGHT))
+    replace(c, rounds=8)
+    for c in (CONSTANT, LINE, CURVED, _narrow(3, direct=RIGHT, variance=0.3), SINES, _rotated(5, "tanh", 2))
 ]
 BEST: list[Candidate] = [
     *BALANCED,

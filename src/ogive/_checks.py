@@ -81,9 +81,11 @@ def require_room(n_bytes: float, what: str, remedy: str) -> None:
         )
 
 
-def integer(value: Any, name: str, least: int) -> int:
+def integer(value: Any, name: str, least: int, most: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise ValueError(f"{name} is {value!r}, but it must be an integer of at least {least}")
+    if int(value) > most:
+        raise ValueError(f"{name} is {value}, and the limit is {most}")
     return int(value)
 
 

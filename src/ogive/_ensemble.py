@@ -1,5 +1,6 @@
 """The default estimate: fit members that differ in structure, and average them by evidence."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -15,7 +16,7 @@ from ._outliers import gross_errors, wild_rows
 from ._screening import screened
 from ._rows import Rows, multiplicities
 from ._runner import Runner
-from ._sample import Control, Fit, Sample, observations
+from ._sample import Control, Fit, Sample
 from ._scaling import centre_and_scale, make_scaling
 from ._tables import Column
 from ._typing import Array
@@ -50,7 +51,7 @@ class Warm:
 def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
     scores = np.array([fit.score for fit in fits])
     temperature = (
-        observations((sample.stream or sample).weight) / ROWS_PER_DEGREE
+        sample.count / ROWS_PER_DEGREE
         + fits[scores.argmax()].n_determined / WEIGHTS_PER_DEGREE
         + sample.n_inputs / INPUTS_PER_DEGREE
     )
@@ -74,20 +75,21 @@ class Ensemble:
             rows = rows.without(errors)
             units = self._units(rows)
 
-        entries = self._resume(rows, warm) if warm else None
-        if warm and entries:
+        unused = copy.deepcopy(self.rng)  # so that giving up a warm start equals a fresh one
+        if warm and (entries := self._resume(rows, warm)):
             units, n_rows = warm.units, warm.n_rows
         else:
+            self.rng = unused
             entries, n_rows = self._select(rows, units), len(rows.y)
         entries, weights = self._heaviest(entries)
         fits = [entry.fit for entry in entries]
-        target, importances = assemble(name, units, self.sample, fits, weights, _limits(rows.y), self.rng)
+        target = assemble(name, units, self.sample, fits, weights, _limits(rows.y), self.rng)
         members = [(entry.candidate, entry.fit.state) for entry in entries]
         attributes = {
             "outliers_": np.flatnonzero(given & (rows.position < 0)),
             "_warm": Warm(units, members, n_rows, fits[0].noise),
         }
-        return Outcome(target, importances, attributes)
+        return Outcome(target, attributes)
 
     def _units(self, rows: Rows) -> Units:
         units = plain_units(rows, self.columns)
@@ -99,6 +101,8 @@ class Ensemble:
     def _sample(self, rows: Rows, units: Units, n: int) -> Sample:
         """The first n rows, with near copies sharing one row's weight."""
         sample = units.sample(rows, n, self.runner.threads)
+        if sample.counted:
+            return sample
         points = np.c_[sample.read(sample.up_to(RAW)), sample.y]
         return replace(sample, weight=sample.weight / multiplicities(points))
 
@@ -117,14 +121,14 @@ class Ensemble:
             entries = self._run(held, self._resumed(ranked[: effort.n_kept]) + self._grown(ranked, n, held)) or entries
         return self._streamed(entries, rows, units)
 
-    def _resume(self, rows: Rows, warm: Warm) -> list[Entry] | None:
+    def _resume(self, rows: Rows, warm: Warm) -> list[Entry]:
         if not 1 / MAX_DRIFT <= len(rows.y) / warm.n_rows <= MAX_DRIFT or not len(warm.units.basis.kind):
-            return None
+            return []
         sample = self._sample(rows, warm.units, self.effort.held_rows)
         jobs = [(c.resumed(STREAMED_ROUNDS), state) for c, state in warm.members]
         entries = self._run(sample, jobs)
         if not entries or min(entry.fit.noise for entry in entries) > MAX_DRIFT * warm.noise:
-            return None
+            return []
         return self._streamed(entries, rows, warm.units)
 
     def _resumed(self, entries: Sequence[Entry], rounds: int = RESUMED_ROUNDS) -> list[tuple[Candidate, Any]]:

@@ -19,6 +19,7 @@ from ._threads import serial_blas
 from ._typing import Array, RandomState
 
 if TYPE_CHECKING:
+    from ._optimum import Optimum
     from ._sensitivity import SobolIndices
 
 MAX_COLUMNS = 5000
@@ -49,7 +50,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             NaN is a gap. A frame's text and categorical columns are categories.
         y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
         sample_weight : array of shape (n_rows,), optional
-            Only ratios matter, and a row of weight zero is left out.
+            A row of weight zero is left out. Only ratios matter, unless inputs and target
+            have so few values that rows repeat by chance: then weights are counts.
         """
         runner, seed = self._runner(), _checks.generator(self.random_state).integers(2**63)
         names, Y, flat = _tables.targets(y)
@@ -83,12 +85,16 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         vars(self).pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array([column.name for column in model.columns], object)
-        self.feature_importances_ = np.mean([outcome.importances for outcome in outcomes], axis=0)
+        self.feature_importances_ = np.mean([target.relevance for target in model.targets], axis=0)
         for name in outcomes[0].attributes:
             setattr(self, name, self._per_target([o.attributes[name] for o in outcomes]))
 
     def _per_target(self, values: list[Any]) -> Any:
         return values[0] if self.model_.flat else values
+
+    def _for_each_target(self, attribute: str) -> list[Any]:
+        value = getattr(self, attribute)
+        return [value] if self.model_.flat else value
 
     @property
     def _model(self) -> Model:
@@ -121,6 +127,10 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def sobol_indices(self, X: Any = None, **options: Any) -> "SobolIndices":
         """See `Model.sobol_indices`."""
         return self._model.sobol_indices(X, **options)
+
+    def optimum(self, goal: str = "max", **options: Any) -> "Optimum":
+        """See `Model.optimum`."""
+        return self._model.optimum(goal, **options)
 
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""

@@ -12,13 +12,12 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ._graph import Graph, Layer
+from ._graph import ONE, Graph, Layer
 from ._model import Model
 from ._noise import NORMAL_SCORES, Noise
 from ._tables import Column
@@ -86,8 +85,7 @@ def dumps(model: Any) -> bytes:
         return {"dtype": dtype, "shape": values.shape, "offset": offset}
 
     def graph(g: Graph) -> dict[str, Any]:
-        layers = [layer._asdict() for layer in g.layers]
-        return {"n_inputs": g.n_inputs, "n_frozen": g.n_frozen, "layers": layers} | {
+        return {"n_inputs": g.n_inputs, "n_frozen": g.n_frozen, "layers": g.layers} | {
             "outputs": g.outputs,
             "weights": array(g.weights),
         }
@@ -106,10 +104,11 @@ def dumps(model: Any) -> bytes:
             "basis": graph(t.basis),
             "members": [member(m) for m in t.members],
             "noise": {"std": t.noise.std, **tables},
+            "relevance": array(t.relevance),
         }
 
     header = {"format": FORMAT, "version": VERSION, "named": model.named, "flat": model.flat}
-    header["columns"] = [asdict(column) for column in model.columns]
+    header["columns"] = [vars(column) for column in model.columns]
     header["targets"] = [target(t) for t in model.targets]
     text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     out = io.BytesIO()
@@ -192,19 +191,23 @@ class _Reader:
         return values.reshape(shape).copy()
 
     def graph(self, entry: dict[str, Any], n_inputs: int) -> Graph:
-        layers = [Layer(**layer) for layer in entry["layers"]]
+        layers = [Layer(*layer) for layer in entry["layers"]]
+        whole = [entry["n_inputs"], entry["n_frozen"], *entry["outputs"]]
+        whole += [number for layer in layers for number in (layer.width, *layer.sources)]
+        _require({*map(type, whole)} == {int}, "a graph's sizes must be integers")
         weights = self.array(entry["weights"]).astype(float)
         graph = Graph(entry["n_inputs"], layers, entry["outputs"], weights, entry["n_frozen"])
         _require(graph.n_inputs == n_inputs, "a graph has the wrong number of inputs")
         _require(graph.core.n_weights == len(weights), "a graph has the wrong number of weights")
         return graph
 
-    def member(self, entry: dict[str, Any], n_features: int) -> Member:
+    def member(self, entry: dict[str, Any], features: Array) -> Member:
         reads, directions = self.array(entry["reads"]), self.array(entry["directions"], 2)
-        in_range = reads.dtype.kind == "i" and ((reads >= 0) & (reads < n_features)).all()
+        in_range = reads.dtype.kind == "i" and ((reads >= 0) & (reads < len(features))).all()
         _require(in_range, "a member reads a feature that does not exist")
+        _require(len({ONE, *features[reads].tolist()}) > len(reads), "a member reads a value twice")
         graph = self.graph(entry["graph"], len(reads))
-        _require(len(graph.outputs) == 1, "a member must have one output")
+        _require(len(graph.outputs) == 1 and graph.outputs[0] > len(reads), "a member's output must be one neuron")
         _require(0 < directions.shape[1] <= len(graph.weights), "directions do not fit a member")
         weight, evidence = _number(entry["weight"]), _number(entry["evidence"])
         _require(weight >= 0, "a member's weight is negative")
@@ -218,12 +221,15 @@ class _Reader:
 
     def target(self, entry: dict[str, Any], n_columns: int) -> Target:
         basis = self.graph(entry["basis"], n_columns)
-        members = [self.member(member, len(basis.outputs)) for member in entry["members"]]
+        members = [self.member(member, np.array(basis.outputs)) for member in entry["members"]]
+        _require(members, "a target has no members")
         centre, scale, margin = (_number(entry[key]) for key in ("centre", "scale", "margin"))
         low, high = map(_number, entry["limits"])
-        _require(low <= high, "the limits are in the wrong order")
+        _require(low <= high and 0 <= margin <= 64, "the limits are out of range")
         name, noise = _typed(entry["name"], str), self.noise(entry["noise"])
-        return Target(name, basis, members, centre, scale, (low, high), margin, noise)
+        relevance = self.array(entry["relevance"])
+        _require(len(relevance) == n_columns, "the relevances do not match the columns")
+        return Target(name, basis, members, centre, scale, (low, high), margin, noise, relevance)
 
     def column(self, entry: dict[str, Any]) -> Column:
         categories = entry["categories"]
@@ -237,7 +243,4 @@ class _Reader:
         targets = [self.target(target, len(columns)) for target in header["targets"]]
         named, flat = _typed(header["named"], bool), _typed(header["flat"], bool)
         _require(len(targets) == 1 or (targets and not flat), "the number of targets is wrong")
-        model = Model(columns, targets, named, flat)
-        for graph in model.graphs:
-            _ = graph.core  # the core checks the layers as a whole
-        return model
+        return Model(columns, targets, named, flat)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 
 from . import _checks
-from ._network import MAX_LEVEL, count_weights
+from ._network import MAX_LEVEL, MAX_WEIGHTS, count_weights
 
 Grid = str | Mapping[str, int | Sequence[int]]
 
@@ -17,8 +17,8 @@ LEAST = {"level": 0, "n_terms": 1, "order": 1, "n_units": 1}
 # The default grid's cap: room for 46 units of order 1 on the paper's 7 inputs, which need 1749.
 DEFAULT_WEIGHTS_PER_INPUT = 200
 # A grid is refused past this many combinations, or products of a weight with a row in all the
-# iterations of all its fits: about a day of one core.
-MAX_COMBINATIONS, MAX_WORK = 100_000, 3e14
+# iterations of all its fits: about an hour of one core.
+MAX_COMBINATIONS, MAX_WORK = 100_000, 2e13
 # An iteration's cost for each weight, in rows: L-BFGS-B's own. BFGS adds weights^2 / BFGS_SPEED.
 LBFGS_ROWS, BFGS_SPEED = 200, 3
 
@@ -46,11 +46,11 @@ def require_feasible(shapes: Sequence[Mapping[str, int]], n_rows: int, n_iterati
     counts = [shape["n_weights"] for shape in shapes]
     overhead = [LBFGS_ROWS + p * p // BFGS_SPEED * (method == "BFGS") for p in counts]
     work = n_iterations * sum(p * (n_rows + more) for p, more in zip(counts, overhead, strict=True))
-    if work > MAX_WORK:
+    if work > MAX_WORK or max(counts) > MAX_WEIGHTS:
         raise ValueError(
             f"the grid is too large to finish: {len(counts):,} candidates with {sum(counts):,} "
-            f"weights in all, the largest with {max(counts):,}, on {n_rows:,} rows. That is "
-            f"{work // int(MAX_WORK):,} times the limit or more. Set max_weights, or give a smaller grid"
+            f"weights in all, the largest with {max(counts):,}, on {n_rows:,} rows. "
+            "Set max_weights, or give a smaller grid"
         )
 
 

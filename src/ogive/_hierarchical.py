@@ -91,10 +91,10 @@ class HierarchicalRegressor(Estimator):
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):
             return None
-        model, warm = self.model_, vars(self)["_warm"]
+        model = self.model_
         before, now = ([(c.name, c.categories) for c in cs] for cs in (model.columns, columns))
         names = (target.name for target in model.targets)
-        fits = dict(zip(names, [warm] if model.flat else warm, strict=True))
+        fits = dict(zip(names, self._for_each_target("_warm"), strict=True))
         return fits.get(name) if before == now else None
 
     def __getstate__(self) -> dict[str, Any]:

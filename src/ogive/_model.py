@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _checks
+from . import _checks, _core
 from ._graph import Graph
 from ._tables import Column, encode
 from ._target import Target
@@ -16,6 +16,7 @@ from ._threads import n_threads
 from ._typing import Array, RandomState
 
 if TYPE_CHECKING:
+    from ._optimum import Optimum
     from ._sensitivity import SobolIndices
 
 FEW_ROWS = 8  # one vector's worth, which is never worth asking how many threads there are
@@ -91,6 +92,23 @@ class Model:
 
         return sobol_indices(self, X, n_samples, random_state)
 
+    def optimum(
+        self, goal: str = "max", *, target: int | str = 0, random_state: RandomState = 0
+    ) -> "Optimum":
+        """Where the prediction is at its "max" or "min", within each column's training range.
+
+        That may be a corner far from any row, so look at its standard deviation.
+        """
+        from ._optimum import optimum
+
+        return optimum(self.only(target), goal, random_state)
+
+    def only(self, target: int | str) -> "Model":
+        """The model of one target, given by position or name."""
+        options = {key: t for k, t in enumerate(self.targets) for key in (k, t.name)}
+        chosen = options[_checks.one_of(target, "target", options)]
+        return self if self.flat else Model(self.columns, [chosen], self.named, True)
+
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""
         from ._summary import summary
@@ -101,6 +119,10 @@ class Model:
     def graphs(self) -> list[Graph]:
         """Each target's prediction as one graph of the numeric array."""
         return [target.graph(self.columns) for target in self.targets]
+
+    @cached_property
+    def _predictors(self) -> list[_core.Predictor]:
+        return [_core.Predictor(graph.core, graph.weights) for graph in self.graphs]
 
     def __reduce__(self) -> tuple[Any, ...]:
         from . import _files
@@ -113,11 +135,11 @@ class Model:
     def _each(self, method: str, X: Array, n_jobs: int | None) -> list[Array]:
         threads = 1 if len(X) <= FEW_ROWS else n_threads(n_jobs)
         results = []
-        for graph in self.graphs:
-            result, finite = getattr(graph.core, method)(graph.weights, X, threads)
+        for predictor in self._predictors:
+            result, finite = getattr(predictor, method)(X, threads)
             if not finite:
                 _checks.require_finite(X, "X", allow_nan=True)
-            results.append(result[0] if method == "predict" else result)
+            results.append(result)
         return results
 
     def _stds(self, X: Array, means: list[Array], noisy: bool, n_jobs: int | None) -> list[Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core
 from ._architecture import Architecture, Prior
 from ._graph import Graph, chained, selected
-from ._sample import Control, Fit, Sample, laplace, observations
+from ._sample import Control, Fit, Sample, laplace
 from ._solvers import Squares
 from ._typing import Array
 
@@ -67,7 +67,7 @@ class Narrow:
             data = chained(basis, graph, frozen=True), stream.X, stream.y, stream.weight
         else:
             data = graph, features, sample.y, sample.weight
-        out = self._run(*data, prior, state, resumed, control)
+        out = self._run(*data, sample.count, prior, state, resumed, control)
         if not np.isfinite(out["evidence"]):
             raise FloatingPointError("the fit left the range of floating point")
 
@@ -101,13 +101,14 @@ class Narrow:
         X: Array,
         y: Array,
         weight: Array,
+        count: float,
         prior: Prior,
         state: State,
         resumed: bool,
         control: Control,
     ) -> dict[str, Any]:
         """The evidence loop, on a graph whose last weights are the member's."""
-        n_frozen, count = len(graph.weights) - len(state.weights), observations(weight)
+        n_frozen = len(graph.weights) - len(state.weights)
 
         def padded(values: Array, fill: int) -> Array:
             lead = np.full((*values.shape[:-1], n_frozen), fill, values.dtype)

@@ -49,16 +49,16 @@ def measure_noise(
     """The noise around a fit, whose residuals have its variance times 1 - leverage."""
     from scipy.special import ndtr, stdtrit
 
-    free = 1 - leverages
+    share = sample.weight if sample.counted else sample.weight.clip(max=1)
+    free = 1 - leverages / share.clip(1)
     errors = (sample.y - fitted) / np.sqrt(free)
-    share = sample.weight.clip(max=1)
     squares = errors**2 * share / share.mean()
     shape, _ = _core.noise_shape(fitted, squares, sample.count)
     variances = np.mean(squares * shape) / shape + 1e-30
     order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_LEVELS).astype(int)]
 
     scores = errors / np.sqrt(variances)
-    student = stdtrit(max(free.sum(), 1), ndtr(NORMAL_SCORES))
+    student = stdtrit(max(free @ share, 1), ndtr(NORMAL_SCORES))
     beyond = sample.count * ndtr(-np.abs(NORMAL_SCORES))
     own = np.quantile(scores, ndtr(NORMAL_SCORES), weights=share, method="inverted_cdf")
     # The median stays at zero, so that every interval holds the prediction.
@@ -66,4 +66,4 @@ def measure_noise(
     quantiles = np.maximum.accumulate(np.where(mixed * NORMAL_SCORES > 0, mixed, 0))
     stds = scale * np.sqrt(variances)
     levels = centre + scale * fitted[order]
-    return Noise(scale * float(np.sqrt(variances.mean())), levels, stds[order], quantiles)
+    return Noise(scale * float(np.sqrt(np.average(variances, weights=share))), levels, stds[order], quantiles)

@@ -77,7 +77,7 @@ def gross_errors(
     errors, y = np.zeros(len(rows.y), bool), rows.y
     counts = np.unique(y, return_counts=True)[1]
     # Rare events among equal targets, as with claims or 0/1 labels, are the signal.
-    if len(y) < LEAST_ROWS or not len(units.basis.kind) or counts.max() >= len(y) / 2:
+    if len(y) < LEAST_ROWS or rows.counted or not len(units.basis.kind) or counts.max() >= len(y) / 2:
         return errors
     runner = Runner(runner.threads)  # no deadline may let an error in
 

@@ -8,9 +8,13 @@ from ._typing import Array
 
 # A row of this weight, as a quantile, counts as one observation, and so does any heavier row.
 REFERENCE_QUANTILE = 0.8
-# Rows are near copies if closer than this share of the usual distance to a tenth neighbour.
-NEAR = 0.1
-NEIGHBOUR = 10
+# In a table of few distinct values, equal rows are no copies but separate observations. That is
+# taken to hold when chance alone would give a row this many equals.
+CHANCE_EQUALS = 0.1
+MOST_WEIGHT = 1e6
+# Rows are near copies within a distance that would hold CHANCE_NEIGHBOURS by chance, and that is
+# at most NEAR times the usual distance to a neighbour of some rank.
+CHANCE_NEIGHBOURS, NEAR, RANKS = 0.02, 0.1, (5, 60)
 N_PROBES = 32
 
 
@@ -20,15 +24,16 @@ class Rows:
 
     X: Array
     y: Array
-    weight: Array  # positive; only ratios matter
+    weight: Array  # 1 is one observation
     position: Array  # of each of the user's rows among these, or -1
+    counted: bool = False  # whether a heavier row is several observations
 
     def without(self, dropped: Array) -> "Rows":
         if not dropped.any():
             return self
         kept = ~dropped
         position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.position]
-        return Rows(self.X[kept], self.y[kept], self.weight[kept], position)
+        return Rows(self.X[kept], self.y[kept], self.weight[kept], position, self.counted)
 
 
 def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Generator) -> Rows:
@@ -48,14 +53,28 @@ def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Gener
     place = rng.permutation(len(order) - np.count_nonzero(same))[np.cumsum(~same) - 1]
     position, first = np.full(len(y), -1), np.empty(place.max() + 1, int)
     position[order], first[place] = place, order
-    shares = None if weight is None else weight[order] / weight.max()
-    return Rows(X[first], y[first], np.bincount(place, shares).astype(float), position)
+    X, y, unit = X[first], y[first], 1.0 if weight is None else weight.max()
+    sums = np.bincount(place, None if weight is None else weight[order] / unit).astype(float)
+    reference, counted = np.quantile(sums, REFERENCE_QUANTILE, method="lower"), _coincide(X, y)
+    if counted:
+        reference = max(min(reference, 1 / unit), sums.max() / MOST_WEIGHT)
+    # Rounding makes the weights' scale drop out exactly.
+    weight = (sums / reference).clip(1e-30, MOST_WEIGHT).astype(np.float32).astype(float)
+    return Rows(X, y, weight, position, counted)
 
 
-def observation_weights(weight: Array) -> Array:
-    """Weights on a scale where 1 is one observation. Rounding makes the scale drop out exactly."""
-    reference = np.quantile(weight, REFERENCE_QUANTILE, method="lower")
-    return (weight / reference).clip(1e-30, 1e6).astype(np.float32).astype(float)
+def _coincide(X: Array, y: Array) -> bool:
+    equals = float(len(y))
+    for column in y, *X.T:
+        equals *= np.sum((np.unique(column, return_counts=True)[1] / len(y)) ** 2)
+        if equals < CHANCE_EQUALS:
+            return False
+    return True
+
+
+def observations(weight: Array, counted: bool) -> float:
+    """How many independent observations rows of these weights amount to."""
+    return float(weight.sum() if counted else np.minimum(weight, 1).sum())
 
 
 def multiplicities(points: Array) -> Array:
@@ -66,8 +85,11 @@ def multiplicities(points: Array) -> Array:
     from scipy.spatial import KDTree
     from scipy.spatial.distance import cdist
 
-    if len(points) <= NEIGHBOUR:
+    rank = int(np.clip(len(points) // 6, *RANKS))
+    if len(points) <= 2 * rank:
         return np.ones(len(points))
     distances = np.sort(cdist(points[:N_PROBES], points), axis=1)
-    radius = NEAR * np.median(distances[:, min(NEIGHBOUR, len(points) // 2)])
+    near, far = np.median(distances[:, [rank, 2 * rank]], axis=0) + 1e-300
+    # The rows fill a space of dimension 1 / log2(far / near).
+    radius = near * min((CHANCE_NEIGHBOURS / rank) ** np.log2(far / near), NEAR)
     return KDTree(points).query_ball_point(points, radius, return_length=True)

@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _core
 from ._graph import Graph
+from ._rows import observations
 from ._typing import Array
 
 LEAST_NOISE = 1e-8
@@ -33,11 +34,13 @@ class Sample:
     weight: Array  # 1 is one observation
     column: Array  # each feature's input
     kind: Array
+    counted: bool = False  # as in Rows
     stream: Stream | None = None  # if set, these rows are its first
 
     @property
     def count(self) -> float:
-        return observations(self.weight)
+        """Independent observations, in the stream if there is one."""
+        return observations((self.stream or self).weight, self.counted)
 
     @property
     def n_inputs(self) -> int:
@@ -53,11 +56,6 @@ class Sample:
 
     def head(self, n: int) -> "Sample":
         return replace(self, features=self.features[:n], y=self.y[:n], weight=self.weight[:n])
-
-
-def observations(weight: Array) -> float:
-    """How many independent observations rows of these weights amount to."""
-    return float(np.minimum(weight, 1).sum())
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,12 @@ BLOCK_ROWS = 1024
 MAX_BLOCK = 256
 BLOCK_DAMPING = 0.1
 LM_OUTCOMES = (  # in the order of Outcome in csrc/marquardt.hpp
-    (False, "The number of steps reached max_iter."),
-    (True, "The gradient is below tol."),
-    (True, "The relative fall in the cost is below tol."),
-    (True, "No step lowers the cost."),
-    (False, "Stopped on request."),
-    (False, "The cost is not finite at the start."),
+    "The number of steps reached max_iter.",
+    "The gradient is below tol.",
+    "The relative fall in the cost is below tol.",
+    "No step lowers the cost.",
+    "Stopped on request.",
+    "The cost is not finite at the start.",
 )
 
 
@@ -45,6 +45,7 @@ class Squares:
     blocks: Array  # sizes of the diagonal blocks of the Gauss-Newton matrix
     threads: int = 1
     should_stop: Callable[[], bool] | None = None
+    curvature_rows: int | None = None  # the leading rows that "lm" takes its curvature from
 
     def minimise(
         self, start: Array, method: str, max_iter: int, tol: float, bound: float | None = None
@@ -55,9 +56,9 @@ class Squares:
         self._require_room(method)
         if method == "lm":
             data = self.core, self.X, self.y, self.precisions, self.scales, self.ridge
-            problem = _core.Problem(*data, threads=self.threads, should_stop=self.should_stop)
+            problem = _core.Problem(*data, self.curvature_rows, self.threads, self.should_stop)
             result = OptimizeResult(problem.minimise(start, max_iter, tol))
-            result.success, result.message = LM_OUTCOMES[result.status]
+            result.message = LM_OUTCOMES[result.status]
             return result
         search = _Search(self, start, max_iter, tol, bound)
         run = {"trust-krylov": search.trust_krylov, "trf": search.trf}.get(method)

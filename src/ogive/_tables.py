@@ -37,6 +37,12 @@ class Column:
     typical: float = 0.0
     high: float = 0.0
 
+    def spread(self, shares: Array) -> Array:
+        """Values at these shares of the way through the range, or through the categories."""
+        if self.categories is None:
+            return self.low * (1 - shares) + self.high * shares
+        return np.minimum(np.floor(shares * len(self.categories)), len(self.categories) - 1)
+
 
 def as_frame(X: Any) -> Any:
     """X as a narwhals frame, or None if it is not a data frame."""
@@ -93,6 +99,8 @@ def describe(X: Any, n_rows: int, counted: Array | None) -> tuple[list[Column], 
 
 def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
     """New data in a model's columns. A frame is matched by name if the model was given names."""
+    if type(X) is np.ndarray and X.dtype == float and X.shape[1:] == (len(columns),):
+        return X
     frame = as_frame(X)
     values = _two_dimensional(X) if frame is None else frame
     if frame is not None and named:

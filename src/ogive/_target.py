@@ -59,6 +59,8 @@ class Target:
     margin : float
         Past them it levels off smoothly, within this share of half their distance.
     noise : Noise
+    relevance : ndarray
+        Each column's share of the squared first-order effects on the training rows.
     """
 
     name: str
@@ -69,6 +71,7 @@ class Target:
     limits: tuple[float, float]
     margin: float
     noise: Noise = field(repr=False)
+    relevance: Array = field(repr=False)
 
     @cached_property
     def _band(self) -> tuple[float, float]:

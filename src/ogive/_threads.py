@@ -37,6 +37,12 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _release_blas() -> None:
+    """threadpoolctl lets only one thread change OpenBLAS, until that leaves a `with` block."""
+    with _blas().limit(limits=None):
+        pass
+
+
 class _SerialBlas:
     """One limit shared by all callers: overlapping limits would restore each other's value."""
 
@@ -52,6 +58,7 @@ class _SerialBlas:
         with self._lock:
             if self._users == 0:
                 self._limit = _blas().limit(limits=1)
+                _release_blas()
             self._users += 1
         try:
             yield
@@ -60,6 +67,7 @@ class _SerialBlas:
                 self._users -= 1
                 if self._users == 0:
                     self._limit.restore_original_limits()
+                    _release_blas()
 
 
 # BLAS's spinning threads slow the core's many times over, and their number changes its rounding.

@@ -17,7 +17,8 @@ from ._architecture import Architecture
 from ._basis import KIND_NAMES, NOTHING, SQUARE
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._narrow import Narrow
-from ._sample import Control, Fit, Sample, laplace, observations
+from ._rows import observations
+from ._sample import Control, Fit, Sample, laplace
 from ._typing import Array
 from ._widths import Widths, bend_graph
 
@@ -63,14 +64,17 @@ class Wide:
         self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
     ) -> Fit:
         """Fit from the usual start or from `state`. Raises FloatingPointError if that fails."""
+        held = replace(sample, stream=None)
         if not self.bent:
-            return self._fit(sample, sample, 0.0, rng, control, state)
-        fit = GUIDE.fit(replace(sample, stream=None), rng, replace(control, solver="lm"))
-        for _ in range(BENT_PASSES):
-            bend = fit.graph.weights[-1]
-            fit = self._fit(sample, _straightened(sample, bend, fit.fitted), bend, rng, control, state)
-            state = fit.state
-        return fit
+            fit = self._fit(held, held, 0.0, rng, control, state)
+        else:
+            fit = GUIDE.fit(held, rng, replace(control, solver="lm"))
+            for _ in range(BENT_PASSES if state is None else 1):
+                bend = fit.graph.weights[-1]
+                fit = self._fit(held, _straightened(held, bend, fit.fitted), bend, rng, control, state)
+                state = fit.state
+        later = _held_out(fit.graph, fit.reads, sample, fit.noise, control)
+        return replace(fit, evidence=fit.evidence + later, score=fit.score + later)
 
     def _fit(
         self,
@@ -106,7 +110,7 @@ class Wide:
 
         output = builder.add(graph.layers[0].activation, values, unwhiten(graph.weights))
         member = builder.build(output, n_frozen=len(builder.layers) - 1)
-        evidence = out["evidence"] + _held_out(member, reads, sample, out["noise"], control)
+        evidence = out["evidence"]
         additive_in_use = np.sum(log_direct > 0.5 * np.log(out["noise"] / len(design)))
         in_use = 2 * np.sum(log_scales > LIVE_LOG_SCALE) + additive_in_use
         n_determined = out["gamma"].sum()
@@ -186,9 +190,9 @@ def _expand(
             rows = slice(first, first + CHUNK_ROWS)
             columns[-1][:, rows] = maps[-1].T @ _gaussians(centres, points[rows])
             control.should_stop()
-        quadratic = np.broadcast_to(-0.5 * scale**2, centres.shape)
-        exponents = np.c_[-0.5 * np.sum(centres**2, axis=1), centres * scale, quadratic]
-        values += builder.add("exp", [ONE, *bent, *squares], exponents)
+        quadratic = builder.add("identity", squares, -0.5 * scale**2)
+        exponents = np.c_[-0.5 * np.sum(centres**2, axis=1), centres * scale, np.ones(len(centres))]
+        values += builder.add("exp", [ONE, *bent, *quadratic], exponents)
     return values, np.concatenate(columns).T, maps
 
 
@@ -200,7 +204,7 @@ def _held_out(member: Graph, reads: Array, sample: Sample, noise: float, control
     fitted = chained(selected(stream.basis, reads), member)(stream.X[later], control.threads)[:, 0]
     weight = stream.weight[later]
     squares = weight @ (stream.y[later] - fitted) ** 2
-    return -0.5 * float(squares / noise + observations(weight) * np.log(noise))
+    return -0.5 * float(squares / noise + observations(weight, sample.counted) * np.log(noise))
 
 
 def _half_squares(centres: Array, points: Array) -> Array:

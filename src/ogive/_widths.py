@@ -8,7 +8,7 @@ from scipy.optimize import Bounds, minimize
 from . import _core
 from ._basis import KIND_VARIANCE, LINEAR, N_KINDS
 from ._graph import Builder, Graph
-from ._sample import Control, Sample, observations
+from ._sample import Control, Sample
 from ._typing import Array
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Widths:
             return False
         rows, sample = np.concatenate(self.blocks), self.sample
         fitted, squares = sample.y - self.left_out, sample.weight * self.left_out**2
-        shape, price = _core.noise_shape(fitted[rows], squares[rows], observations(sample.weight[rows]))
+        shape, price = _core.noise_shape(fitted[rows], squares[rows], sample.head(len(rows)).count)
         if not price:
             return False
         constant, before = self.best, self.lowest

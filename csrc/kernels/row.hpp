@@ -1,0 +1,40 @@
+// One row through a network, with a layer's neurons in the vector lanes.
+//
+// Each sum runs in the same order as in tile.hpp, so the two agree to the last bit. Spare lanes
+// read and write past a layer's end, so both arrays need kPad more entries than they hold.
+
+template <int V>
+OGIVE_INLINE void row_block(const Layer& layer, const double* weights, double* values, Index at) {
+  Vec<double> sums[V] = {};
+  const double* row = weights + layer.first_weight + at;
+  for (Index k = 0; k < layer.n_sources; ++k, row += layer.width) {
+    const Vec<double> source = splat(values[layer.sources[k]]);
+    OGIVE_UNROLL
+    for (int v = 0; v < V; ++v) sums[v] = sums[v] + load(row + v * kDoubles) * source;
+  }
+  OGIVE_UNROLL
+  for (int v = 0; v < V; ++v) store(values + layer.first_value + at + v * kDoubles, sums[v]);
+}
+
+// `weights` holds each layer's matrix transposed. `values` comes with the one and the inputs set.
+inline void forward_row(const Layout& layout, const double* weights, double* values) {
+  for (const Layer* at = layout.layers; at < layout.layers + layout.n_layers; ++at) {
+    const Layer& layer = *at;
+    double* own = values + layer.first_value;
+    if (layer.stride == 0) {
+      store(own, pool(layer, sources_of(layer, values, 1), 0));
+      continue;
+    }
+    Index j = 0;
+    for (; j + 4 * kDoubles <= layer.width; j += 4 * kDoubles) row_block<4>(layer, weights, values, j);
+    for (; j < layer.width; j += kDoubles) row_block<1>(layer, weights, values, j);
+    activate<double>(layer.activation, layer.shape, own, nullptr, j);
+    for (j = 0; layer.activation == Activation::bend && j < layer.width; ++j) {
+      double lanes[kDoubles];
+      store(lanes, splat(own[j]));
+      const double k = weights[layer.first_weight + layer.n_sources * layer.width + j];
+      bend<double>(k, lanes, nullptr, nullptr, kDoubles);
+      own[j] = lanes[0];
+    }
+  }
+}

@@ -1,0 +1,162 @@
+// The function table of ogive.h. No exception leaves it.
+#include <cmath>
+
+#include "../marquardt.hpp"
+#include "../predictor.hpp"
+#include "arrays.hpp"
+#include "ogive.h"
+
+struct ogive_network {
+  std::shared_ptr<const ogive::Graph> graph;
+};
+
+struct ogive_model {
+  std::vector<std::shared_ptr<const ogive::Predictor>> targets;
+};
+
+namespace ogive::python {
+
+namespace {
+
+template <class Body>
+ogive_status guarded(bool arguments_hold, const Body& body) noexcept {
+  if (!arguments_hold) return OGIVE_BAD_ARGUMENT;
+  try {
+    return body() ? OGIVE_OK : OGIVE_NOT_FINITE;
+  } catch (const std::bad_alloc&) {
+    return OGIVE_NO_MEMORY;
+  } catch (const py::error_already_set&) {
+    return OGIVE_BAD_ARGUMENT;
+  } catch (...) {
+    return OGIVE_INTERNAL_ERROR;
+  }
+}
+
+bool all_finite(const double* x, Index n) {
+  return std::all_of(x, x + n, [](double value) { return std::isfinite(value); });
+}
+
+View<double> rows_of(const Graph& graph, const double* X, Index n_rows) {
+  return {X, n_rows, graph.n_inputs(), graph.n_inputs(), 1};
+}
+
+template <class Body>
+ogive_status with_pass(const ogive_network* network, const double* weights, const double* X,
+                       Index n_rows, int threads, bool others_hold, const Body& body) {
+  return guarded(network && weights && X && n_rows > 0 && others_hold, [&] {
+    const Graph& graph = *network->graph;
+    return body(Pass<double>{graph, weights, rows_of(graph, X, n_rows), threads});
+  });
+}
+
+const char* status_message(ogive_status status) {
+  constexpr const char* messages[] = {"success", "an argument is null, out of range or of the wrong type",
+                                      "a value is not finite", "out of memory", "internal error"};
+  return messages[std::min(unsigned(status), unsigned(OGIVE_INTERNAL_ERROR))];
+}
+
+py::object handle_parts(const char* kind, void* object) {
+  return py::module_::import("ogive._handles").attr(kind)(py::handle(static_cast<PyObject*>(object)));
+}
+
+ogive_status network_open(void* object, ogive_network** network) {
+  return guarded(object && network, [&] {
+    *network = new ogive_network{handle_parts("network", object).cast<std::shared_ptr<Graph>>()};
+    return true;
+  });
+}
+
+ogive_status network_predict(const ogive_network* network, const double* weights, const double* X,
+                             Index n_rows, int threads, double* out) {
+  return with_pass(network, weights, X, n_rows, threads, out,
+                   [&](const Pass<double>& pass) { return pass.predict(out); });
+}
+
+ogive_status network_loss_and_gradient(const ogive_network* network, const double* weights,
+                                       const double* X, const double* y, Index n_rows, int threads,
+                                       double* loss, double* gradient) {
+  return with_pass(network, weights, X, n_rows, threads, y && loss && gradient, [&](const Pass<double>& pass) {
+    const bool finite = pass.loss_and_gradient(y, nullptr, *loss, gradient);
+    *loss /= double(n_rows);
+    for (Index w = 0; w < pass.graph.n_weights(); ++w) gradient[w] /= double(n_rows);
+    return finite && std::isfinite(*loss);
+  });
+}
+
+ogive_status network_jacobian_times(const ogive_network* network, const double* weights,
+                                    const double* X, const double* v, Index n_rows, int threads,
+                                    double* out) {
+  return with_pass(network, weights, X, n_rows, threads, v && out,
+                   [&](const Pass<double>& pass) { return pass.jacobian_times(v, 1, out); });
+}
+
+ogive_status network_transposed_times(const ogive_network* network, const double* weights,
+                                      const double* X, const double* u, Index n_rows, int threads,
+                                      double* out) {
+  return with_pass(network, weights, X, n_rows, threads, u && out,
+                   [&](const Pass<double>& pass) { return pass.transposed_times(u, out); });
+}
+
+ogive_status network_fit(const ogive_network* network, double* weights, const double* X,
+                         const double* y, Index n_rows, int threads,
+                         const ogive_fit_options* options, ogive_fit_summary* summary) {
+  const bool given = y && options && options->ridge >= 0 && options->tolerance >= 0 && options->max_steps > 0;
+  return with_pass(network, weights, X, n_rows, threads, given, [&](const Pass<double>& pass) {
+    const Index p = pass.graph.n_weights();
+    if (!all_finite(X, n_rows * pass.X.columns)) return false;
+    Problem problem{pass.graph, pass.X, y, Vector(n_rows, 1 / double(n_rows)), Vector(p, 1.0), options->ridge};
+    problem.threads = threads;
+    const Solution found = minimise(problem, {weights, weights + p}, options->max_steps, options->tolerance);
+    std::copy(found.weights.begin(), found.weights.end(), weights);
+    if (summary) *summary = {found.cost, found.n_steps, converged(found.outcome)};
+    return found.outcome != Outcome::not_finite;
+  });
+}
+
+ogive_status model_open(void* object, ogive_model** model) {
+  return guarded(object && model, [&] {
+    const auto parts = handle_parts("model", object).cast<std::vector<std::shared_ptr<Predictor>>>();
+    *model = new ogive_model{{parts.begin(), parts.end()}};
+    return true;
+  });
+}
+
+template <bool (Predictor::*Method)(const View<double>&, int, double*) const>
+ogive_status model_call(const ogive_model* model, Index target, const double* X, Index n_rows,
+                        int threads, double* out) {
+  const bool has_target = model && target >= 0 && target < Index(model->targets.size());
+  return guarded(has_target && X && n_rows > 0 && out, [&] {
+    const Predictor& predictor = *model->targets[target];
+    const View<double> rows = rows_of(predictor.graph(), X, n_rows);
+    return (predictor.*Method)(rows, threads, out) ||
+           std::none_of(X, X + n_rows * rows.columns, [](double x) { return std::isinf(x); });
+  });
+}
+
+const ogive_api kTable = {
+    OGIVE_API_VERSION,
+    status_message,
+    network_open,
+    [](ogive_network* network) { delete network; },
+    [](const ogive_network* network) { return network ? network->graph->n_inputs() : 0; },
+    [](const ogive_network* network) { return network ? network->graph->n_weights() : 0; },
+    network_predict,
+    network_loss_and_gradient,
+    network_jacobian_times,
+    network_transposed_times,
+    network_fit,
+    model_open,
+    [](ogive_model* model) { delete model; },
+    [](const ogive_model* model) { return model ? model->targets[0]->graph().n_inputs() : 0; },
+    [](const ogive_model* model) { return model ? Index(model->targets.size()) : 0; },
+    model_call<&Predictor::predict>,
+    model_call<&Predictor::input_gradient>,
+};
+
+}  // namespace
+
+void bind_c_api(py::module_& module) {
+  module.attr("_C_API") = py::capsule(&kTable, OGIVE_API_CAPSULE);
+}
+
+}  // namespace ogive::python

@@ -1,0 +1,90 @@
+"""ogive fit"""
+
+import hashlib
+import json
+import re
+from argparse import Namespace
+from typing import Any
+
+import numpy as np
+
+import ogive
+
+from .._files import replacing
+from .._summary import shown
+from .output import GROUP_INDEX, check_output, listed, on_terminal, print_json
+from .study import Data, Study, make_estimator, read_data
+from .table import Table
+
+
+def run(args: Namespace) -> int:
+    check_output(args.output, args.table, folder=bool(args.group))
+    table = Table(args)
+    data, kept, notes = read_data(table, args)
+    if args.group:
+        column = table.find(args.group)
+        labels = np.array([label or "" for label in table.labels(column)])[kept]
+        return _by_group(args, data, column, labels, notes)
+    study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
+    if args.output:
+        ogive.save(study.fitted, args.output)
+    if args.json:
+        print_json(study.results() | {"notes": notes})
+    else:
+        print(*notes, _text(study), sep="\n")
+    return 0
+
+
+def _by_group(args: Namespace, data: Data, column: str, labels: Any, notes: list[str]) -> int:
+    parts = {label: (data.rows(np.flatnonzero(labels == label)), None) for label in dict.fromkeys(labels.tolist())}
+    template = Study(make_estimator(args), args.folds)
+    files, results, failed = {}, {}, []
+    if args.output:
+        args.output.mkdir(exist_ok=True)
+    for label, study, error in ogive.fit_many(template, parts, n_jobs=args.jobs, progress=on_terminal()):
+        if error:
+            failed.append(f"{label!r}: {error}")
+            results[label] = {"error": str(error)}
+            continue
+        results[label] = study.results() if args.json else _text(study)
+        if args.output:
+            # Named for its contents, so that an older index stays whole until it is replaced.
+            digest = hashlib.sha256(ogive.dumps(study.fitted)).hexdigest()[:12]
+            files[label] = f"{re.sub(r'[^A-Za-z0-9]+', '_', label)[:40]}-{digest}.ogive"
+            ogive.save(study.fitted, args.output / files[label])
+    if files:
+        with replacing(args.output / GROUP_INDEX) as draft:
+            draft.write_text(json.dumps({"column": column, "files": files}, indent=2))
+    if args.json:
+        print_json({"group": column, "groups": results, "notes": notes})
+    else:
+        texts = (f"== {column} = {label} ==\n{text}\n" for label, text in results.items() if isinstance(text, str))
+        print(*notes, *texts, sep="\n")
+    if failed:
+        raise ValueError(f"{len(failed)} of {len(parts)} groups failed, such as {failed[0]}")
+    return 0
+
+
+def _text(study: Study) -> str:
+    results = study.results()
+    lines = [f"Fitted {results['rows']:,} rows on {len(results['inputs'])} inputs."]
+    for name, result in results["targets"].items():
+        if scores := result["cross_validation"]:
+            lines += [
+                f"\nCross-validated error in {name}:",
+                f"  ogive   RMSE {shown(scores['rmse']):<10} R2 {scores['r2']:.4f}",
+                f"  linear  RMSE {shown(scores['linear_rmse']):<10} R2 {scores['linear_r2']:.4f}",
+                f"  90% intervals held {scores['coverage_90']:.0%} of the held-out rows.",
+            ]
+        if result["outlier_lines"]:
+            lines.append(f"Left out of the fit as gross errors: {listed(result['outlier_lines'])}.")
+    lines.append("\n" + study.fitted.summary())
+    for name, result in results["targets"].items():
+        for end in "maximum", "minimum":
+            best = result[end]
+            place = ", ".join(f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"][:12])
+            more = ", ..." * (len(results["inputs"]) > 12)
+            lines.append(f"Predicted {end} of {name}: {shown(best['prediction'])} +- {shown(best['std'], 2)}\n  at {place}{more}")
+    return "\n".join(lines)
+
+

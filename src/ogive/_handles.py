@@ -1,0 +1,17 @@
+"""What the C API's handles take from Python objects."""
+
+from typing import Any
+
+from . import _core
+from ._files import model_of
+from ._network import Network
+
+
+def network(source: Any) -> _core.Graph:
+    if not isinstance(source, Network):
+        raise TypeError(f"expected an ogive.Network, but got {source!r}")
+    return source._graph.core
+
+
+def model(source: Any) -> list[_core.Predictor]:
+    return model_of(source)._predictors

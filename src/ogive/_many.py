@@ -1,0 +1,149 @@
+"""Fitting one estimator to many data sets."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn.base import clone
+
+from . import _checks, _tables
+from ._threads import n_threads
+
+# Data sets are read a window at a time, since joblib alone would run ahead of a slow consumer and
+# pile up its results. A window starts at FIRST per worker, and doubles within these limits.
+FIRST, MOST, MOST_BYTES = 2, 64, 2**28
+
+
+class FitResult(NamedTuple):
+    """One data set's key, and either its fitted estimator or the exception that its fit raised."""
+
+    key: Any
+    estimator: Any
+    error: Exception | None
+
+
+def fit_many(
+    estimator: Any,
+    datasets: Any,
+    *,
+    group: str | None = None,
+    target: str | Sequence[str] | None = None,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+) -> Iterator[FitResult]:
+    """Fit a clone of `estimator` to each data set, in parallel, and yield the results in order.
+
+    The input is read lazily and the results are not kept, so memory stays flat. One bad data
+    set never loses the rest, even if it kills its worker. Each result equals a single fit's.
+
+    Parameters
+    ----------
+    estimator : scikit-learn estimator
+    datasets : iterable, mapping or data frame
+        Each data set is ``(X, y)`` or ``(X, y, sample_weight)``, and its key is its position or
+        its key in the mapping. A data frame needs `group` and `target`.
+    group : str, optional
+        The frame's column whose values are the keys, in order of first appearance.
+    target : str or list of str, optional
+        The frame's target columns. All others are inputs.
+    n_jobs : int, optional
+        Worker processes, each on one core. The default is all that joblib's backend has, so
+        inside ``joblib.parallel_config(backend="dask")`` it is the whole cluster.
+    progress : bool, default=False
+        Show a progress bar on standard error. It needs tqdm.
+    """
+    template = clone(estimator)
+    pairs, total = _keyed(datasets, group, target)
+    local = n_threads(n_jobs)
+    backend = get_active_backend()[0]
+    on_cluster = type(backend).__name__.startswith("Dask")
+    workers = effective_n_jobs(n_jobs or -1) if on_cluster else local
+    if total is not None and not on_cluster:
+        workers = max(min(workers, total), 1)
+    # joblib runs one job in this process, where a cluster of one worker should still get it.
+    jobs = -1 if on_cluster else workers
+    threads = 1 if on_cluster else local // workers
+    results = _results(Parallel(jobs, backend, return_as="generator"), workers, template, pairs, threads)
+    if not progress:
+        return results
+    from tqdm.auto import tqdm
+
+    return iter(tqdm(results, total=total, unit="fit"))
+
+
+def _keyed(datasets: Any, group: str | None, target: Any) -> tuple[Iterable[tuple[Any, Any]], int | None]:
+    """Pairs of a key and a data set, and their number if it is known."""
+    frame = _tables.as_frame(datasets)
+    if (frame is None) != (group is None) or (frame is None) != (target is None):
+        raise ValueError("group and target must both be given for a data frame, and only then")
+    if frame is None:
+        pairs = datasets.items() if isinstance(datasets, Mapping) else enumerate(datasets)
+        return pairs, len(datasets) if isinstance(datasets, Sized) else None
+    targets = [target] if isinstance(target, str) else list(target)
+    for name in group, *targets:
+        _checks.one_of(name, "group" if name == group else "target", frame.columns)
+    rows: dict[Any, list[int]] = {}
+    for row, (key, gap) in enumerate(zip(frame[group].to_list(), frame[group].is_null().to_list(), strict=True)):
+        rows.setdefault(None if gap or key != key else key, []).append(row)
+
+    def split(part: Any) -> tuple[Any, Any]:
+        y = part[target] if isinstance(target, str) else part.select(targets)
+        return part.drop(group, *targets).to_native(), y.to_native()
+
+    return ((key, split(frame[own])) for key, own in rows.items()), len(rows)
+
+
+def _fit(template: Any, data: Any, threads: int) -> tuple[Any, Exception | None]:
+    try:
+        if not isinstance(data, tuple | list) or len(data) not in (2, 3):
+            raise TypeError("a data set must be (X, y) or (X, y, sample_weight)")
+        estimator = clone(template)
+        own = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "n_jobs"}
+        estimator.set_params(**dict.fromkeys(own, threads))
+        estimator.fit(*data[:2], **({"sample_weight": data[2]} if len(data) == 3 else {}))
+        return estimator.set_params(**own), None
+    except Exception as error:
+        return None, error
+
+
+def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tuple[Any, Any]]]:
+    window, size, n_bytes = [], FIRST, 0
+    try:
+        for key, data in pairs:
+            window.append((key, data))
+            n_bytes += 8 * np.prod(getattr(data[0], "shape", 0)) if isinstance(data, tuple) and data else 0
+            if len(window) >= size * workers or (n_bytes > MOST_BYTES and len(window) % workers == 0):
+                yield window
+                window, size, n_bytes = [], min(2 * size, MOST), 0
+    except Exception:
+        yield window  # what was read before the input itself failed
+        raise
+    yield window
+
+
+def _results(
+    parallel: Parallel, workers: int, template: Any, pairs: Iterable[tuple[Any, Any]], threads: int
+) -> Iterator[FitResult]:
+    def run(window: list[tuple[Any, Any]]) -> Iterator[FitResult]:
+        done, outputs = 0, None
+        try:
+            outputs = parallel(delayed(_fit)(template, data, threads) for _, data in window)
+            for output in outputs:
+                yield FitResult(window[done][0], *output)
+                done += 1
+        except Exception as error:  # a worker died, or a data set could not be sent
+            if len(window) == 1:
+                yield FitResult(window[0][0], None, error)
+                return
+            for pair in window[done:]:
+                yield from run([pair])
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib's, when a caller stops early
+                getattr(outputs, "close", int)()
+
+    for window in _windows(pairs, workers):
+        if window:
+            yield from run(window)

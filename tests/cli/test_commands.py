@@ -1,0 +1,113 @@
+import io
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from reference import messy
+
+import ogive
+
+FORMULA, MARKUP = "=1+cmd|x", "<script>$a_{$</script>"
+FIT = "fit", "t.csv", "--target", "y", "--effort", "fast"
+
+
+@pytest.fixture(autouse=True)
+def frame(run):
+    columns, y = messy()
+    frame = pd.DataFrame(columns | {"y": y}).rename(columns={"a": MARKUP}).replace("red", FORMULA)
+    frame.to_csv("t.csv", index=False)
+    return frame
+
+
+def test_fit_compares_with_a_line_and_says_what_was_chosen(run):
+    text, result = run(*FIT), json.loads(run(*FIT, "--json"))
+    scores = result["targets"]["y"]["cross_validation"]
+    assert scores["rmse"] < 0.7 * scores["linear_rmse"]
+    assert result["ignored"] == ["id"]
+    assert f"{scores['rmse']:.4g}" in text
+    assert result["targets"]["y"]["members"][0]["name"] in text
+
+
+def test_rows_with_no_target_and_gross_errors_are_named_by_line(run, frame):
+    frame.loc[3, "y"], frame.loc[10, "y"] = np.nan, 500
+    frame.to_csv("t.csv", index=False)
+    text = run(*FIT, "--folds", 0)
+    assert "no target: line 5." in text
+    assert "gross errors: line 12." in text
+
+
+def test_holding_out_whole_groups_shows_what_random_folds_hide(run):
+    def rmse(*flags):
+        return json.loads(run(*FIT, "--json", *flags))["targets"]["y"]["cross_validation"]["rmse"]
+
+    assert rmse("--cv-group", "colour") > 1.3 * rmse("--ignore", "colour") > 4 * rmse()
+
+
+@pytest.mark.parametrize("estimator", ["hierarchical", "greedy"])
+def test_predict_keeps_every_row_in_order_and_text_stays_text(run, frame, estimator):
+    run(*FIT[:4], "--estimator", estimator, "--folds", 0, "-o", "m.ogive")
+    frame.drop(columns="y").rename(columns={"c": "C"}).iloc[:, ::-1].to_csv("new.csv", index=False)
+    out = pd.read_csv(io.StringIO(run("predict", "m.ogive", "new.csv")))
+    np.testing.assert_allclose(out.y_predicted, ogive.load("m.ogive").predict(frame), 1e-12)
+    assert out.id.tolist() == frame.id.tolist()
+    assert (out.y_lower < out.y_upper).all()
+    assert "'" + FORMULA in set(out.colour)
+
+    run("predict", "m.ogive", "new.csv", "-o", "out.xlsx")
+    cells = [cell for row in openpyxl.load_workbook("out.xlsx").active for cell in row]
+    assert {cell.data_type for cell in cells if cell.value == FORMULA} == {"s"}
+    records = json.loads(run("predict", "m.ogive", "new.csv", "--json"))
+    np.testing.assert_allclose([record["y_predicted"] for record in records], out.y_predicted)
+
+
+def test_a_model_for_each_group(run, frame):
+    result = json.loads(run(*FIT, "--group", "colour", "--json", "-o", "models", "--folds", 2))
+    assert set(result["groups"]) == set(frame.colour)
+    frame.assign(colour=frame.colour.where(frame.index != 4, "new")).to_csv("new.csv", index=False)
+    out = pd.read_csv(io.StringIO(run("predict", "models", "new.csv")))
+    assert np.flatnonzero(out.y_predicted.isna()).tolist() == [4]
+    assert np.nanmean((out.y - out.y_predicted) ** 2) < 0.05
+
+
+def test_the_report_is_self_contained_and_names_stay_text(run):
+    run("report", *FIT[1:], "--target", "c")
+    tags, texts, page = [], [], HTMLParser()
+    page.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    page.handle_data = texts.append
+    page.feed(Path("t.html").read_text("utf-8"))
+    assert MARKUP in texts
+    assert not {"script", "link"} & {tag for tag, _ in tags}
+    assert [attributes["src"][:5] for tag, attributes in tags if tag == "img"] == ["data:"] * 10
+
+
+def test_export_writes_what_the_library_would(run):
+    run(*FIT, "--folds", 0, "-o", "m.ogive")
+    run("export", "m.ogive", "-o", "m.c")
+    run("export", "m.ogive", "-o", "m.onnx")
+    ogive.export_c(ogive.load("m.ogive"), "same.c", prefix="m")
+    assert Path("m.c").read_text() == Path("same.c").read_text()
+    assert Path("m.onnx").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("fit", "none.csv", "--target", "y"), "none.csv: No such file"),
+        (("fit", "t.csv", "--target", "z"), "no column 'z'"),
+        (("fit", "t.csv", "--target", "colour"), "must hold numbers"),
+        ((*FIT, "-o", "./t.csv"), "is an input"),
+        (("report", *FIT[1:], "-o", "t.csv"), "is an input"),
+        ((*FIT, "-o", "no/m.ogive"), "does not exist"),
+        ((*FIT, "--folds", 1), "--folds is 1"),
+        (("predict", "t.csv", "t.csv"), "not a valid ogive model"),
+        (("export", "t.csv", "-o", "m.rs"), "'.c', '.onnx'"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_no_file(run, arguments, message):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert message in run(*arguments, fails=True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -1,0 +1,46 @@
+"""The example package in docs/examples/downstream, built against the installed ogive."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from reference import assert_close, table
+
+import ogive
+from benchmarks.downstream import build_example
+
+X, y, _, _ = table()
+NET = ogive.Network(4, n_units=2)
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    return build_example(tmp_path_factory.mktemp("build"))
+
+
+def test_a_network_is_fitted_and_evaluated_as_in_python(plant):
+    own = plant.Calibration(NET)
+    w, J = np.array(own.weights), NET.jacobian(np.array(own.weights), X)
+    loss, gradient, curved = own.newton_parts(X, y)
+    assert_close(np.r_[loss, gradient], np.r_[NET.loss_and_gradient(w, X, y)], 1e-14)
+    assert_close(curved, J.T @ J @ gradient, 1e-12)
+    assert own.fit(X, y, 1e-4, 30) == ogive.least_squares(NET, X, y, "lm", ridge=1e-4, max_iter=30).fun
+    np.testing.assert_array_equal(own.stream(X), NET.predict(np.array(own.weights), X))
+
+
+def test_many_threads_share_a_handle_that_outlives_its_model(plant):
+    model = ogive.HierarchicalRegressor("fast").fit(X, -np.sum((X - 0.3) ** 2, axis=1))
+    surrogate, expected = plant.Surrogate(model), model.predict(X[:8])
+    del model
+    with ThreadPoolExecutor(4) as pool:
+        ends, heights = zip(*pool.map(lambda x: surrogate.climb(x, 0.1, 500), X[:8]), strict=True)
+    np.testing.assert_array_equal(np.array(heights)[:, 0], expected)
+    np.testing.assert_allclose(ends, 0.3, atol=0.01)
+
+
+def test_failures_come_back_as_status_codes(plant):
+    for call in plant.Surrogate, plant.Calibration, lambda _: plant.Calibration(NET).fit(X, y, -1, 5):
+        with pytest.raises(ValueError, match="out of range or of the wrong type"):
+            call("a string")
+    with pytest.raises(ValueError, match="not finite"):
+        plant.Calibration(NET).stream(X * np.nan)

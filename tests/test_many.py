@@ -1,0 +1,106 @@
+import gc
+import itertools
+import os
+import weakref
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from reference import table
+from sklearn.base import BaseEstimator
+
+from ogive import HierarchicalRegressor, fit_many
+
+MODEL = HierarchicalRegressor("fast")
+SETS = [table(40, seed=seed)[:2] for seed in range(7)]
+
+
+def fatal_estimator():
+    class Fatal(BaseEstimator):  # local, so that workers receive its definition
+        def __init__(self, marker=None):
+            self.marker = marker
+
+        def fit(self, X, y):
+            if y == "die" and not (self.marker and self.marker.exists()):
+                if self.marker:
+                    self.marker.touch()
+                os._exit(1)
+            self.pid_ = os.getpid()
+            return self
+
+    return Fatal()
+
+
+def assert_equal_to_single_fits(results, sets):
+    for result, (X, y) in zip(results, sets, strict=True):
+        np.testing.assert_array_equal(result.estimator.predict(X), MODEL.fit(X, y).predict(X))
+        assert result.estimator.get_params() == MODEL.get_params()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_results_come_in_order_and_a_bad_data_set_loses_no_other(n_jobs):
+    sets = {"a": SETS[0], "short": (SETS[1][0], [1]), "odd": 3, **dict(enumerate(SETS[1:]))}
+    results = list(fit_many(MODEL, sets, n_jobs=n_jobs))
+    assert [result.key for result in results] == list(sets)
+    assert "40 rows and y has 1" in str(results[1].error)
+    assert isinstance(results[2].error, TypeError)
+    assert_equal_to_single_fits([result for result in results if not result.error], SETS)
+
+
+def test_the_input_is_read_lazily_and_results_are_not_kept():
+    counter = itertools.count()
+    results = fit_many(MODEL, (SETS[0] for _ in counter), n_jobs=2)
+    first = weakref.ref(next(results).estimator)
+    assert next(counter) < 10
+    assert len(list(itertools.islice(results, 10))) == 10
+    gc.collect()
+    assert first() is None
+    results.close()
+
+
+def test_results_so_far_arrive_before_the_inputs_own_error():
+    def sets():
+        yield SETS[0]
+        raise OSError("the disk went away")
+
+    results = fit_many(MODEL, sets(), n_jobs=1)
+    assert next(results).estimator
+    with pytest.raises(OSError, match="disk"):
+        next(results)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_table_is_split_by_a_column(library, capsys):
+    x = np.linspace(0, 1, 60)
+    frame = library.DataFrame({"x": x, "part": ["b", "a", None] * 20, "y": x * np.tile([1, 2, 3], 20)})
+    results = list(fit_many(MODEL, frame, group="part", target="y", n_jobs=1, progress=True))
+    assert [result.key for result in results] == ["b", "a", None]
+    slopes = [result.estimator.gradient(frame)[30, 0] for result in results]
+    np.testing.assert_allclose(slopes, [1, 2, 3], rtol=1e-3)
+    assert "3/3" in capsys.readouterr().err
+    with pytest.raises(ValueError, match=r"group is 'parts'.*'x', 'part', 'y'"):
+        fit_many(MODEL, frame, group="parts", target="y")
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core fits in this process")
+def test_a_data_set_that_kills_its_worker_loses_no_other():
+    results = fit_many(fatal_estimator(), [(0, "die" if k == 2 else 0) for k in range(6)], n_jobs=2)
+    assert [bool(result.error) for result in results] == [k == 2 for k in range(6)]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_dask_cluster_gives_the_same_results_and_survives_a_dying_worker(tmp_path):
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        fatal = fatal_estimator().set_params(marker=tmp_path / "died")
+        with joblib.parallel_config(backend="dask"):
+            results = list(fit_many(MODEL, SETS))
+            survivors = list(fit_many(fatal, [(k, "die" if k == 5 else 0) for k in range(12)]))
+    assert_equal_to_single_fits(results, SETS)
+    assert fatal.marker.exists()
+    assert [result.error for result in survivors] == [None] * 12
+    assert os.getpid() not in {result.estimator.pid_ for result in survivors}

@@ -1,0 +1,57 @@
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from reference import estimators, messy
+
+import ogive
+from ogive import plots
+
+matplotlib.use("Agg")
+COLUMNS, y = messy()
+FRAME = pd.DataFrame(COLUMNS).rename(columns={"a": r"$\broken{$"})
+
+
+@pytest.fixture(scope="module", params=estimators(), ids=repr)
+def model(request):
+    return request.param.fit(FRAME, y)
+
+
+@pytest.fixture(autouse=True)
+def render():
+    yield
+    for number in plt.get_fignums():
+        plt.figure(number).canvas.draw()
+    plt.close("all")
+
+
+def test_predictions_and_residuals(model):
+    points = [
+        display.from_estimator(model, FRAME, y).ax_.collections[0].get_offsets()
+        for display in (plots.PredictionDisplay, plots.ResidualDisplay)
+    ]
+    np.testing.assert_allclose(np.sort(points[0][:, 1]), np.sort(model.predict(FRAME)))
+    np.testing.assert_allclose(np.sort(points[1][:, 1]), np.sort(y - model.predict(FRAME)))
+
+
+def test_effects_lie_in_their_bands(model):
+    display = plots.EffectsDisplay.from_estimator(model)
+    assert display.axes_[0].get_xlabel() == "colour"
+    assert all(((low <= mean) & (mean <= high)).all() for _, mean, low, high in display.curves)
+    with pytest.raises(ValueError, match="a feature is 'nothing'"):
+        plots.EffectsDisplay.from_estimator(model, ["nothing"])
+
+
+def test_importance_is_sorted(model):
+    ax = plots.ImportanceDisplay.from_estimator(model.model_).ax_
+    assert ax.get_yticklabels()[0].get_text() == "colour"
+
+
+def test_every_kind_of_member_can_be_drawn(model):
+    for fitted in model, ogive.HierarchicalRegressor().fit(FRAME, y), ogive.GreedyRegressor().fit(FRAME, 0 * y):
+        for k, member in enumerate(fitted.members_):
+            display = plots.StructureDisplay.from_estimator(fitted, k)
+            assert member.name in display.ax_.get_title()
+            assert set(display.input_names) <= set(FRAME)
+            plt.close(display.figure_)
