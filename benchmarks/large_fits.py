@@ -36,7 +36,7 @@ def peers():
         "LightGBM": LGBMRegressor(verbose=-1),
         "MLP": standardised(MLPRegressor(random_state=0)),
     }
-    for name in "plant", "network":
+    for name in "plant", "network", "wing", "market":
         for label, model in models.items():
             show(f"{name}, {label}", model, problems.draw(name, 100_000, NOISE))
 

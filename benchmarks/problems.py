@@ -257,4 +257,16 @@ def network(x):
     return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(x[0] + x[1] ** 2)
 
 
+@inputs(20)
+def wing(x):
+    lift = np.sin(2.5 * x[:6]).T @ np.linspace(1, 0.3, 6) * (1 + x[6] * x[7])
+    return lift / (1 + 2 * np.mean((x[8:14] - 0.4) ** 2, axis=0)) - np.cos(3 * (x[14] - x[15])) * x[16]
+
+
+@inputs(20)
+def market(x):
+    z = ridges(x, 4, 13)
+    return np.log(np.exp(z[:3]).sum(axis=0)) * np.exp(-0.2 * z[3] ** 2) + np.sin(4 * x[0]) * x[1]
+
+
 FRESH = tuple(name for name in FUNCTIONS if name not in TUNED_ON)

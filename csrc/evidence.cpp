@@ -29,7 +29,6 @@ class EvidenceLoop {
         sample_weights_(problem.precisions),
         search_(problem, start),
         fit_{std::move(start), {}, Vector(problem.X.rows), options.noise, kFailed, 0},
-        squares_(problem.X.rows),
         shape_(problem.X.rows, 1.0) {}
 
   EvidenceFit run() {
@@ -50,6 +49,10 @@ class EvidenceLoop {
   static constexpr double kFailed = -std::numeric_limits<double>::infinity();
 
   Index n() const { return problem_.X.rows; }
+
+  double square(Index i) const {
+    return sample_weights_[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
+  }
 
   void descend(bool linearised) {
     if (options_.descend) {
@@ -74,24 +77,21 @@ class EvidenceLoop {
   double weigh_rows() {
     const double tails = options_.tails;
     problem_.pass(fit_.weights).predict(fit_.fitted.data());
-    for (Index i = 0; i < n(); ++i) {
-      squares_[i] = sample_weights_[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
-    }
     // Student's weights, with the shape so far.
     const auto discount = [&](Index i) {
-      return tails ? (tails + 1) / (tails + squares_[i] * shape_[i] / fit_.noise) : 1;
+      return tails ? (tails + 1) / (tails + square(i) * shape_[i] / fit_.noise) : 1;
     };
     double cost = options_.count * std::log(fit_.noise);
     // While the noise still falls, residuals show where the fit is poor, not where the noise is.
     if (options_.varying_noise && settled_) {
-      Vector kept(n());
-      for (Index i = 0; i < n(); ++i) kept[i] = squares_[i] * discount(i);
+      Vector& kept = problem_.precisions;  // free until they are set below
+      for (Index i = 0; i < n(); ++i) kept[i] = square(i) * discount(i);
       cost += 2 * noise_shape(fit_.fitted.data(), kept.data(), n(), options_.count, shape_.data());
     }
     set_precisions();
     for (Index i = 0; i < n(); ++i) {
-      const double square = squares_[i] * shape_[i] / fit_.noise;
-      cost += tails ? (tails + 1) * std::log1p(square / tails) : square;
+      const double scaled = square(i) * shape_[i] / fit_.noise;
+      cost += tails ? (tails + 1) * std::log1p(scaled / tails) : scaled;
       problem_.precisions[i] *= discount(i);
     }
     return cost;
@@ -159,7 +159,7 @@ class EvidenceLoop {
   const Vector sample_weights_;
   Marquardt search_;
   EvidenceFit fit_;
-  Vector squares_, shape_;
+  Vector shape_;
   bool settled_ = options_.settled;
 };
 

@@ -87,6 +87,11 @@ class Architecture:
         return bool(self.n_neurons or self.n_units)
 
     @property
+    def can_widen(self) -> bool:
+        """Whether growing it only adds neurons to its layers, so that a fit carries over."""
+        return bool(self.n_neurons) and self.n_factors == 1
+
+    @property
     def last_kind(self) -> int:
         return max(self.direct, self.inner if self.has_neurons else NOTHING)
 

@@ -53,9 +53,9 @@ class Units:
         y, basis = self.standard(rows.y[:n]), self.basis
         return Sample(features, y, rows.weight[:n], basis.column, basis.kind, rows.counted)
 
-    def predict(self, fit: Fit, X: Array, threads: int) -> Array:
-        """A fit's standardised predictions for rows of the numeric array."""
-        return chained(selected(self.graph, fit.reads), fit.graph)(X, threads)[:, 0]
+    def predict(self, reads: Array, graph: Graph, X: Array, threads: int = 1) -> Array:
+        """A member's standardised predictions for rows of the numeric array."""
+        return chained(selected(self.graph, reads), graph)(X, threads)[:, 0]
 
     def stream(self, rows: Rows) -> Stream:
         return Stream(rows.X, self.standard(rows.y), rows.weight, self.graph)

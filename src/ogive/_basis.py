@@ -42,11 +42,11 @@ def plain_basis(n_inputs: int) -> Basis:
     return Basis(builder.build(builder.inputs), np.arange(n_inputs), np.full(n_inputs, LINEAR))
 
 
-def make_basis(X: Array, ends: Array) -> Basis:
+def make_basis(X: Array, ends: Array, ripples: bool) -> Basis:
     """The basis for a sample of standardised inputs. `ends` holds their least and greatest."""
     rows = np.sort(np.r_[X, ends].T)
     levels = 1 + np.count_nonzero(np.diff(rows), axis=1)
-    n_cosines = N_WAVES + N_RIPPLES * (len(X) >= RIPPLE_ROWS)
+    n_cosines = N_WAVES + N_RIPPLES * ripples
     builder, outputs, kinds = Builder(X.shape[1]), [], []
     for source, x, n_levels, warp in zip(builder.inputs, rows, levels, _warps(rows), strict=True):
         values, kind = _shapes(builder, source, x[[0, -1]], n_levels, warp, n_cosines)

@@ -105,12 +105,12 @@ class Effort:
     held_rows: int  # on which the best go on, beside larger versions of themselves
     n_kept: int  # of the best
     n_grown: int  # of the larger versions
-    max_weights: int  # in a narrow member
+    capacity: float  # a member grows to at most capacity * rows ^ 0.2 weights
     n_streamed: int  # of the best after that, which go on with all the rows
 
 
 EFFORTS = {
-    "fast": Effort(FAST, 1000, 5000, 2, 1, 400, 1),
-    "balanced": Effort(BALANCED, 1200, 10_000, 8, 4, 1000, 3),
-    "best": Effort(BEST, 1500, 16_000, 24, 12, 1600, 8),
+    "fast": Effort(FAST, 1000, 5000, 2, 1, 40, 1),
+    "balanced": Effort(BALANCED, 1200, 10_000, 8, 3, 70, 2),
+    "best": Effort(BEST, 1500, 16_000, 24, 12, 100, 8),
 }

@@ -1,6 +1,5 @@
 """The default estimate: fit members that differ in structure, and average them by evidence."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._assembly import Outcome, Units, assemble, plain_units, usual_limits
-from ._basis import MAX_ROWS, RAW, make_basis, plain_basis
+from ._basis import MAX_ROWS, RAW, RIPPLE_ROWS, make_basis, plain_basis
 from ._candidates import BOWL, CONSTANT, LINE, NETWORK, ROBUST, Candidate, Effort
+from ._graph import Graph
 from ._narrow import Narrow
 from ._outliers import gross_errors, wild_rows
 from ._screening import screened
@@ -27,10 +27,18 @@ from ._wide import Wide
 ROWS_PER_DEGREE, WEIGHTS_PER_DEGREE, INPUTS_PER_DEGREE = 100, 10, 4
 LEAST_WEIGHT = 0.005  # lighter members are dropped, which speeds up prediction
 BASE_ROWS, GROWTH = 300, 0.5  # neurons grow as (rows / BASE_ROWS) ^ GROWTH
-RESUMED_ROUNDS, STREAMED_ROUNDS = 6, 3
-# A warm start is given up when the rows or the noise have changed by more than this factor.
-MAX_DRIFT = 1.5
+CAPACITY_POWER = 0.2
+RESUMED_ROUNDS, WIDENED_ROUNDS, STREAMED_ROUNDS = 6, 14, 4
+# With this many times the rows that a wide member can take, it cannot compete, and the first
+# stage is cut to short fits of members near the usual size.
+FAR_MORE, SCOUT_ROUNDS, SCOUT_SLACK = 3, 12, 1.7
+# There is no warm start if the number of rows or the size of the residuals has grown by more than
+# this factor, unless the squared residuals are still a small share of the target's variance.
+MAX_DRIFT, SMALL_ERROR = 1.5, 1e-3
 PROBABILITY_MARGIN, PROBABILITY_ROWS = 0.04, 12  # a two-valued target levels off inside its values
+
+
+Job = tuple[Candidate, Any]  # with the state that it resumes from, or None
 
 
 class Entry(NamedTuple):
@@ -43,9 +51,18 @@ class Warm:
     """What a later fit to nearly the same rows resumes from."""
 
     units: Units
-    members: list[tuple[Candidate, Any]]  # with their states
-    n_rows: int
-    noise: float
+    members: list[Job]
+    n_rows: int  # at the last fresh start
+    reads: Array  # of the heaviest member
+    graph: Graph
+    error: float  # its mean squared residual
+
+    def suits(self, rows: Rows) -> bool:
+        if not (len(self.units.basis.kind) and 1 / MAX_DRIFT <= len(rows.y) / self.n_rows <= MAX_DRIFT):
+            return False
+        with np.errstate(all="ignore"):
+            error = np.mean((self.units.predict(self.reads, self.graph, rows.X) - self.units.standard(rows.y)) ** 2)
+        return bool(error < MAX_DRIFT**2 * self.error + SMALL_ERROR)
 
 
 def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
@@ -75,19 +92,21 @@ class Ensemble:
             rows = rows.without(errors)
             units = self._units(rows)
 
-        unused = copy.deepcopy(self.rng)  # so that giving up a warm start equals a fresh one
-        if warm and (entries := self._resume(rows, warm)):
+        if warm and warm.suits(rows):
             units, n_rows = warm.units, warm.n_rows
+            sample = self._sample(rows, units, self.effort.held_rows)
+            jobs = [(candidate.resumed(STREAMED_ROUNDS), state) for candidate, state in warm.members]
+            entries = self._streamed(self._run(sample, [*jobs, (CONSTANT, None)]), rows, units)
         else:
-            self.rng = unused
             entries, n_rows = self._select(rows, units), len(rows.y)
         entries, weights = self._heaviest(entries)
         fits = [entry.fit for entry in entries]
         target = assemble(name, units, self.sample, fits, weights, _limits(rows.y), self.rng)
         members = [(entry.candidate, entry.fit.state) for entry in entries]
+        error = float(np.mean((fits[0].fitted - self.sample.y) ** 2))
         attributes = {
             "outliers_": np.flatnonzero(given & (rows.position < 0)),
-            "_warm": Warm(units, members, n_rows, fits[0].noise),
+            "_warm": Warm(units, members, n_rows, fits[0].reads, fits[0].graph, error),
         }
         return Outcome(target, attributes)
 
@@ -95,7 +114,9 @@ class Ensemble:
         units = plain_units(rows, self.columns)
         if not units.scaling.labels:
             return units
-        basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends)
+        # Only wide and very large members read ripples, and the largest tables have neither.
+        ripples = RIPPLE_ROWS <= len(rows.y) <= FAR_MORE * self.effort.held_rows
+        basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends, ripples)
         return replace(units, basis=basis, centre=float(np.median(rows.y)))
 
     def _sample(self, rows: Rows, units: Units, n: int) -> Sample:
@@ -114,52 +135,57 @@ class Ensemble:
         if not len(first.kind):
             return self._run(held, [(CONSTANT, None)])
         candidates = screened(effort.candidates, first, self.runner, self.rng)
-        candidates = [self._sized(c, min(n, effort.first_rows) , first) for c in candidates]
+        candidates = [self._grown(c, BASE_ROWS, len(first.y), first) for c in candidates]
+        if n > FAR_MORE * effort.held_rows:
+            candidates = self._scouts(candidates, first)
         entries = self._run(first, [(c, None) for c in candidates], least=2)
-        if n > effort.first_rows and not self.runner.should_stop():
+        if n > len(first.y) and not self.runner.should_stop():
             ranked = sorted(entries, key=lambda entry: -entry.fit.score)
-            entries = self._run(held, self._resumed(ranked[: effort.n_kept]) + self._grown(ranked, n, held)) or entries
-        return self._streamed(entries, rows, units)
+            kept = ranked[: effort.n_kept // (1 + (n > FAR_MORE * effort.held_rows))]
+            larger = self._widened(ranked, len(first.y), len(held.y), effort.n_grown)
+            entries = self._run(held, larger + _resumed(kept, RESUMED_ROUNDS)) or entries
+        return self._streamed(entries, rows, units, widen=True)
 
-    def _resume(self, rows: Rows, warm: Warm) -> list[Entry]:
-        if not 1 / MAX_DRIFT <= len(rows.y) / warm.n_rows <= MAX_DRIFT or not len(warm.units.basis.kind):
-            return []
-        sample = self._sample(rows, warm.units, self.effort.held_rows)
-        jobs = [(c.resumed(STREAMED_ROUNDS), state) for c, state in warm.members]
-        entries = self._run(sample, jobs)
-        if not entries or min(entry.fit.noise for entry in entries) > MAX_DRIFT * warm.noise:
-            return []
-        return self._streamed(entries, rows, warm.units)
+    def _scouts(self, candidates: list[Candidate], sample: Sample) -> list[Candidate]:
+        """When most rows are still to come, the first only have to tell which structure suits."""
+        most = self.effort.capacity * len(sample.y) ** CAPACITY_POWER * SCOUT_SLACK
+        narrow = [c for c in candidates if isinstance(c, Narrow)]
+        small = [c for c in narrow if c in (CONSTANT, LINE) or c.n_weights(sample) <= most]
+        return [replace(c, rounds=min(c.rounds, SCOUT_ROUNDS)) for c in (small if len(small) > len(narrow) / 3 else narrow)]
 
-    def _resumed(self, entries: Sequence[Entry], rounds: int = RESUMED_ROUNDS) -> list[tuple[Candidate, Any]]:
-        return [(entry.candidate.resumed(rounds), entry.fit.state) for entry in entries]
-
-    def _streamed(self, entries: list[Entry], rows: Rows, units: Units) -> list[Entry]:
+    def _streamed(self, entries: list[Entry], rows: Rows, units: Units, widen: bool = False) -> list[Entry]:
         """If there are more rows than are held as features, carry the best on to all of them."""
-        if len(rows.y) <= self.effort.held_rows or self.runner.should_stop():
+        n, effort = len(rows.y), self.effort
+        if n <= effort.held_rows or self.runner.should_stop():
             return entries
-        best = self._heaviest(entries)[0][: self.effort.n_streamed]
+        best = self._heaviest(entries)[0]
+        larger = self._widened(best, effort.held_rows, n, (effort.n_grown + 2) // 3) if widen else []
+        kept = best[: effort.n_streamed if n > FAR_MORE * effort.held_rows else effort.n_kept]
         sample = replace(self.sample, stream=units.stream(rows))
-        return self._run(sample, self._resumed(best, STREAMED_ROUNDS)) or entries
+        return self._run(sample, _resumed(kept, STREAMED_ROUNDS) + larger) or entries
 
-    def _sized(self, candidate: Candidate, n_rows: int, sample: Sample, since: int = BASE_ROWS) -> Candidate:
-        """The candidate with as many neurons as `n_rows` support, within the limit on weights."""
+    def _grown(self, candidate: Candidate, before: int, after: int, sample: Sample) -> Candidate:
+        """A candidate that suits `before` rows, with as many neurons as `after` rows support."""
         if isinstance(candidate, Wide):
             return candidate
-        kind = sample.kind[candidate.reads(sample)]
-        factor = max(n_rows / since, 1) ** GROWTH
-        while factor > 1 and candidate.architecture.grown(factor).n_weights(kind) > self.effort.max_weights:
-            factor = max(factor / 1.2, 1)
-        return replace(candidate, architecture=candidate.architecture.grown(factor))
+        factor, most = (after / before) ** GROWTH, self.effort.capacity * after**CAPACITY_POWER
+        while factor > 1:
+            grown = replace(candidate, architecture=candidate.architecture.grown(factor))
+            if grown.n_weights(sample) <= most:
+                return grown
+            factor /= 1.1
+        return candidate
 
-    def _grown(self, ranked: list[Entry], n_rows: int, sample: Sample) -> list[tuple[Candidate, Any]]:
-        """Fresh, larger versions of the best networks and of the paper's own."""
-        networks = [c for c, _ in ranked if isinstance(c, Narrow) and c.architecture.has_neurons]
-        best = networks[: self.effort.n_grown - 1]
-        papers = [c for c in networks[len(best) :] if c.architecture.n_units] or networks[len(best) :]
-        return [(self._sized(c, n_rows, sample, self.effort.first_rows), None) for c in best + papers[:1]]
+    def _widened(self, ranked: list[Entry], before: int, after: int, count: int) -> list[Job]:
+        """The best fits that can take more neurons, with those added."""
+        jobs: list[Job] = []
+        for candidate, fit in ranked:
+            if isinstance(candidate, Narrow) and candidate.architecture.can_widen:
+                grown = self._grown(candidate, before, after, self.sample)
+                jobs += [(grown.resumed(WIDENED_ROUNDS), fit.state)] * (grown != candidate)
+        return jobs[:count]
 
-    def _run(self, sample: Sample, jobs: Sequence[tuple[Candidate, Any]], least: int = 1) -> list[Entry]:
+    def _run(self, sample: Sample, jobs: Sequence[Job], least: int = 1) -> list[Entry]:
         """Fit candidates, each from its state if it has one. `self.sample` follows the results."""
 
         def job(candidate: Candidate, state: Any, rng: np.random.Generator, control: Control) -> Entry:
@@ -177,6 +203,10 @@ class Ensemble:
         weights = averaging_weights([entry.fit for entry in entries], self.sample)
         order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights >= min(LEAST_WEIGHT, weights.max() / 20))]
         return [entries[i] for i in order], weights[order] / weights[order].sum()
+
+
+def _resumed(entries: Sequence[Entry], rounds: int) -> list[Job]:
+    return [(entry.candidate.resumed(rounds), entry.fit.state) for entry in entries]
 
 
 def _limits(y: Array) -> tuple[tuple[float, float], float]:

@@ -34,7 +34,7 @@ class HierarchicalRegressor(Estimator):
         Seconds after which to return the best model so far. This gives up reproducibility.
     warm_start : bool, default=False
         Resume the last fit's members, which is quick after a few rows are added. It starts
-        afresh if the columns differ, or the rows or the noise have changed by half.
+        afresh if the columns differ, or the rows or the residuals have grown by half.
     verbose : int, default=0
         If set, each member is reported on standard error as it finishes.
     n_jobs : int, optional

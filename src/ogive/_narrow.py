@@ -22,12 +22,13 @@ SETTLED_NATS_PER_ROW = 2e-4  # a round that moves the evidence by less is the la
 # equivalent minima. These nats correct it, for each variance in use and each determined weight.
 # The credit levels off, since members with very many weights overfit in ways that it also misses.
 VARIANCE_PRICE, WEIGHT_CREDIT, CREDITED_WEIGHTS = 0.7, 1.1, 50
-# On a stream, the curvature is measured on this many rows for each weight.
-CURVATURE_ROWS_PER_WEIGHT, LEAST_CURVATURE_ROWS = 24, 8192
+# The curvature is measured on at most this many rows for each weight, which bounds a step's cost.
+CURVATURE_ROWS_PER_WEIGHT, LEAST_CURVATURE_ROWS = 12, 3000
+NEW_VOICE = 0.03  # a new neuron's weights into old ones start at this share of their prior
 
 
 class State(NamedTuple):
-    weights: Array
+    graph: Graph
     scales: Array
     noise: float
 
@@ -47,6 +48,9 @@ class Narrow:
     def reads(self, sample: Sample) -> Array:
         return sample.up_to(self.architecture.last_kind, self.inputs)
 
+    def n_weights(self, sample: Sample) -> int:
+        return self.architecture.n_weights(sample.kind[self.reads(sample)])
+
     def resumed(self, rounds: int) -> "Narrow":
         return replace(self, rounds=rounds)
 
@@ -57,10 +61,14 @@ class Narrow:
         reads = self.reads(sample)
         graph, prior = self.architecture.build(sample.column[reads], sample.kind[reads])
         resumed, features = state is not None, sample.read(reads)
+        n, p = len(sample.y), len(graph.weights)
+        normals = prior.starts * rng.normal(size=p)
         if state is None:
             scales = np.sqrt(prior.variances)
-            state = State(scales * prior.starts * rng.normal(size=len(scales)), scales, self.noise)
-        graph, n, p = replace(graph, weights=state.weights), len(sample.y), len(state.weights)
+            state = State(replace(graph, weights=scales * normals), scales, self.noise)
+        elif len(state.scales) < p:
+            state = _widened(state, replace(graph, weights=normals))
+        graph = state.graph
 
         if stream := sample.stream:
             basis = selected(stream.basis, reads)
@@ -92,7 +100,7 @@ class Narrow:
             out["evidence"] + correction,
             out["noise"],
             gamma.sum(),
-            State(weights, scales, out["noise"]),
+            State(graph, scales, out["noise"]),
         )
 
     def _run(
@@ -108,15 +116,15 @@ class Narrow:
         control: Control,
     ) -> dict[str, Any]:
         """The evidence loop, on a graph whose last weights are the member's."""
-        n_frozen = len(graph.weights) - len(state.weights)
+        n_frozen = len(graph.weights) - len(state.scales)
 
         def padded(values: Array, fill: int) -> Array:
             lead = np.full((*values.shape[:-1], n_frozen), fill, values.dtype)
             return np.concatenate([lead, values], axis=-1)
 
-        rows = max(CURVATURE_ROWS_PER_WEIGHT * len(state.weights), LEAST_CURVATURE_ROWS)
+        rows = max(CURVATURE_ROWS_PER_WEIGHT * len(state.scales), LEAST_CURVATURE_ROWS)
         data = graph.core, X, y, weight, padded(state.scales, 0)
-        problem = _core.Problem(*data, 1.0, rows if n_frozen else None, control.threads, control.should_stop)
+        problem = _core.Problem(*data, 1.0, rows, control.threads, control.should_stop)
         return problem.fit_by_evidence(
             graph.weights,
             padded(prior.variances, 1),
@@ -134,6 +142,27 @@ class Narrow:
             settled=resumed,
             descend=None if control.solver == "lm" else _descent(graph, X, y, control),
         )
+
+
+def _widened(old: State, normals: Graph) -> State:
+    """Nearly the same function on a graph with wider layers, whose weights are standard normal.
+
+    New neurons take the old ones' learned scales, so they start on the inputs that matter.
+    """
+    new = State(replace(normals, weights=normals.weights.copy()), np.empty(len(normals.weights)), old.noise)
+    place = list(range(1 + normals.n_inputs))  # of each old value among the new
+    graphs = old.graph, replace(old.graph, weights=old.scales), new.graph, replace(normals, weights=new.scales)
+    for (before, _, W), (_, _, S), (after, first, new_W), (_, _, new_S) in zip(*(g.walk() for g in graphs), strict=True):
+        kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
+        kept = np.r_[kept, len(after.sources) : after.stride]
+        typical = np.sqrt(np.mean(S**2, axis=0))
+        new_S[:] = typical[len(before.sources) - 1]
+        new_S[:, kept] = typical
+        new_W *= new_S
+        new_W[: len(W)] *= NEW_VOICE
+        new_W[: len(W), kept], new_S[: len(W), kept] = W, S
+        place += range(first, first + before.width)
+    return new
 
 
 def _descent(graph: Graph, X: Array, y: Array, control: Control) -> Callable[..., Array]:

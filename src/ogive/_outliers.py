@@ -90,7 +90,7 @@ def gross_errors(
     (fit,) = runner.map([partial(robust.fit, sample, rng)])
     if fit is None:
         return errors
-    fitted = fit.fitted if len(y) <= n_rows else units.predict(fit, rows.X, runner.threads)
+    fitted = fit.fitted if len(y) <= n_rows else units.predict(fit.reads, fit.graph, rows.X, runner.threads)
     residuals = y / units.scale - units.centre / units.scale - fitted
     groups = _apart(np.abs(residuals), y)
     if not groups:

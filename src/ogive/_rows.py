@@ -16,6 +16,7 @@ MOST_WEIGHT = 1e6
 # at most NEAR times the usual distance to a neighbour of some rank.
 CHANCE_NEIGHBOURS, NEAR, RANKS = 0.02, 0.1, (5, 60)
 N_PROBES = 32
+MOVED_ROWS = 4096
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,16 @@ class Rows:
     counted: bool = False  # whether a heavier row is several observations
 
     def without(self, dropped: Array) -> "Rows":
+        """The other rows. They take over X's memory, so these can no longer be used."""
         if not dropped.any():
             return self
         kept = ~dropped
         position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.position]
-        return Rows(self.X[kept], self.y[kept], self.weight[kept], position, self.counted)
+        (sources,) = kept.nonzero()
+        for start in range(0, len(sources), MOVED_ROWS):
+            part = sources[start : start + MOVED_ROWS]
+            self.X[start : start + len(part)] = self.X[part]
+        return Rows(self.X[: len(sources)], self.y[kept], self.weight[kept], position, self.counted)
 
 
 def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Generator) -> Rows:
@@ -51,7 +57,7 @@ def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Gener
             a, b = column[order[later]], column[order[later - 1]]
             same[later] &= (a == b) | ((a != a) & (b != b))
     place = rng.permutation(len(order) - np.count_nonzero(same))[np.cumsum(~same) - 1]
-    position, first = np.full(len(y), -1), np.empty(place.max() + 1, int)
+    position, first = np.full(len(y), -1, np.int32), np.empty(place.max() + 1, int)
     position[order], first[place] = place, order
     X, y, unit = X[first], y[first], 1.0 if weight is None else weight.max()
     sums = np.bincount(place, None if weight is None else weight[order] / unit).astype(float)
