@@ -22,7 +22,7 @@ class BuildCore(build_ext):
         if self.compiler.compiler_type == "msvc":
             compile_flags, link_flags = ["/openmp"], []
         else:
-            core.extra_compile_args += UNIX_FLAGS
+            core.extra_compile_args += UNIX_FLAGS + os.environ.get("OGIVE_CXXFLAGS", "").split()
             compile_flags = link_flags = ["-fopenmp"]
         if os.environ.get("OGIVE_OPENMP") != "0" and self.builds_with(compile_flags, link_flags):
             core.extra_compile_args += compile_flags
@@ -50,7 +50,13 @@ def files(pattern: str) -> list[str]:
 ParallelCompile("OGIVE_BUILD_JOBS").install()
 setup(
     ext_modules=[
-        Pybind11Extension("ogive._core", files("*.cpp"), include_dirs=["src/ogive/include"], depends=files("*.hpp"), cxx_std=17)
+        Pybind11Extension(
+            "ogive._core",
+            files("*.cpp"),
+            include_dirs=["src/ogive/include"],
+            depends=files("*.hpp"),
+            cxx_std=17,
+        )
     ],
     cmdclass={"build_ext": BuildCore},
 )

@@ -105,7 +105,9 @@ def main():
         for name, (ours, theirs) in compare(*size).items():
             ratios[name].append(theirs / ours)
             cells[name] = f"{ours * 1e3:.3g} ms, {theirs / ours:.1f}x"
-        print(f"| {size[0]:,}, {size[1]}, {size[2:]} |", " | ".join(cells.values()), "|", flush=True)
+        print(
+            f"| {size[0]:,}, {size[1]}, {size[2:]} |", " | ".join(cells.values()), "|", flush=True
+        )
     print("| geometric mean |", " | ".join(f"{gmean(r):.1f}x" for r in ratios.values()), "|")
 
 

@@ -37,8 +37,14 @@ def main():
                 theirs.append(timed(gaussian_process(data[0].shape[1]), *data))
         time.sleep(0.2)  # until BLAS's threads stop spinning
         results.append([ours[0], min(theirs)[0], *np.divide(ours, min(theirs))])
-        print("{:16}{:8.3f} s against {:7.3f} s, time {:.3f}, error {:.2f}".format(name, *results[-1]))
-    print("geometric mean  {:8.3f} s against {:7.3f} s, time {:.3f}, error {:.2f}".format(*gmean(results)))
+        print(
+            "{:16}{:8.3f} s against {:7.3f} s, time {:.3f}, error {:.2f}".format(name, *results[-1])
+        )
+    print(
+        "geometric mean  {:8.3f} s against {:7.3f} s, time {:.3f}, error {:.2f}".format(
+            *gmean(results)
+        )
+    )
 
 
 if __name__ == "__main__":

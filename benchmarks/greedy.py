@@ -37,9 +37,13 @@ def draw(n_rows, n_inputs, seed):
 
 def polynomial_errors(X, y, X_test, y_test, n_terms):
     """With the first 1, 2, ... monomials in order of degree."""
-    by_degree = (itertools.combinations_with_replacement(range(X.shape[1]), q) for q in itertools.count())
+    by_degree = (
+        itertools.combinations_with_replacement(range(X.shape[1]), q) for q in itertools.count()
+    )
     monomials = list(itertools.islice(itertools.chain.from_iterable(by_degree), n_terms + 1))
-    train, test = (np.array([np.prod(Z[:, m] - 0.5, axis=1) for m in monomials]).T for Z in (X, X_test))
+    train, test = (
+        np.array([np.prod(Z[:, m] - 0.5, axis=1) for m in monomials]).T for Z in (X, X_test)
+    )
     fits = (test[:, :m] @ np.linalg.lstsq(train[:, :m], y)[0] for m in range(2, n_terms + 2))
     return [np.mean((fit - y_test) ** 2) for fit in fits]
 
@@ -49,12 +53,26 @@ def picture(path, n_terms=12):
     for ax, d in zip(figure.subplots(1, 3, sharey=True), (5, 20, 100), strict=True):
         X, y, X_test, y_test = data = draw(8000, d, 0)
         for update in "refit", "forward", "relaxed":
-            stages = GreedyRegressor(update=update, n_terms=n_terms).fit(X, y).staged_predict(X_test)
-            ax.semilogy(range(1, n_terms + 1), [np.mean((s - y_test) ** 2) for s in stages], ".-", label=update)
-        ax.semilogy(range(1, n_terms + 1), polynomial_errors(*data, n_terms), "k--", label="fixed polynomials")
+            stages = (
+                GreedyRegressor(update=update, n_terms=n_terms).fit(X, y).staged_predict(X_test)
+            )
+            ax.semilogy(
+                range(1, n_terms + 1),
+                [np.mean((s - y_test) ** 2) for s in stages],
+                ".-",
+                label=update,
+            )
+        ax.semilogy(
+            range(1, n_terms + 1),
+            polynomial_errors(*data, n_terms),
+            "k--",
+            label="fixed polynomials",
+        )
         ax.set(title=f"{d} inputs", xlabel="terms")
     figure.axes[0].set_ylabel("test squared error")
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
+    )
     figure.savefig(path, dpi=100)
 
 
@@ -68,10 +86,18 @@ def main():
     ours = times(2000, 24, GreedyRegressor())
     ratios = ours / times(2000, 24, ProjectionPursuitRegressor())
     print("{:.3f} s, error {:.4f}".format(*gmean(ours)))
-    print("of projection-pursuit's: time {:.3f}, error {:.3f}".format(*gmean(ratios)), "at worst", ratios.max(axis=0).round(3))
+    print(
+        "of projection-pursuit's: time {:.3f}, error {:.3f}".format(*gmean(ratios)),
+        "at worst",
+        ratios.max(axis=0).round(3),
+    )
     for label, model in ("default", GreedyRegressor()), ("six terms", GreedyRegressor(n_terms=6)):
-        usual, rows, inputs = (gmean(times(*size, model)[:, 0]) for size in [(2000, 24), (20_000, 24), (2000, 240)])
-        print(f"{label}: ten times the rows takes {rows / usual:.1f} times as long, and the inputs {inputs / usual:.1f}")
+        usual, rows, inputs = (
+            gmean(times(*size, model)[:, 0]) for size in [(2000, 24), (20_000, 24), (2000, 240)]
+        )
+        print(
+            f"{label}: ten times the rows takes {rows / usual:.1f} times as long, and the inputs {inputs / usual:.1f}"
+        )
     if len(sys.argv) > 1:
         picture(sys.argv[1])
 

@@ -44,13 +44,16 @@ def rates():
                 "J'u": (2, lambda J=operator, y=y: J.rmatvec(y)),
                 "input gradient": (2, lambda net=net, w=w, X=X: net.input_gradient(w, X)),
             }
-            shares = (f"{k} {n * work / seconds(call) / own_peak:.0%}" for k, (n, call) in kernels.items())
+            shares = (
+                f"{k} {n * work / seconds(call) / own_peak:.0%}" for k, (n, call) in kernels.items()
+            )
             print(f"{name}, {d} inputs:", ", ".join(shares))
     _core.use_instruction_set(names[0])
 
 
 def scaling():
     for n_rows in 20, 200, 2000, 200_000:
+
         def timing(n_jobs, n_rows=n_rows):
             net, *data = draw(n_rows, 20, 0, 2, 1, 1 if n_rows < 1000 else 11, n_jobs=n_jobs)
             return seconds(lambda: net.loss_and_gradient(*data))
@@ -62,9 +65,18 @@ def scaling():
 def marquardt():
     """From the same start, to the loss that the worse of the two ends at."""
     ratios = []
-    for name, n_rows, n_units in ("arm", 200, 3), ("chain", 2000, 3), ("enzyme", 100, 6), ("waves", 1000, 8):
+    for name, n_rows, n_units in (
+        ("arm", 200, 3),
+        ("chain", 2000, 3),
+        ("enzyme", 100, 6),
+        ("waves", 1000, 8),
+    ):
         X, y, _, _ = problems.draw(name, n_rows, 0.05)
-        X, y, net = (X - X.mean(0)) / X.std(0), (y - y.mean()) / y.std(), ogive.Network(X.shape[1], n_units=n_units)
+        X, y, net = (
+            (X - X.mean(0)) / X.std(0),
+            (y - y.mean()) / y.std(),
+            ogive.Network(X.shape[1], n_units=n_units),
+        )
         w, trace = net.initial_weights(0), []
 
         def residuals(w, net=net, X=X, y=y, trace=trace):
@@ -73,14 +85,22 @@ def marquardt():
             return errors
 
         with threadpool_limits(1, "blas"):  # which is faster for scipy than all threads
-            scipy.optimize.least_squares(residuals, w, lambda w, net=net, X=X: net.jacobian(w, X), max_nfev=60)
+            scipy.optimize.least_squares(
+                residuals, w, lambda w, net=net, X=X: net.jacobian(w, X), max_nfev=60
+            )
         times, losses = np.transpose(trace)
         ours = [ogive.least_squares(net, X, y, "lm", x0=w, max_iter=k).fun for k in range(1, 61)]
         goal = max(losses.min(), min(ours), 1e-8)
         steps = 1 + int(np.argmax(np.array(ours) <= goal))
-        own = seconds(lambda n=net, X=X, y=y, w=w, k=steps: ogive.least_squares(n, X, y, "lm", x0=w, max_iter=k))
+        own = seconds(
+            lambda n=net, X=X, y=y, w=w, k=steps: ogive.least_squares(
+                n, X, y, "lm", x0=w, max_iter=k
+            )
+        )
         ratios.append((times[np.argmax(losses <= goal)] - times[0]) / own)
-        print(f"lm, {n_rows} rows by {net.n_weights} weights: {ratios[-1]:.1f} times as fast as scipy")
+        print(
+            f"lm, {n_rows} rows by {net.n_weights} weights: {ratios[-1]:.1f} times as fast as scipy"
+        )
     print(f"geometric mean {gmean(ratios):.1f}")
 
 

@@ -51,10 +51,18 @@ def million():
         table = np.memmap(path, float, "r").reshape(-1, 21)
         HierarchicalRegressor().fit(X[:50], y[:50])
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        large = show("1,000,000 rows", HierarchicalRegressor(), (table[:, :20], table[:, 20], *test))
+        large = show(
+            "1,000,000 rows", HierarchicalRegressor(), (table[:, :20], table[:, 20], *test)
+        )
         growth = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
-        small = show("100,000 rows", HierarchicalRegressor(), (table[:100_000, :20], table[:100_000, 20], *test))
-        print(f"{large / small:.1f} times the time; peak memory, with the data, {growth / table.nbytes:.2f} times the data")
+        small = show(
+            "100,000 rows",
+            HierarchicalRegressor(),
+            (table[:100_000, :20], table[:100_000, 20], *test),
+        )
+        print(
+            f"{large / small:.1f} times the time; peak memory, with the data, {growth / table.nbytes:.2f} times the data"
+        )
 
 
 def growth():
@@ -63,7 +71,11 @@ def growth():
 
 
 def wide():
-    show("1000 inputs, 500 rows", HierarchicalRegressor(), problems.hidden("exchanger", 500, 1000, 0.1))
+    show(
+        "1000 inputs, 500 rows",
+        HierarchicalRegressor(),
+        problems.hidden("exchanger", 500, 1000, 0.1),
+    )
 
 
 if __name__ == "__main__":

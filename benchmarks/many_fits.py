@@ -27,7 +27,9 @@ SETS = [
 
 def run(model, count, n_jobs):
     """Fits per second, and the first results."""
-    list(ogive.fit_many(model, [data[:2] for data in SETS[:4]], n_jobs=n_jobs))  # starts the workers
+    list(
+        ogive.fit_many(model, [data[:2] for data in SETS[:4]], n_jobs=n_jobs)
+    )  # starts the workers
     sets = (data[:2] for data in itertools.islice(itertools.cycle(SETS), count))
     start = time.perf_counter()
     kept = [r.estimator for r in ogive.fit_many(model, sets, n_jobs=n_jobs) if r.key < len(SETS)]
@@ -42,12 +44,16 @@ def main():
     peer, peer_error = run(gaussian_process(8), len(SETS), 2)
     (one, _), (two, error) = run(fast, 300, 1), run(fast, 600, 2)
     print(f"fits per second: {two:.0f} on two cores, {two / one:.2f} times one core")
-    print(f"against the Gaussian process: {two / peer:.1f} times the rate, {error / peer_error:.2f} of the error")
+    print(
+        f"against the Gaussian process: {two / peer:.1f} times the rate, {error / peer_error:.2f} of the error"
+    )
     if len(sys.argv) > 1:
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         run(fast, int(sys.argv[1]), 2)
         after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        print(f"peak memory: {before >> 10} MiB before {sys.argv[1]} more fits, {after >> 10} MiB after")
+        print(
+            f"peak memory: {before >> 10} MiB before {sys.argv[1]} more fits, {after >> 10} MiB after"
+        )
 
 
 if __name__ == "__main__":

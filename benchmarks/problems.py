@@ -30,7 +30,12 @@ def hidden(name, n_rows, n_inputs, noise, seed=0):
     """The same function among further inputs that have no effect."""
     X, y, X_test, y_test = draw(name, n_rows, noise, seed)
     rng, extra = np.random.default_rng(seed), n_inputs - X.shape[1]
-    return np.c_[X, rng.random((n_rows, extra))], y, np.c_[X_test, rng.random((len(X_test), extra))], y_test
+    return (
+        np.c_[X, rng.random((n_rows, extra))],
+        y,
+        np.c_[X_test, rng.random((len(X_test), extra))],
+        y_test,
+    )
 
 
 def between(x, *ranges):
@@ -223,7 +228,9 @@ def projectile(x):
 @inputs(8)
 def mixture(x):
     shares = (x[:5] + 0.1) / (x[:5] + 0.1).sum(axis=0)
-    return np.arange(5) @ shares + 6 * shares[0] * shares[3] - 3 * x[5] * shares[1] + (x[6] - 0.5) ** 2
+    return (
+        np.arange(5) @ shares + 6 * shares[0] * shares[3] - 3 * x[5] * shares[1] + (x[6] - 0.5) ** 2
+    )
 
 
 @inputs(8)
@@ -247,20 +254,29 @@ def interference(x):
 def plant(x):
     z = ridges(x, 2, 11)
     line = np.linspace(0, 1, 20) @ x / 3
-    return np.sin(3 * x[0] * x[1] + x[2]) + np.log1p(z[0] ** 2) * x[3] + np.tanh(z[1]) * np.exp(x[4] - x[5]) + line
+    return (
+        np.sin(3 * x[0] * x[1] + x[2])
+        + np.log1p(z[0] ** 2) * x[3]
+        + np.tanh(z[1]) * np.exp(x[4] - x[5])
+        + line
+    )
 
 
 @inputs(20)
 def network(x):
     rng = np.random.default_rng(12)
     first = np.tanh(ridges(x, 8, 12) + rng.normal(size=(8, 1)) / 2)
-    return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(x[0] + x[1] ** 2)
+    return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(
+        x[0] + x[1] ** 2
+    )
 
 
 @inputs(20)
 def wing(x):
     lift = np.sin(2.5 * x[:6]).T @ np.linspace(1, 0.3, 6) * (1 + x[6] * x[7])
-    return lift / (1 + 2 * np.mean((x[8:14] - 0.4) ** 2, axis=0)) - np.cos(3 * (x[14] - x[15])) * x[16]
+    return (
+        lift / (1 + 2 * np.mean((x[8:14] - 0.4) ** 2, axis=0)) - np.cos(3 * (x[14] - x[15])) * x[16]
+    )
 
 
 @inputs(20)

@@ -143,7 +143,8 @@ class EvidenceLoop {
     for (Index i = 0; i < n(); ++i) {
       sum += problem_.precisions[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
     }
-    const double used = options_.rows_per_weight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
+    const double used =
+        options_.rows_per_weight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
     const double estimate =
         fit_.noise * sum / std::max(options_.count - used, kLeastFreeRows * options_.count);
     const double gain = fit_.noise / std::max({estimate, kNoiseFall * fit_.noise, kLeastNoise});

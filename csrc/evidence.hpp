@@ -19,14 +19,14 @@ struct Hyperprior {
 };
 
 struct EvidenceOptions {
-  Index rounds = 0;      // of one update and one descent
-  Index warm_up = 0;     // descents before the first update
-  Index steps = 2;       // of Levenberg-Marquardt in a descent
-  double noise = 0.1;    // the variance to start from
-  double damping = 1;    // to start from; a linear member needs none
-  double count = 0;      // how many independent rows the sample weights amount to
-  double tails = 0;      // Student's degrees of freedom, or 0 for Gaussian noise
-  double tolerance = 0;  // a round that moves the evidence by fewer nats is the last
+  Index rounds = 0;            // of one update and one descent
+  Index warm_up = 0;           // descents before the first update
+  Index steps = 2;             // of Levenberg-Marquardt in a descent
+  double noise = 0.1;          // the variance to start from
+  double damping = 1;          // to start from; a linear member needs none
+  double count = 0;            // how many independent rows the sample weights amount to
+  double tails = 0;            // Student's degrees of freedom, or 0 for Gaussian noise
+  double tolerance = 0;        // a round that moves the evidence by fewer nats is the last
   double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
   bool varying_noise = true;
   bool settled = false;  // the start is a finished fit, so the noise may vary at once
@@ -45,9 +45,9 @@ struct EvidenceFit {
 EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
                             const EvidenceOptions& options);
 
-// The Laplace approximation at `weights`. Turns each row of `normals`, which has an entry per weight
-// and then one per curvature row, into a row of `directions`: a draw from the posterior, less its
-// mean. Also gives the curvature rows' leverages. False if the posterior is singular.
+// The Laplace approximation at `weights`. Turns each row of `normals`, which has an entry per
+// weight and then one per curvature row, into a row of `directions`: a draw from the posterior,
+// less its mean. Also gives the curvature rows' leverages. False if the posterior is singular.
 bool laplace(const Problem& problem, const Vector& weights, const double* normals, Index n_draws,
              double* directions, double* leverages);
 

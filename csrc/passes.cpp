@@ -39,7 +39,8 @@ class Sweep {
     tile_rows_ = vectors * kernels.lanes;
     n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
     // Per byte, since float has twice the lanes.
-    work_ = double(rows) * double(pass.graph.cost()) * double(with_slopes + repeats) * sizeof(T) / 8;
+    work_ =
+        double(rows) * double(pass.graph.cost()) * double(with_slopes + repeats) * sizeof(T) / 8;
     const Index partial_bytes = (layout_.n_weights + 1) * Index(sizeof(T));
     n_chunks = std::min({std::max(rows / kChunkRows / kFewChunks, Index(1)) * kFewChunks,
                          Index(work_ / kWorkPerThread), n_vectors_, kMaxChunks,
@@ -58,12 +59,17 @@ class Sweep {
   template <class Body>
   void tiles(Index chunk, const Body& body) {
     const Index begin = first_row(chunk), end = std::min(first_row(chunk + 1), pass_.X.rows);
-    const Index size = layout_.n_values * std::min(tile_rows_, round_up(end - begin, kernels.lanes));
+    const Index size =
+        layout_.n_values * std::min(tile_rows_, round_up(end - begin, kernels.lanes));
     T* memory = scratch().tile.get<T>(4 * size);
     for (Index first = begin; first < end; first += tile_rows_) {
       const Index rows = std::min(tile_rows_, end - first);
-      const Tile<T> tile{memory, memory + size, memory + 3 * size, memory + 2 * size,
-                         rows,   round_up(rows, kernels.lanes)};
+      const Tile<T> tile{memory,
+                         memory + size,
+                         memory + 3 * size,
+                         memory + 2 * size,
+                         rows,
+                         round_up(rows, kernels.lanes)};
       if (!kernels.load(pass_.X, first, tile)) finite_ = false;
       kernels.forward(layout_, pass_.weights, tile, with_slopes_);
       body(tile, first);
@@ -78,7 +84,8 @@ class Sweep {
   // Runs a tile backward from d output = seeds, or from ones if they are null.
   void backward(const Tile<T>& tile, const T* seeds, bool to_inputs, T* lane_sums) const {
     const Index first = to_inputs ? 0 : layout_.n_inputs + 1;
-    std::fill(tile.deltas + first * tile.stride, tile.deltas + layout_.n_values * tile.stride, T(0));
+    std::fill(tile.deltas + first * tile.stride, tile.deltas + layout_.n_values * tile.stride,
+              T(0));
     T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
     seeds ? std::copy_n(seeds, tile.rows, output) : std::fill_n(output, tile.rows, T(1));
     kernels.backward(layout_, pass_.weights, tile, to_inputs, lane_sums);

@@ -33,7 +33,8 @@ class Climber {
   }
 
   // Takes n_steps from each of up to kGroup candidates, given by their numbers.
-  void climb(const Index* numbers, Index count, Index n_steps, double* thetas, double* gains) const {
+  void climb(const Index* numbers, Index count, Index n_steps, double* thetas,
+             double* gains) const {
     thread_local Buffer memory[3];
     const Dense trials = memory[0].matrix(count, width_), slopes = memory[1].matrix(count, width_);
     const Dense uphill = memory[2].zeros(count, width_);
@@ -66,7 +67,8 @@ class Climber {
  private:
   void constrain(double* theta) const {
     const double length = norm(theta + 1, width_ - 1);
-    const double factor = length > 0 ? std::max(std::min(length, search_.longest), search_.shortest) / length : 1;
+    const double factor =
+        length > 0 ? std::max(std::min(length, search_.longest), search_.shortest) / length : 1;
     for (Index j = 0; j < width_; ++j) theta[j] *= factor;
   }
 
@@ -93,7 +95,8 @@ class Climber {
       dense.add_dots(pulls.block(c, 0, 1, n), values.block(c, 0, 1, n), {square, 1, 1, kPad});
       const double spanned = norm(dots[c] + 1, against_.rows - 1);
       // The last term covers the rounding in the difference.
-      const double left = std::max(square[0] - spanned * spanned, 0.0) + search_.floor + 1e-12 * square[0];
+      const double left =
+          std::max(square[0] - spanned * spanned, 0.0) + search_.floor + 1e-12 * square[0];
       ratios[c] = dots[c][0] / left;
       gains[c] = std::isfinite(ratios[c] * dots[c][0]) ? ratios[c] * dots[c][0] : 0;
     }

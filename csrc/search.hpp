@@ -1,7 +1,7 @@
 // The search for a greedy fit's next neuron.
 //
-// A candidate is phi(i) = multiplier(i) activation(theta . (1, x(i))). Its gain is the squared error
-// that it removes when it joins the span of the orthonormal rows Q:
+// A candidate is phi(i) = multiplier(i) activation(theta . (1, x(i))). Its gain is the squared
+// error that it removes when it joins the span of the orthonormal rows Q:
 //
 //   gain = (r . phi)^2 / (|phi|^2 - |Q phi|^2 + floor)
 #pragma once
@@ -21,8 +21,8 @@ struct TermSearch {
   const double* spanned;     // Q: spanned, rows
   Activation activation;
   double shape;
-  double floor;                // keeps a candidate from winning on a few rows
-  double shortest, longest;    // limits on the length of theta without its bias
+  double floor;              // keeps a candidate from winning on a few rows
+  double shortest, longest;  // limits on the length of theta without its bias
 };
 
 // Of the candidates so far, the best `n_kept` go on to climb their gain's gradient.

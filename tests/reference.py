@@ -72,7 +72,9 @@ def messy(n=150, seed=0):
     colour = np.random.default_rng(seed).choice(["red", "green", "blue"], n)
     X[::9, 1] = np.nan
     columns = {"a": X[:, 0], "b": X[:, 1], "c": np.exp(3 * X[:, 2]), "colour": colour.tolist()}
-    return columns | {"id": [f"run {i}" for i in range(n)], "fixed": [14.62] * n}, y + 2 * (colour == "red")
+    return columns | {"id": [f"run {i}" for i in range(n)], "fixed": [14.62] * n}, y + 2 * (
+        colour == "red"
+    )
 
 
 def estimators():

@@ -28,7 +28,12 @@ def test_the_default_grid_covers_the_papers_choices_and_runs_the_same_in_paralle
     X, y = datasets.simulate("m1", 30, random_state=0)
     one, two = (BauerKohlerRegressor(max_iter=150, n_jobs=n).fit(X, y) for n in (1, 2))
     assert one.candidates_ == two.candidates_
-    for key, values in {"level": {0, 1, 2}, "order": {1, 2}, "n_terms": {1, 2}, "n_units": {1, 46}}.items():
+    for key, values in {
+        "level": {0, 1, 2},
+        "order": {1, 2},
+        "n_terms": {1, 2},
+        "n_units": {1, 46},
+    }.items():
         assert values <= {candidate[key] for candidate in one.candidates_}
 
 
@@ -40,7 +45,9 @@ def test_other_activations_and_methods_fit(options):
 
 @pytest.mark.parametrize("method", ["L-BFGS-B", "BFGS"])
 def test_alpha_and_the_truncation_hold(method):
-    model = BauerKohlerRegressor(SMALL, alpha=2, truncation=0.25, method=method, max_iter=50).fit(X, y)
+    model = BauerKohlerRegressor(SMALL, alpha=2, truncation=0.25, method=method, max_iter=50).fit(
+        X, y
+    )
     assert np.abs(model.coef_).max() == 2
     assert np.abs(model.predict(X_test) - y.mean()).max() == pytest.approx(0.25 * y.std())
 
@@ -81,4 +88,6 @@ def test_noise_scales_and_constant_errors_match_the_paper(name, published):
     _, truth = datasets.simulate(name, 10**6, 0, 0)
     assert iqr(truth) == pytest.approx(datasets.PROBLEMS[name].noise_scale, rel=0.01)
     assert datasets.constant_error(name) == pytest.approx(published, rel=0.025)
-    assert datasets.scaled_error(lambda X: np.full(len(X), truth.mean()), name, random_state=1) == pytest.approx(1, rel=0.1)
+    assert datasets.scaled_error(
+        lambda X: np.full(len(X), truth.mean()), name, random_state=1
+    ) == pytest.approx(1, rel=0.1)

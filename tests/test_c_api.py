@@ -24,7 +24,9 @@ def test_a_network_is_fitted_and_evaluated_as_in_python(plant):
     loss, gradient, curved = own.newton_parts(X, y)
     assert_close(np.r_[loss, gradient], np.r_[NET.loss_and_gradient(w, X, y)], 1e-14)
     assert_close(curved, J.T @ J @ gradient, 1e-12)
-    assert own.fit(X, y, 1e-4, 30) == ogive.least_squares(NET, X, y, "lm", ridge=1e-4, max_iter=30).fun
+    assert (
+        own.fit(X, y, 1e-4, 30) == ogive.least_squares(NET, X, y, "lm", ridge=1e-4, max_iter=30).fun
+    )
     np.testing.assert_array_equal(own.stream(X), NET.predict(np.array(own.weights), X))
 
 
@@ -39,7 +41,11 @@ def test_many_threads_share_a_handle_that_outlives_its_model(plant):
 
 
 def test_failures_come_back_as_status_codes(plant):
-    for call in plant.Surrogate, plant.Calibration, lambda _: plant.Calibration(NET).fit(X, y, -1, 5):
+    for call in (
+        plant.Surrogate,
+        plant.Calibration,
+        lambda _: plant.Calibration(NET).fit(X, y, -1, 5),
+    ):
         with pytest.raises(ValueError, match="out of range or of the wrong type"):
             call("a string")
     with pytest.raises(ValueError, match="not finite"):

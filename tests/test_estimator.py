@@ -54,7 +54,9 @@ def test_a_large_offset_costs_no_accuracy(estimator):
 @pytest.mark.parametrize("seed", range(2))
 def test_the_order_of_rows_does_not_matter(estimator, seed):
     order = np.random.default_rng(seed).permutation(len(y))
-    np.testing.assert_array_equal(predictions(estimator, X[order], y[order]), predictions(estimator))
+    np.testing.assert_array_equal(
+        predictions(estimator, X[order], y[order]), predictions(estimator)
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -144,7 +146,9 @@ def test_a_row_alone_equals_the_row_in_a_batch(estimator, instruction_set):
     np.testing.assert_array_equal(np.squeeze(alone).T, estimator.predict(X_test[:20], True))
 
 
-@pytest.mark.parametrize("make", [lambda: None, lambda: np.random.RandomState(1), np.random.default_rng])
+@pytest.mark.parametrize(
+    "make", [lambda: None, lambda: np.random.RandomState(1), np.random.default_rng]
+)
 def test_any_random_state_leaves_the_global_one_alone(estimator, make):
     before = pickle.dumps(np.random.get_state())  # noqa: NPY002
     assert error(estimator.set_params(random_state=make()).fit(X, y), X_test, y_test) < 0.3
@@ -170,7 +174,7 @@ def test_huge_inputs_give_bounded_answers(estimator):
         ((X, y[1:]), "X has 120 rows and y has 119"),
         ((X[:0], y[:0]), "no rows"),
         ((X[:, 0], y), "Reshape your data"),
-        ((np.where(X == X[5, 2], np.inf, X), y), "infinity at row 5, column 2"),
+        ((np.where(X[5, 2] == X, np.inf, X), y), "infinity at row 5, column 2"),
         ((X, np.where(y == y[3], np.nan, y)), "y contains NaN at index 3"),
         ((X, ["a"] * 120), "y must hold only numbers"),
         ((X, y, -np.ones(120)), "must not be negative"),

@@ -41,7 +41,9 @@ def X(model):
 
 def test_compiled_c_agrees(model, X, tmp_path):
     ogive.export_c(model, tmp_path / "3 pumps.c")
-    subprocess.run([*STRICT, "-shared", "-fPIC", "3 pumps.c", "-o", "m.so", "-lm"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [*STRICT, "-shared", "-fPIC", "3 pumps.c", "-o", "m.so", "-lm"], cwd=tmp_path, check=True
+    )
     library = ctypes.CDLL(tmp_path / "m.so")
     for function, expected in [
         (library.model_3_pumps_predict, model.predict(X)),

@@ -106,11 +106,32 @@ def test_changed_bytes_give_an_error_or_the_same_model():
 
 def test_any_changed_header_gives_an_error_or_a_model_that_runs():
     rng, X, n_loaded = np.random.default_rng(0), ogive.loads(SAVED).encode(FRAME[:9]), 0
-    values = [None, -1, 0, 1, 2, 7, 2**31, 10**30, 0.5, float("nan"), "sum", "bend", [], [0], {}, True]
+    values = [
+        None,
+        -1,
+        0,
+        1,
+        2,
+        7,
+        2**31,
+        10**30,
+        0.5,
+        float("nan"),
+        "sum",
+        "bend",
+        [],
+        [0],
+        {},
+        True,
+    ]
 
     def change(node):
         while True:
-            key = list(node)[rng.integers(len(node))] if isinstance(node, dict) else rng.integers(len(node))
+            key = (
+                list(node)[rng.integers(len(node))]
+                if isinstance(node, dict)
+                else rng.integers(len(node))
+            )
             if not (isinstance(node[key], dict | list) and node[key] and rng.random() < 0.9):
                 node[key] = values[rng.integers(len(values))]
                 return

@@ -57,7 +57,9 @@ def test_the_wide_cost_and_its_slopes(instruction_set):
 def test_no_arguments_crash_the_bindings():
     """Each call starts valid, and then has some of its arguments replaced at random."""
     rng, builder, ones = np.random.default_rng(0), Builder(3), np.ones
-    graph = builder.build(builder.add("bend", builder.add("tanh", [0, 1, 3], ones((2, 3))), ones(3)))
+    graph = builder.build(
+        builder.add("bend", builder.add("tanh", [0, 1, 3], ones((2, 3))), ones(3))
+    )
     core, w, X, y = graph.core, graph.weights, rng.normal(size=(9, 3)), ones(9)
     problem, predictor = _core.Problem(core, X, y, y, w), _core.Predictor(core, w)
 
@@ -80,7 +82,20 @@ def test_no_arguments_crash_the_bindings():
         (problem.laplace, w, ones((2, 18))),
         (_core.noise_shape, X[:, 0], y, 9.0),
         (_core.wide_cost, X.T[None], ones(1), X.T, y, y),
-        (_core.search_terms, ones((5, 4)), X.T, y, y, y[None] / 3, "tanh", 0, 0, (1, 2), [(2, 2)], 2),
+        (
+            _core.search_terms,
+            ones((5, 4)),
+            X.T,
+            y,
+            y,
+            y[None] / 3,
+            "tanh",
+            0,
+            0,
+            (1, 2),
+            [(2, 2)],
+            2,
+        ),
     ]
 
     def spoiled(value):

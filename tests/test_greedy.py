@@ -8,7 +8,18 @@ from scipy.special import expit
 
 from ogive import GreedyRegressor
 
-RIDGES = ["auto", "step", "sign", "logistic", "tanh", "cosine", "hinge", "quadratic", "cubic", "power"]
+RIDGES = [
+    "auto",
+    "step",
+    "sign",
+    "logistic",
+    "tanh",
+    "cosine",
+    "hinge",
+    "quadratic",
+    "cubic",
+    "power",
+]
 DICTIONARIES = [
     *(("ridge", activation) for activation in RIDGES),
     *(("product", activation) for activation in ["auto", "power", "cosine", "step", "hinge"]),
@@ -24,7 +35,10 @@ FUNCTIONS = {
     "power": lambda z: z,
 }
 X, y, X_test, y_test = table(400, 3, noise=0.05)
-FREQUENCIES, AMPLITUDES = np.array([[2.0, 1, 0], [0, -1.5, 2.5], [1, 0.5, -1]]), np.array([1, -0.7, 0.5])
+FREQUENCIES, AMPLITUDES = (
+    np.array([[2.0, 1, 0], [0, -1.5, 2.5], [1, 0.5, -1]]),
+    np.array([1, -0.7, 0.5]),
+)
 
 
 def sinusoids(X):
@@ -32,7 +46,9 @@ def sinusoids(X):
 
 
 def factor_values(factor, frame):
-    z = factor.intercept + sum(slope * frame[name].to_numpy() for name, slope in factor.slopes.items())
+    z = factor.intercept + sum(
+        slope * frame[name].to_numpy() for name, slope in factor.slopes.items()
+    )
     return FUNCTIONS[factor.function](z) ** factor.exponent
 
 
@@ -41,7 +57,9 @@ def test_each_dictionary_fits_and_its_terms_are_the_model(dictionary, activation
     frame = pd.DataFrame(X * [1, 30, 0.01] + [0, 100, -5], columns=["a", "b", "c"])
     model = GreedyRegressor(dictionary, activation).fit(frame, 9 * y + 4)
     assert model.errors_[-1] < (0.12 if activation in ("step", "sign") else 0.02) * model.errors_[0]
-    columns = np.array([np.prod([factor_values(f, frame) for f in t.factors], 0) for t in model.terms_])
+    columns = np.array(
+        [np.prod([factor_values(f, frame) for f in t.factors], 0) for t in model.terms_]
+    )
     coefficients = np.array([term.coefficient for term in model.terms_])
     assert_close(model.intercept_ + coefficients @ columns, model.predict(frame), 1e-6)
     assert np.mean(columns**2, axis=1).max() < 1 + 1e-5
@@ -60,12 +78,15 @@ def test_the_error_falls_at_each_step_and_matches_the_staged_predictions(update)
 
 @pytest.mark.parametrize("update", ["relaxed", "correlation", "forward"])
 @pytest.mark.parametrize(
-    ("activation", "power"), [("cosine", 0), ("step", 1), ("hinge", 2), ("quadratic", 3), ("cubic", 4)]
+    ("activation", "power"),
+    [("cosine", 0), ("step", 1), ("hinge", 2), ("quadratic", 3), ("cubic", 4)],
 )
 def test_the_error_is_under_the_bound_from_the_spectral_norm(activation, power, update):
     X = table(600, 3)[0] / 2 + 0.5
     variation = np.abs(AMPLITUDES) @ np.abs(FREQUENCIES).sum(axis=1) ** power
-    errors = GreedyRegressor("ridge", activation, update=update, n_terms=25).fit(X, sinusoids(X)).errors_
+    errors = (
+        GreedyRegressor("ridge", activation, update=update, n_terms=25).fit(X, sinusoids(X)).errors_
+    )
     assert (errors[1:] <= variation**2 / np.arange(1, len(errors))).all()
     assert errors[-1] < 0.15 * errors[0]
 
@@ -83,7 +104,9 @@ def test_the_error_is_under_the_bound_for_a_sum_of_known_variation(activation, u
 def test_it_recovers_the_frequencies_of_sinusoids_on_gaussian_inputs(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(1500, 6))
-    model = GreedyRegressor("ridge", "cosine").fit(X, sinusoids(X[:, :3]) + 0.1 * rng.normal(size=1500))
+    model = GreedyRegressor("ridge", "cosine").fit(
+        X, sinusoids(X[:, :3]) + 0.1 * rng.normal(size=1500)
+    )
     found = np.array([list(term.factors[0].slopes.values()) for term in model.terms_])
     assert len(found) == 3
     for frequency in np.pad(FREQUENCIES, ((0, 0), (0, 3))):

@@ -211,7 +211,9 @@ def test_a_warm_start_resumes_the_members_and_learns_the_new_rows(capsys, clean_
 def test_a_warm_start_on_other_data_starts_afresh():
     model = fit(X, y, warm_start=True)
     for other in X[:, ::-1], X[:, :3]:
-        np.testing.assert_array_equal(model.fit(other, y).predict(other), fit(other, y).predict(other))
+        np.testing.assert_array_equal(
+            model.fit(other, y).predict(other), fit(other, y).predict(other)
+        )
 
 
 def test_with_no_time_it_returns_the_line():

@@ -74,7 +74,9 @@ def test_results_so_far_arrive_before_the_inputs_own_error():
 @pytest.mark.parametrize("library", [pd, pl])
 def test_a_table_is_split_by_a_column(library, capsys):
     x = np.linspace(0, 1, 60)
-    frame = library.DataFrame({"x": x, "part": ["b", "a", None] * 20, "y": x * np.tile([1, 2, 3], 20)})
+    frame = library.DataFrame(
+        {"x": x, "part": ["b", "a", None] * 20, "y": x * np.tile([1, 2, 3], 20)}
+    )
     results = list(fit_many(MODEL, frame, group="part", target="y", n_jobs=1, progress=True))
     assert [result.key for result in results] == ["b", "a", None]
     slopes = [result.estimator.gradient(frame)[30, 0] for result in results]

@@ -52,7 +52,9 @@ def test_sobol_indices_of_several_targets_and_of_a_constant():
 
 def test_the_optimum_is_found_among_numbers_and_categories():
     frame = pd.DataFrame(messy()[0])[["a", "colour", "id"]]
-    model = HierarchicalRegressor("fast").fit(frame, (frame.colour == "blue") - (frame.a - 0.4) ** 2)
+    model = HierarchicalRegressor("fast").fit(
+        frame, (frame.colour == "blue") - (frame.a - 0.4) ** 2
+    )
     best = model.optimum()
     assert best.inputs == {"a": pytest.approx(0.4, abs=0.01), "colour": "blue", "id": None}
     assert best.prediction == pytest.approx(1, abs=0.01)
@@ -70,4 +72,6 @@ ogive.load(sys.argv[1]).predict_interval(X)
 ogive.least_squares(net, X, X[:, 0])
 print({"sklearn", "pandas"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"]).strip() == b"set()"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program, tmp_path / "m"]).strip() == b"set()"
+    )

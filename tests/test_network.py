@@ -22,7 +22,11 @@ SMALL = Network(3, level=1, order=1, n_terms=2, n_units=2)
 
 def draw(net, n, scale=1.0):
     rng = np.random.default_rng(n)
-    return net.initial_weights(rng), scale * rng.normal(size=(n, net.n_features)), rng.normal(size=n)
+    return (
+        net.initial_weights(rng),
+        scale * rng.normal(size=(n, net.n_features)),
+        rng.normal(size=n),
+    )
 
 
 def check_every_pass(net, n, scale=1.0):

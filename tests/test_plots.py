@@ -49,7 +49,11 @@ def test_importance_is_sorted(model):
 
 
 def test_every_kind_of_member_can_be_drawn(model):
-    for fitted in model, ogive.HierarchicalRegressor().fit(FRAME, y), ogive.GreedyRegressor().fit(FRAME, 0 * y):
+    for fitted in (
+        model,
+        ogive.HierarchicalRegressor().fit(FRAME, y),
+        ogive.GreedyRegressor().fit(FRAME, 0 * y),
+    ):
         for k, member in enumerate(fitted.members_):
             display = plots.StructureDisplay.from_estimator(fitted, k)
             assert member.name in display.ax_.get_title()

@@ -53,7 +53,9 @@ def test_columns_are_matched_by_name_or_refused(model):
 def test_an_unseen_category_or_a_new_gap_gets_a_middling_answer(model):
     known = [model.predict(FRAME.assign(colour=c)).mean() for c in ("red", "green", "blue")]
     for unknown in "purple", None:
-        assert model.predict(FRAME.assign(colour=unknown)).mean() == pytest.approx(np.mean(known), abs=0.3)
+        assert model.predict(FRAME.assign(colour=unknown)).mean() == pytest.approx(
+            np.mean(known), abs=0.3
+        )
     at_mean = model.predict(FRAME.assign(a=FRAME.a.mean()))
     np.testing.assert_allclose(model.predict(FRAME.assign(a=None)), at_mean, atol=1e-9)
 

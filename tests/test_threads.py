@@ -23,7 +23,9 @@ def fitted(_=None):
 
 
 def python(program, **options):
-    return subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120, **options)
+    return subprocess.check_output(
+        [sys.executable, "-c", program], text=True, timeout=120, **options
+    )
 
 
 def test_fits_agree_from_several_threads_and_leave_blas_as_it_was():
@@ -73,7 +75,9 @@ try:
 except KeyboardInterrupt:
     print("interrupted")
 """
-    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as child:
+    with subprocess.Popen(
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, text=True
+    ) as child:
         try:
             child.stdout.readline()
             time.sleep(1.5)
@@ -85,7 +89,9 @@ except KeyboardInterrupt:
 
 @pytest.mark.parametrize("limit", ["LOKY_MAX_CPU_COUNT"] + ["OMP_NUM_THREADS"] * _core.has_openmp())
 def test_threads_follow_the_limits_that_joblib_and_openmp_read(limit):
-    assert "threads: 1" in python("import ogive; ogive.show_config()", env=os.environ | {limit: "1"})
+    assert "threads: 1" in python(
+        "import ogive; ogive.show_config()", env=os.environ | {limit: "1"}
+    )
 
 
 def test_n_jobs_never_exceeds_a_containers_quota(monkeypatch):

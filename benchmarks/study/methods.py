@@ -46,7 +46,10 @@ def fully_connected(n_layers, widths):
     options = {"activation": "tanh", "solver": "lbfgs", "alpha": 0, "max_iter": 400}
 
     def fit(X, y, seed):
-        networks = (MLPRegressor(hidden_layer_sizes=(width,) * n_layers, random_state=seed, **options) for width in widths)
+        networks = (
+            MLPRegressor(hidden_layer_sizes=(width,) * n_layers, random_state=seed, **options)
+            for width in widths
+        )
         return by_split(map(standardised, networks), X, y)
 
     return fit

@@ -33,7 +33,9 @@ def error_tables(fits):
         pairs = zip(scales, published.CONSTANT[problem], strict=True)
         rows = [["constant, unscaled", *(f"{own:.2f} / {theirs}" for own, theirs in pairs)]]
         for method in methods:
-            errors = [c.error / s for c, s in zip(cells(fits, problem, method), scales, strict=True)]
+            errors = [
+                c.error / s for c, s in zip(cells(fits, problem, method), scales, strict=True)
+            ]
             texts = [f"{np.median(e):.4f} ({iqr(e):.4f})" for e in errors]
             for i, theirs in enumerate(published.MEDIANS[problem].get(method, ())):
                 texts[i] += f" / {theirs:.4f}"
@@ -43,7 +45,11 @@ def error_tables(fits):
         tables.append(markdown(title, ["median (IQR) / published", *HEADS], rows))
     counts = fits.groupby(["method", "problem", "noise", "rows"]).size().groupby("method").min()
     overview = [
-        [m, str(counts[m]), *(f"{gmean(r):.2f}" for r in [ratios[m], *np.reshape(ratios[m], (6, -1))])]
+        [
+            m,
+            str(counts[m]),
+            *(f"{gmean(r):.2f}" for r in [ratios[m], *np.reshape(ratios[m], (6, -1))]),
+        ]
         if ratios[m]
         else [m, str(counts[m]), *[""] * 7]
         for m in methods
@@ -77,7 +83,9 @@ def convergence(fits, path):
     axes.xaxis.set_minor_formatter(NullFormatter())
     figure.legend(title="slope", loc="outside right center", frameon=False)
     figure.savefig(path, dpi=100)
-    return markdown("Table 4: the lines of Figure 3", ["reproduced / published", "intercept", "slope"], rows)
+    return markdown(
+        "Table 4: the lines of Figure 3", ["reproduced / published", "intercept", "slope"], rows
+    )
 
 
 def write(records, folder):

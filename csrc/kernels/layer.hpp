@@ -67,7 +67,8 @@ struct View {
   Index rows, columns, row_stride, column_stride;
 };
 
-// A few rows of every value. Value v of row r is at [v * stride + r], with the rows in vector lanes.
+// A few rows of every value. Value v of row r is at [v * stride + r], with the rows in vector
+// lanes.
 template <class T>
 struct Tile {
   T* values;

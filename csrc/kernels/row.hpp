@@ -26,7 +26,8 @@ inline void forward_row(const Layout& layout, const double* weights, double* val
       continue;
     }
     Index j = 0;
-    for (; j + 4 * kDoubles <= layer.width; j += 4 * kDoubles) row_block<4>(layer, weights, values, j);
+    for (; j + 4 * kDoubles <= layer.width; j += 4 * kDoubles)
+      row_block<4>(layer, weights, values, j);
     for (; j < layer.width; j += kDoubles) row_block<1>(layer, weights, values, j);
     activate<double>(layer.activation, layer.shape, own, nullptr, j);
     for (j = 0; layer.activation == Activation::bend && j < layer.width; ++j) {

@@ -1,6 +1,7 @@
 // One tile of rows through a network, forward and backward.
 
-// Copies rows of X into the tile, repeating the last row in spare lanes. False if any is not finite.
+// Copies rows of X into the tile, repeating the last row in spare lanes. False if any is not
+// finite.
 template <class T>
 bool load_tile(const View<T>& X, Index first_row, const Tile<T>& tile) {
   constexpr int lanes = kLanes<T>;

@@ -50,13 +50,15 @@ ogive_status with_pass(const ogive_network* network, const double* weights, cons
 }
 
 const char* status_message(ogive_status status) {
-  constexpr const char* messages[] = {"success", "an argument is null, out of range or of the wrong type",
+  constexpr const char* messages[] = {"success",
+                                      "an argument is null, out of range or of the wrong type",
                                       "a value is not finite", "out of memory", "internal error"};
   return messages[std::min(unsigned(status), unsigned(OGIVE_INTERNAL_ERROR))];
 }
 
 py::object handle_parts(const char* kind, void* object) {
-  return py::module_::import("ogive._handles").attr(kind)(py::handle(static_cast<PyObject*>(object)));
+  return py::module_::import("ogive._handles")
+      .attr(kind)(py::handle(static_cast<PyObject*>(object)));
 }
 
 ogive_status network_open(void* object, ogive_network** network) {
@@ -75,12 +77,14 @@ ogive_status network_predict(const ogive_network* network, const double* weights
 ogive_status network_loss_and_gradient(const ogive_network* network, const double* weights,
                                        const double* X, const double* y, Index n_rows, int threads,
                                        double* loss, double* gradient) {
-  return with_pass(network, weights, X, n_rows, threads, y && loss && gradient, [&](const Pass<double>& pass) {
-    const bool finite = pass.loss_and_gradient(y, nullptr, *loss, gradient);
-    *loss /= double(n_rows);
-    for (Index w = 0; w < pass.graph.n_weights(); ++w) gradient[w] /= double(n_rows);
-    return finite && std::isfinite(*loss);
-  });
+  return with_pass(network, weights, X, n_rows, threads, y && loss && gradient,
+                   [&](const Pass<double>& pass) {
+                     const bool finite = pass.loss_and_gradient(y, nullptr, *loss, gradient);
+                     *loss /= double(n_rows);
+                     for (Index w = 0; w < pass.graph.n_weights(); ++w)
+                       gradient[w] /= double(n_rows);
+                     return finite && std::isfinite(*loss);
+                   });
 }
 
 ogive_status network_jacobian_times(const ogive_network* network, const double* weights,
@@ -100,13 +104,16 @@ ogive_status network_transposed_times(const ogive_network* network, const double
 ogive_status network_fit(const ogive_network* network, double* weights, const double* X,
                          const double* y, Index n_rows, int threads,
                          const ogive_fit_options* options, ogive_fit_summary* summary) {
-  const bool given = y && options && options->ridge >= 0 && options->tolerance >= 0 && options->max_steps > 0;
+  const bool given =
+      y && options && options->ridge >= 0 && options->tolerance >= 0 && options->max_steps > 0;
   return with_pass(network, weights, X, n_rows, threads, given, [&](const Pass<double>& pass) {
     const Index p = pass.graph.n_weights();
     if (!all_finite(X, n_rows * pass.X.columns)) return false;
-    Problem problem{pass.graph, pass.X, y, Vector(n_rows, 1 / double(n_rows)), Vector(p, 1.0), options->ridge};
+    Problem problem{pass.graph,     pass.X,        y, Vector(n_rows, 1 / double(n_rows)),
+                    Vector(p, 1.0), options->ridge};
     problem.threads = threads;
-    const Solution found = minimise(problem, {weights, weights + p}, options->max_steps, options->tolerance);
+    const Solution found =
+        minimise(problem, {weights, weights + p}, options->max_steps, options->tolerance);
     std::copy(found.weights.begin(), found.weights.end(), weights);
     if (summary) *summary = {found.cost, found.n_steps, converged(found.outcome)};
     return found.outcome != Outcome::not_finite;
@@ -115,7 +122,8 @@ ogive_status network_fit(const ogive_network* network, double* weights, const do
 
 ogive_status model_open(void* object, ogive_model** model) {
   return guarded(object && model, [&] {
-    const auto parts = handle_parts("model", object).cast<std::vector<std::shared_ptr<Predictor>>>();
+    const auto parts =
+        handle_parts("model", object).cast<std::vector<std::shared_ptr<Predictor>>>();
     *model = new ogive_model{{parts.begin(), parts.end()}};
     return true;
   });

@@ -55,25 +55,29 @@ py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_s
       without_gil([&] { return minimise(problem, weights, max_steps, tolerance); });
   return py::dict("x"_a = array_of(out.weights), "fun"_a = out.cost,
                   "jac"_a = array_of(out.gradient), "nit"_a = out.n_steps,
-                  "nfev"_a = out.n_evaluations, "status"_a = int(out.outcome), "success"_a = converged(out.outcome));
+                  "nfev"_a = out.n_evaluations, "status"_a = int(out.outcome),
+                  "success"_a = converged(out.outcome));
 }
 
 py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
                       const Packed<std::int32_t>& groups, const Doubles& strengths, Index rounds,
-                      Index warm_up, Index steps, double noise, double damping, double count, double tails,
-                      double tolerance, double rows_per_weight, bool varying_noise, bool settled, const py::object& descend) {
+                      Index warm_up, Index steps, double noise, double damping, double count,
+                      double tails, double tolerance, double rows_per_weight, bool varying_noise,
+                      bool settled, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
   const Index p = Index(weights.size());
   const std::int32_t* given = data_of(groups, {-1, p}, "groups");
   const std::vector<std::int32_t> labels(given, given + groups.size());
-  const Index n_groups = labels.empty() ? 0 : Index(*std::max_element(labels.begin(), labels.end())) + 1;
+  const Index n_groups =
+      labels.empty() ? 0 : Index(*std::max_element(labels.begin(), labels.end())) + 1;
   require(n_groups >= 0 && n_groups <= Index(1) << 24, "a group's number is out of range");
   require(rounds >= 0, "rounds must not be negative");
   const Index levels = groups.shape(0);
   const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
                               data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
-  EvidenceOptions options{rounds, warm_up, steps, noise, damping, count, tails, tolerance, rows_per_weight, varying_noise, settled, {}};
+  EvidenceOptions options{rounds, warm_up,   steps,           noise,         damping, count,
+                          tails,  tolerance, rows_per_weight, varying_noise, settled, {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       py::gil_scoped_acquire acquired;
@@ -148,9 +152,18 @@ py::tuple run_search(const Doubles& starts, const Doubles& inputs, const Doubles
   const Activation activation = activation_named(name);
   require(has_plain_slope(activation), "the search cannot use this activation");
   require(shape >= 0 && shape <= 64, "shape is out of range");
-  const TermSearch search{n, d, spanned.shape(0), inputs.data(), data_of(multiplier, {n}, "multiplier"),
-                          data_of(residual, {n}, "residual"), spanned.data(), activation, shape,
-                          floor, lengths.first, lengths.second};
+  const TermSearch search{n,
+                          d,
+                          spanned.shape(0),
+                          inputs.data(),
+                          data_of(multiplier, {n}, "multiplier"),
+                          data_of(residual, {n}, "residual"),
+                          spanned.data(),
+                          activation,
+                          shape,
+                          floor,
+                          lengths.first,
+                          lengths.second};
   std::vector<Heat> heats;
   for (const auto& [n_kept, n_steps] : schedule) {
     require(n_kept > 0 && n_steps >= 0, "a heat needs candidates and steps");
@@ -175,7 +188,8 @@ void bind_fitting(py::module_& module) {
       .def("minimise", run_minimise, "start"_a, "max_steps"_a, "tolerance"_a)
       .def("fit_by_evidence", run_evidence, "start"_a, "base"_a, "groups"_a, "strengths"_a,
            "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a, "tails"_a = 0.0,
-           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "varying_noise"_a = true, "settled"_a = false, "descend"_a = py::none())
+           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "varying_noise"_a = true,
+           "settled"_a = false, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("noise_shape", run_noise_shape);
   module.def("search_terms", run_search);

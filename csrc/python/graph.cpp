@@ -103,14 +103,12 @@ py::tuple jacobian_times(const Pass<T>& pass, const Packed<T>& directions) {
 template <class T>
 py::tuple transposed_times(const Pass<T>& pass, const Packed<T>& vector) {
   const T* u = data_of(vector, {pass.X.rows}, "vector");
-  return filled<T>({pass.graph.n_weights()},
-                [&](T* out) { return pass.transposed_times(u, out); });
+  return filled<T>({pass.graph.n_weights()}, [&](T* out) { return pass.transposed_times(u, out); });
 }
 
 template <class T>
 py::tuple input_gradient(const Pass<T>& pass) {
-  return filled<T>({pass.X.rows, pass.X.columns},
-                [&](T* out) { return pass.input_gradient(out); });
+  return filled<T>({pass.X.rows, pass.X.columns}, [&](T* out) { return pass.input_gradient(out); });
 }
 
 template <class T>
@@ -145,13 +143,16 @@ void bind_graph(py::module_& module) {
         require(graph != nullptr, "graph must not be None");
         return Predictor(graph, data_of(weights, {graph->n_weights()}, "weights"));
       }))
-      .def("predict", [](const Predictor& self, const Strided<double>& X, int threads) {
-        const View<double> rows = view_of(X, self.graph().n_inputs());
-        return filled<double>({rows.rows}, [&](double* out) { return self.predict(rows, threads, out); });
-      })
+      .def("predict",
+           [](const Predictor& self, const Strided<double>& X, int threads) {
+             const View<double> rows = view_of(X, self.graph().n_inputs());
+             return filled<double>({rows.rows},
+                                   [&](double* out) { return self.predict(rows, threads, out); });
+           })
       .def("input_gradient", [](const Predictor& self, const Strided<double>& X, int threads) {
         const View<double> rows = view_of(X, self.graph().n_inputs());
-        return filled<double>({rows.rows, rows.columns}, [&](double* out) { return self.input_gradient(rows, threads, out); });
+        return filled<double>({rows.rows, rows.columns},
+                              [&](double* out) { return self.input_gradient(rows, threads, out); });
       });
 }
 

@@ -116,7 +116,9 @@ class Architecture:
         if self.bend == "neurons":
             hidden, top = draft.add("bend", [ONE, *hidden], offset, top, bend), draft.fixed(1, 1, 1)
         whole = [ONE, *features, *hidden], offset, additive, top
-        output = draft.add("bend", *whole, bend) if self.bend == "all" else draft.add("identity", *whole)
+        output = (
+            draft.add("bend", *whole, bend) if self.bend == "all" else draft.add("identity", *whole)
+        )
         return draft.builder.build(output), draft.prior()
 
     def _hidden(self, draft: "_Draft") -> list[int]:
@@ -124,13 +126,18 @@ class Architecture:
             width = NEURONS_PER_ORDER * self.order
             features, first = draft.features(self.inner, width * self.n_units, self.variance)
             second, units = draft.shared(self.n_units, width, 4.0), []
-            for block, mix in zip(np.split(first, self.n_units, 1), np.split(second, self.n_units, 1), strict=True):
+            for block, mix in zip(
+                np.split(first, self.n_units, 1), np.split(second, self.n_units, 1), strict=True
+            ):
                 units += draft.neurons("tanh", draft.neurons("tanh", features, block), mix)
             return units
         n = self.n_neurons
         sources, block = draft.features(self.inner, self.order or n * self.n_factors, self.variance)
         if self.order:
-            sources, block = draft.add("identity", sources, block), draft.fixed(n, self.order, 1 / self.order)
+            sources, block = (
+                draft.add("identity", sources, block),
+                draft.fixed(n, self.order, 1 / self.order),
+            )
         neurons = draft.neurons(self.activation, sources, block)
         if self.n_factors > 1:
             return [draft.builder.add("product", neurons[i::n])[0] for i in range(n)]
@@ -163,7 +170,9 @@ class _Draft:
         self._group(block, 0, np.zeros(1), LAYER_STRENGTH)
         return block
 
-    def features(self, last_kind: int, width: int, variance: float, start: float = 1) -> tuple[list[int], Array]:
+    def features(
+        self, last_kind: int, width: int, variance: float, start: float = 1
+    ) -> tuple[list[int], Array]:
         """The values of the features up to a kind, and weights on them that learn relevances."""
         (read,) = np.nonzero(self.kind <= last_kind)
         kind, column = self.kind[read], self.column[read]
@@ -182,7 +191,9 @@ class _Draft:
     def neurons(self, activation: str, sources: list[int], block: Array) -> list[int]:
         width = block.shape[1]
         bends = [self.fixed(width, 1, 1.0, 0.3)] * (activation == "bend")
-        return self.add(activation, [ONE, *sources], self.fixed(width, 1, BIAS_VARIANCE), block, *bends)
+        return self.add(
+            activation, [ONE, *sources], self.fixed(width, 1, BIAS_VARIANCE), block, *bends
+        )
 
     def add(self, activation: str, sources: list[int], *blocks: Array) -> list[int]:
         block = np.concatenate(blocks, axis=2)

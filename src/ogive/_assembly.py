@@ -64,7 +64,11 @@ class Units:
 def plain_units(rows: Rows, columns: Sequence[Column]) -> Units:
     """Standardised inputs and target. If there is nothing to learn from, there are no inputs."""
     scaling, (centre, scale) = make_scaling(rows.X, columns), centre_and_scale(rows.y)
-    if not (scale and scaling.labels and max(len(rows.y), observations(rows.weight, rows.counted)) >= LEAST_ROWS):
+    if not (
+        scale
+        and scaling.labels
+        and max(len(rows.y), observations(rows.weight, rows.counted)) >= LEAST_ROWS
+    ):
         scaling = make_scaling(rows.X[:0], columns)
         centre = float(rows.y @ (rows.weight / rows.weight.sum())) if scale else centre
     return Units(scaling, plain_basis(len(scaling.labels)), centre, scale)
@@ -115,12 +119,18 @@ def assemble(
     members, n = [], len(sample.y)
     fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(sample.n_inputs)
     for fit, weight in zip(fits, weights.tolist(), strict=True):
-        directions, own = fit.laplace(rng, min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS))
+        directions, own = fit.laplace(
+            rng, min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS)
+        )
         draws = directions.clip(-1e30, 1e30).astype(np.float32)
         members.append(Member(fit.name, weight, float(fit.evidence), fit.reads, fit.graph, draws))
         fitted += weight * fit.fitted
         leverages += weight * own.clip(0, MAX_LEVERAGE)
         squares += weight * effects(fit, sample)
-    noise = measure_noise(replace(sample, stream=None), fitted, leverages, units.centre, units.scale)
-    relevance = np.bincount(units.scaling.origin, squares, units.graph.n_inputs) / (squares.sum() or 1.0)
+    noise = measure_noise(
+        replace(sample, stream=None), fitted, leverages, units.centre, units.scale
+    )
+    relevance = np.bincount(units.scaling.origin, squares, units.graph.n_inputs) / (
+        squares.sum() or 1.0
+    )
     return Target(name, units.graph, members, units.centre, units.scale, *limits, noise, relevance)

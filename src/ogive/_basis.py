@@ -15,7 +15,14 @@ from ._typing import Array
 LINEAR, RAW, SQUARE, WAVE, LEFT, RIGHT, RIPPLE = range(7)
 N_KINDS = 7
 NOTHING = -1  # a member reads the kinds up to some last one, and this is before the first
-KIND_NAMES = {NOTHING: "", RAW: "lines", SQUARE: "squares", WAVE: "waves", RIGHT: "curves", RIPPLE: "ripples"}
+KIND_NAMES = {
+    NOTHING: "",
+    RAW: "lines",
+    SQUARE: "squares",
+    WAVE: "waves",
+    RIGHT: "curves",
+    RIPPLE: "ripples",
+}
 KIND_VARIANCE = np.array([1, 0.3, 0.1, 0.1, 0.03, 0.03, 0.003])  # relative, before any is learned
 
 N_WAVES = 8  # cosines, with amplitudes that fall as 1 / k^2
@@ -49,9 +56,9 @@ def make_basis(X: Array, ends: Array, ripples: bool) -> Basis:
     n_cosines = N_WAVES + N_RIPPLES * ripples
     builder, outputs, kinds = Builder(X.shape[1]), [], []
     for source, x, n_levels, warp in zip(builder.inputs, rows, levels, _warps(rows), strict=True):
-        values, kind = _shapes(builder, source, x[[0, -1]], n_levels, warp, n_cosines)
+        values, own = _shapes(builder, source, x[[0, -1]], n_levels, warp, n_cosines)
         outputs.append(values)
-        kinds.append(np.array(kind))
+        kinds.append(np.array(own))
     shapes = builder.build([value for values in outputs for value in values])(X)
     features, first = [], 0
     for values, kind in zip(outputs, kinds, strict=True):
@@ -115,7 +122,11 @@ def _shapes(
         values += builder.add("sine", [ONE, t], phases)
         edges = np.kron([[1 + bias, slope], [1 - bias, -slope]], 1 / POLES[:, None])
         values += builder.add("log", [ONE, source], edges)
-        kinds += [WAVE if i <= N_WAVES else RIPPLE for i in k] + [LEFT] * len(POLES) + [RIGHT] * len(POLES)
+        kinds += (
+            [WAVE if i <= N_WAVES else RIPPLE for i in k]
+            + [LEFT] * len(POLES)
+            + [RIGHT] * len(POLES)
+        )
     return values, kinds
 
 

@@ -104,7 +104,12 @@ class BauerKohlerRegressor(Estimator):
         return Runner(n_threads(self.n_jobs))
 
     def _fit_target(
-        self, name: str, rows: Rows, columns: Sequence[Column], runner: Runner, rng: np.random.Generator
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
     ) -> Outcome:
         units, n = plain_units(rows, columns), len(rows.y)
         sample = units.sample(rows)
@@ -113,14 +118,18 @@ class BauerKohlerRegressor(Estimator):
         _grid.require_feasible(shapes, n, n_iterations, self.method)
         alpha = self.alpha or max(float(n) ** ALPHA_POWER, LEAST_ALPHA)
         truncation = self.truncation or max(math.log(n), 2) * float(np.abs(sample.y).max())
-        search = Search(self.activation, self.method, self.max_iter, self.n_starts, alpha, truncation)
+        search = Search(
+            self.activation, self.method, self.max_iter, self.n_starts, alpha, truncation
+        )
 
         chosen, weights, table = {}, np.empty(0), []
         if sample.n_inputs:
             # scipy's methods hold the GIL, so the candidates need processes. The largest go first.
             n_jobs = runner.threads if len(shapes) * n_iterations > PARALLEL_ITERATIONS else 1
             seed, job = int(rng.integers(2**63)), delayed(fit_candidate)
-            results = Parallel(n_jobs)(job(shape, sample, search, seed) for shape in shapes[::-1])[::-1]
+            results = Parallel(n_jobs)(job(shape, sample, search, seed) for shape in shapes[::-1])[
+                ::-1
+            ]
             best = int(np.argmin(np.nan_to_num([test for *_, test in results], nan=np.inf)))
             chosen, (weights, _, test_error) = shapes[best], results[best]
             fit = as_fit(chosen, weights, test_error, sample, search)

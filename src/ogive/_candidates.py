@@ -7,7 +7,7 @@ that order, so a fit that runs out of time has tried the most useful ones.
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ._architecture import EVEN, GRADED, SPARSE, Architecture, Sharing
+from ._architecture import EVEN, SPARSE, Architecture, Sharing
 from ._basis import RAW, RIGHT, RIPPLE, SQUARE, WAVE
 from ._narrow import Narrow
 from ._wide import Wide
@@ -26,11 +26,15 @@ def _narrow(*args: Any, **options: Any) -> Narrow:
 
 def _rotated(n_neurons: int, activation: str, order: int) -> Narrow:
     """A function of a few dense directions, which need a wide start and time to be found."""
-    return Narrow(Architecture(n_neurons, activation, order=order, sharing=EVEN), warm_up=6, noise=0.03)
+    return Narrow(
+        Architecture(n_neurons, activation, order=order, sharing=EVEN), warm_up=6, noise=0.03
+    )
 
 
 CONSTANT = Narrow(Architecture(bend="nothing"), credit=CONSTANT_CREDIT)
-LINE = Narrow(Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=LINE_CREDIT)
+LINE = Narrow(
+    Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=LINE_CREDIT
+)
 BOWL = _narrow(direct=SQUARE)
 DEEP = _narrow(6, "softplus", SQUARE, n_second=3)
 PURSUIT = _narrow(5, direct=RIGHT, variance=0.2, sharing=Sharing(0, 0.1, 0.02))
@@ -40,7 +44,12 @@ NETWORK = _narrow(direct=RAW, order=1, n_units=2, variance=0.5)
 # Its fit is not led astray by gross errors, so its residuals show them.
 ROBUST = Narrow(Architecture(4, direct=SQUARE, variance=0.3), rounds=8, tails=3.0)
 # These decide whether such a residual is an error or a spike.
-JUDGES = [PURSUIT, DEEP, _narrow(direct=RIGHT), _narrow(1, "bend", RIGHT, RIGHT, variance=0.05, bend="nothing")]
+JUDGES = [
+    PURSUIT,
+    DEEP,
+    _narrow(direct=RIGHT),
+    _narrow(1, "bend", RIGHT, RIGHT, variance=0.05, bend="nothing"),
+]
 
 BALANCED: list[Candidate] = [
     CONSTANT,
@@ -80,7 +89,14 @@ BALANCED: list[Candidate] = [
 ]
 FAST: list[Candidate] = [
     replace(c, rounds=8)
-    for c in (CONSTANT, LINE, CURVED, _narrow(3, direct=RIGHT, variance=0.3), SINES, _rotated(5, "tanh", 2))
+    for c in (
+        CONSTANT,
+        LINE,
+        CURVED,
+        _narrow(3, direct=RIGHT, variance=0.3),
+        SINES,
+        _rotated(5, "tanh", 2),
+    )
 ]
 BEST: list[Candidate] = [
     *BALANCED,

@@ -21,7 +21,7 @@ def numbers(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Arra
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
-        array = np.ma.filled(values.astype(dtype), np.nan) if np.ma.isMA(values) else values  # type: ignore[union-attr]
+        array = np.ma.filled(values.astype(dtype), np.nan) if np.ma.isMA(values) else values
         if not np.iscomplexobj(array := np.asarray(array)):
             with np.errstate(over="ignore"):  # it becomes an infinity, which is reported
                 return array.astype(dtype, copy=False)
@@ -90,7 +90,9 @@ def integer(value: Any, name: str, least: int, most: float = math.inf) -> int:
 
 
 def positive(value: Any, name: str, allow_zero: bool = False) -> float:
-    if not isinstance(value, Real) or not (0 < float(value) < math.inf or (allow_zero and value == 0)):
+    if not isinstance(value, Real) or not (
+        0 < float(value) < math.inf or (allow_zero and value == 0)
+    ):
         kind = "a finite number, zero or above" if allow_zero else "a finite number above zero"
         raise ValueError(f"{name} is {value!r}, but it must be {kind}")
     return float(value)

@@ -72,7 +72,9 @@ def shapes_for(dictionary: str, activation: str, degree: int) -> list[Shape]:
         "basis": {"auto": powers, "power": powers, "cosine": [COSINE], "step": [STEP]},
     }
     suitable = options[_checks.one_of(dictionary, "dictionary", options)]
-    return suitable[_checks.one_of(activation, f"with dictionary={dictionary!r}, activation", suitable)]
+    return suitable[
+        _checks.one_of(activation, f"with dictionary={dictionary!r}, activation", suitable)
+    ]
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._assembly import Outcome, Units, assemble, plain_units, usual_limits
-from ._basis import MAX_ROWS, RAW, RIPPLE_ROWS, make_basis, plain_basis
-from ._candidates import BOWL, CONSTANT, LINE, NETWORK, ROBUST, Candidate, Effort
+from ._basis import MAX_ROWS, RAW, RIPPLE_ROWS, make_basis
+from ._candidates import CONSTANT, LINE, Candidate, Effort
 from ._graph import Graph
 from ._narrow import Narrow
 from ._outliers import gross_errors, wild_rows
-from ._screening import screened
 from ._rows import Rows, multiplicities
 from ._runner import Runner
 from ._sample import Control, Fit, Sample
-from ._scaling import centre_and_scale, make_scaling
+from ._screening import screened
 from ._tables import Column
 from ._typing import Array
 from ._wide import Wide
@@ -58,10 +57,15 @@ class Warm:
     error: float  # its mean squared residual
 
     def suits(self, rows: Rows) -> bool:
-        if not (len(self.units.basis.kind) and 1 / MAX_DRIFT <= len(rows.y) / self.n_rows <= MAX_DRIFT):
+        if not (
+            len(self.units.basis.kind) and 1 / MAX_DRIFT <= len(rows.y) / self.n_rows <= MAX_DRIFT
+        ):
             return False
         with np.errstate(all="ignore"):
-            error = np.mean((self.units.predict(self.reads, self.graph, rows.X) - self.units.standard(rows.y)) ** 2)
+            error = np.mean(
+                (self.units.predict(self.reads, self.graph, rows.X) - self.units.standard(rows.y))
+                ** 2
+            )
         return bool(error < MAX_DRIFT**2 * self.error + SMALL_ERROR)
 
 
@@ -69,7 +73,7 @@ def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
     scores = np.array([fit.score for fit in fits])
     temperature = (
         sample.count / ROWS_PER_DEGREE
-        + fits[scores.argmax()].n_determined / WEIGHTS_PER_DEGREE
+        + fits[int(scores.argmax())].n_determined / WEIGHTS_PER_DEGREE
         + sample.n_inputs / INPUTS_PER_DEGREE
     )
     weights = np.exp((scores - scores.max()) / temperature)
@@ -88,14 +92,18 @@ class Ensemble:
         given = rows.position >= 0
         rows = rows.without(wild_rows(rows.X))
         units = self._units(rows)
-        if (errors := gross_errors(rows, units, self.effort.first_rows, self.runner, self.rng)).any():
+        if (
+            errors := gross_errors(rows, units, self.effort.first_rows, self.runner, self.rng)
+        ).any():
             rows = rows.without(errors)
             units = self._units(rows)
 
         if warm and warm.suits(rows):
             units, n_rows = warm.units, warm.n_rows
             sample = self._sample(rows, units, self.effort.held_rows)
-            jobs = [(candidate.resumed(STREAMED_ROUNDS), state) for candidate, state in warm.members]
+            jobs = [
+                (candidate.resumed(STREAMED_ROUNDS), state) for candidate, state in warm.members
+            ]
             entries = self._streamed(self._run(sample, [*jobs, (CONSTANT, None)]), rows, units)
         else:
             entries, n_rows = self._select(rows, units), len(rows.y)
@@ -151,15 +159,22 @@ class Ensemble:
         most = self.effort.capacity * len(sample.y) ** CAPACITY_POWER * SCOUT_SLACK
         narrow = [c for c in candidates if isinstance(c, Narrow)]
         small = [c for c in narrow if c in (CONSTANT, LINE) or c.n_weights(sample) <= most]
-        return [replace(c, rounds=min(c.rounds, SCOUT_ROUNDS)) for c in (small if len(small) > len(narrow) / 3 else narrow)]
+        return [
+            replace(c, rounds=min(c.rounds, SCOUT_ROUNDS))
+            for c in (small if len(small) > len(narrow) / 3 else narrow)
+        ]
 
-    def _streamed(self, entries: list[Entry], rows: Rows, units: Units, widen: bool = False) -> list[Entry]:
+    def _streamed(
+        self, entries: list[Entry], rows: Rows, units: Units, widen: bool = False
+    ) -> list[Entry]:
         """If there are more rows than are held as features, carry the best on to all of them."""
         n, effort = len(rows.y), self.effort
         if n <= effort.held_rows or self.runner.should_stop():
             return entries
         best = self._heaviest(entries)[0]
-        larger = self._widened(best, effort.held_rows, n, (effort.n_grown + 2) // 3) if widen else []
+        larger = (
+            self._widened(best, effort.held_rows, n, (effort.n_grown + 2) // 3) if widen else []
+        )
         kept = best[: effort.n_streamed if n > FAR_MORE * effort.held_rows else effort.n_kept]
         sample = replace(self.sample, stream=units.stream(rows))
         return self._run(sample, _resumed(kept, STREAMED_ROUNDS) + larger) or entries
@@ -188,12 +203,19 @@ class Ensemble:
     def _run(self, sample: Sample, jobs: Sequence[Job], least: int = 1) -> list[Entry]:
         """Fit candidates, each from its state if it has one. `self.sample` follows the results."""
 
-        def job(candidate: Candidate, state: Any, rng: np.random.Generator, control: Control) -> Entry:
+        def job(
+            candidate: Candidate, state: Any, rng: np.random.Generator, control: Control
+        ) -> Entry:
             fit = candidate.fit(sample, rng, control, state)
-            self.runner.say(f"{len((sample.stream or sample).y):,} rows, score {fit.score:,.1f}: {fit.name}")
+            self.runner.say(
+                f"{len((sample.stream or sample).y):,} rows, score {fit.score:,.1f}: {fit.name}"
+            )
             return Entry(candidate, fit)
 
-        calls = [partial(job, *pair, rng) for pair, rng in zip(jobs, self.rng.spawn(len(jobs)), strict=True)]
+        calls = [
+            partial(job, *pair, rng)
+            for pair, rng in zip(jobs, self.rng.spawn(len(jobs)), strict=True)
+        ]
         entries = [e for e in self.runner.map(calls, in_turn=bool(sample.stream), least=least) if e]
         if entries:
             self.sample = sample
@@ -201,7 +223,9 @@ class Ensemble:
 
     def _heaviest(self, entries: list[Entry]) -> tuple[list[Entry], Array]:
         weights = averaging_weights([entry.fit for entry in entries], self.sample)
-        order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights >= min(LEAST_WEIGHT, weights.max() / 20))]
+        order = np.argsort(-weights, kind="stable")[
+            : np.count_nonzero(weights >= min(LEAST_WEIGHT, weights.max() / 20))
+        ]
         return [entries[i] for i in order], weights[order] / weights[order].sum()
 
 

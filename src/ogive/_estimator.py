@@ -37,7 +37,12 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         raise NotImplementedError
 
     def _fit_target(
-        self, name: str, rows: Rows, columns: Sequence[Column], runner: Runner, rng: np.random.Generator
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
     ) -> Outcome:
         raise NotImplementedError
 
@@ -65,7 +70,9 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         outcomes, deadline = [], runner.deadline
         with serial_blas():
             for k, (name, target) in enumerate(zip(names, Y.T, strict=True)):
-                runner.deadline = runner.started + (deadline - runner.started) * (k + 1) / len(names)
+                runner.deadline = runner.started + (deadline - runner.started) * (k + 1) / len(
+                    names
+                )
                 rng = np.random.default_rng(seed)
                 rows = distinct_rows(values, target, weight, rng)
                 outcomes.append(self._fit_target(name, rows, columns, runner, rng))
@@ -76,13 +83,15 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
             counted[outcome.attributes.get("outliers_", [])] = False
         columns = [_with_range(c, x[counted]) for c, x in zip(columns, values.T, strict=True)]
         named = _tables.names_of(_tables.as_frame(X)) is not None
-        self._publish(Model(columns, [outcome.target for outcome in outcomes], named, flat), outcomes)
+        self._publish(
+            Model(columns, [outcome.target for outcome in outcomes], named, flat), outcomes
+        )
         return self
 
     def _publish(self, model: Model, outcomes: Sequence[Outcome]) -> None:
         """Set the fitted attributes, only once nothing can fail."""
         self.model_, self.n_features_in_ = model, len(model.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array([column.name for column in model.columns], object)
         self.feature_importances_ = np.mean([target.relevance for target in model.targets], axis=0)
@@ -116,7 +125,9 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         """The conditional mean and, if asked, the standard deviation of a new observation."""
         return self._model.predict(X, return_std, n_jobs=self.n_jobs)
 
-    def predict_interval(self, X: Any, level: float = 0.9, kind: str = "observation") -> tuple[Array, Array]:
+    def predict_interval(
+        self, X: Any, level: float = 0.9, kind: str = "observation"
+    ) -> tuple[Array, Array]:
         """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
         return self._model.predict_interval(X, level, kind, n_jobs=self.n_jobs)
 

@@ -38,7 +38,9 @@ def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
         n_targets=len(graphs),
         n_values=max(graph.outputs[0] for graph in graphs) + 1,
         tables="\n".join(_tables(graph, k) for k, graph in enumerate(graphs)),
-        networks=", ".join(f"{{layers{k}, {len(g.layers)}, sources{k}, weights{k}}}" for k, g in enumerate(graphs)),
+        networks=", ".join(
+            f"{{layers{k}, {len(g.layers)}, sources{k}, weights{k}}}" for k, g in enumerate(graphs)
+        ),
     )
     with replacing(path) as draft:
         draft.write_text(source, encoding="ascii")
@@ -52,20 +54,31 @@ def _quoted(text: str) -> str:
 def _legend(model: Model) -> Iterable[str]:
     for j, column in enumerate(model.columns):
         yield f"input {j}: {_quoted(column.name)}" + " (ignored)" * (column.categories == ())
-        yield from (f"    {code} = {_quoted(label)}" for code, label in enumerate(column.categories or ()))
+        yield from (
+            f"    {code} = {_quoted(label)}" for code, label in enumerate(column.categories or ())
+        )
     yield from (f"target {k}: {_quoted(target.name)}" for k, target in enumerate(model.targets))
 
 
 def _tables(graph: Graph, k: int) -> str:
-    layers, sources, n_weights = [], [], 0
+    sources: list[int] = []
+    layers, n_weights = [], 0
     for layer, first, weights in graph.walk():
         sizes = layer.width, len(layer.sources), layer.stride, first, len(sources), n_weights
-        layers.append(f"{{{layer.activation.upper()},{float(layer.shape)!r},{','.join(map(str, sizes))}}}")
+        layers.append(
+            f"{{{layer.activation.upper()},{float(layer.shape)!r},{','.join(map(str, sizes))}}}"
+        )
         sources += layer.sources
         n_weights += weights.size
 
     def array(declaration: str, items: Iterable[Any]) -> str:
-        body = textwrap.fill(", ".join(map(str, items)), 98, break_long_words=False, break_on_hyphens=False)
+        body = textwrap.fill(
+            ", ".join(map(str, items)), 98, break_long_words=False, break_on_hyphens=False
+        )
         return f"static const {declaration}{k}[] = {{\n{textwrap.indent(body, '  ')}\n}};\n"
 
-    return array("layer layers", layers) + array("long sources", sources) + array("double weights", graph.weights.tolist())
+    return (
+        array("layer layers", layers)
+        + array("long sources", sources)
+        + array("double weights", graph.weights.tolist())
+    )

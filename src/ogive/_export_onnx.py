@@ -35,7 +35,10 @@ def export_onnx(model: Any, path: PathLike) -> None:
         return helper.make_tensor_value_info(name, TensorProto.DOUBLE, ["rows", *shape])
 
     graph = helper.make_graph(
-        [helper.make_node(op, inputs, [output], **options) for op, inputs, output, options in nodes],
+        [
+            helper.make_node(op, inputs, [output], **options)
+            for op, inputs, output, options in nodes
+        ],
         "ogive",
         [tensor("X", len(model.columns))],
         [tensor("prediction", *[len(model.targets)] * (not model.flat))],
@@ -75,14 +78,23 @@ class _Writer:
     def graph(self, graph: Graph) -> str:
         """Add a graph of X, and return its last layer."""
         tensor, widths = "X", {"X": graph.n_inputs}
-        places = [("", 0), *(("X", j) for j in range(graph.n_inputs))]  # each value's tensor and column
+        places = [
+            ("", 0),
+            *(("X", j) for j in range(graph.n_inputs)),
+        ]  # each value's tensor and column
 
         @functools.cache
         def gathered(sources: Sequence[int]) -> str:
             parts = []
-            for name, group in itertools.groupby((places[s] for s in sources), lambda place: place[0]):
+            for name, group in itertools.groupby(
+                (places[s] for s in sources), lambda place: place[0]
+            ):
                 columns = np.array([column for _, column in group], np.int64)
-                parts.append(name if len(columns) == widths[name] else self.op("Gather", name, columns, axis=1))
+                parts.append(
+                    name
+                    if len(columns) == widths[name]
+                    else self.op("Gather", name, columns, axis=1)
+                )
             if not parts:  # no columns, but the right number of rows
                 return self.op("Gather", "X", np.empty(0, np.int64), axis=1)
             return self.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
@@ -91,7 +103,9 @@ class _Writer:
             biased, n = layer.sources[0] == ONE, len(layer.sources)
             sources = tuple(layer.sources[biased:])
             if layer.activation == "product":
-                tensor = functools.reduce(functools.partial(self.op, "Mul"), (gathered((s,)) for s in sources))
+                tensor = functools.reduce(
+                    functools.partial(self.op, "Mul"), (gathered((s,)) for s in sources)
+                )
             else:
                 weights = weights if layer.stride else np.ones((1, n))
                 z = self.op("MatMul", gathered(sources), weights[:, biased:n].T.copy())
@@ -137,7 +151,9 @@ def _activation(op: Callable[..., str], layer: Layer, z: str, bends: Array) -> s
             for coefficient in 1 / 24, 1 / 6, 1 / 2, 1:
                 series = op("Add", op("Mul", series, u), coefficient)
             near = op("Less", op("Abs", u), 5e-3)
-            return op("Where", near, op("Mul", z, series), op("Div", far, np.where(bends, bends, 1.0)))
+            return op(
+                "Where", near, op("Mul", z, series), op("Div", far, np.where(bends, bends, 1.0))
+            )
         case "hinge":
             return op("Where", op("Greater", z, 0), op("Pow", z, q), 0)
         case "power":

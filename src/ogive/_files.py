@@ -207,7 +207,10 @@ class _Reader:
         _require(in_range, "a member reads a feature that does not exist")
         _require(len({ONE, *features[reads].tolist()}) > len(reads), "a member reads a value twice")
         graph = self.graph(entry["graph"], len(reads))
-        _require(len(graph.outputs) == 1 and graph.outputs[0] > len(reads), "a member's output must be one neuron")
+        _require(
+            len(graph.outputs) == 1 and graph.outputs[0] > len(reads),
+            "a member's output must be one neuron",
+        )
         _require(0 < directions.shape[1] <= len(graph.weights), "directions do not fit a member")
         weight, evidence = _number(entry["weight"]), _number(entry["evidence"])
         _require(weight >= 0, "a member's weight is negative")

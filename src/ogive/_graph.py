@@ -122,7 +122,7 @@ def pruned(graph: Graph) -> Graph:
             continue
         sources, weights = np.asarray(layer.sources), weights[neurons]
         if layer.stride:
-            used = weights.any(axis=0)
+            used = np.asarray(weights.any(axis=0))
             used[0] |= not used[: len(sources)].any()  # a layer must read something
             used[len(sources) :] = True
             sources, weights = sources[used[: len(sources)]], weights[:, used]

@@ -110,7 +110,9 @@ class GreedyRegressor(Estimator):
 
     def summary(self) -> str:
         """The fitted sum, then the noise and the inputs' importance, as text."""
-        fits = zip(self._model.targets, *map(self._for_each_target, ("intercept_", "terms_")), strict=True)
+        fits = zip(
+            self._model.targets, *map(self._for_each_target, ("intercept_", "terms_")), strict=True
+        )
         sums = ["\n    ".join([f"{t.name} = {b:.4g}", *map(str, terms)]) for t, b, terms in fits]
         return "\n\n".join([*sums, super().summary()])
 
@@ -122,7 +124,9 @@ class GreedyRegressor(Estimator):
         movable = self.dictionary != "basis" and not shapes[0].is_step
         suitable = UPDATES if movable else UPDATES[:-1]
         reason = f"with dictionary={self.dictionary!r} and activation={self.activation!r}, update"
-        return shapes, suitable[-1] if update == "auto" else _checks.one_of(update, reason, suitable)
+        return shapes, suitable[-1] if update == "auto" else _checks.one_of(
+            update, reason, suitable
+        )
 
     def _runner(self) -> Runner:
         self._choices()
@@ -137,7 +141,12 @@ class GreedyRegressor(Estimator):
         return Runner(n_threads(self.n_jobs))
 
     def _fit_target(
-        self, name: str, rows: Rows, columns: Sequence[Column], runner: Runner, rng: np.random.Generator
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
     ) -> Outcome:
         units = plain_units(rows, columns)
         if MONOMIAL in self._choices()[0]:
@@ -163,11 +172,15 @@ class GreedyRegressor(Estimator):
             "errors_": variance * np.array([stage.error for stage in stages]),
             "variation_": variation,
             "bounds_": Bounds(variation, noise, self.penalty * noise, dimension, sample.count),
-            "_stages": Model(columns, [_with_graph(target, graph(s)) for s in stages], False, False),
+            "_stages": Model(
+                columns, [_with_graph(target, graph(s)) for s in stages], False, False
+            ),
         }
         return Outcome(target, attributes)
 
-    def _path(self, sample: Sample, scale: float, threads: int, rng: np.random.Generator) -> list[Stage]:
+    def _path(
+        self, sample: Sample, scale: float, threads: int, rng: np.random.Generator
+    ) -> list[Stage]:
         """The stages up to the chosen number of terms."""
         shapes, update = self._choices()
         bound = self.l1_bound and self.l1_bound / (scale or 1.0)
@@ -180,7 +193,9 @@ class GreedyRegressor(Estimator):
             else:
                 fixed = self.degree if self.dictionary == "basis" else None
                 search = ProductSearch(shapes, features, sample.n_inputs, fixed)
-            return Greedy(features, sample.y[rows], weight / weight.mean(), search, update, bound, threads)
+            return Greedy(
+                features, sample.y[rows], weight / weight.mean(), search, update, bound, threads
+            )
 
         greedy, count = on_rows(slice(None)), self.n_terms
         if count == "cv" and sample.n_inputs:

@@ -51,7 +51,9 @@ class Greedy:
             if not found.gain > 0:
                 return
             relaxed = self.update in ("relaxed", "correlation")
-            stage = self._solved([*stage.terms, *self._normalised([found.term])], stage if relaxed else None)
+            stage = self._solved(
+                [*stage.terms, *self._normalised([found.term])], stage if relaxed else None
+            )
             stage = self.refitted(stage)
             yield stage
 
@@ -66,7 +68,9 @@ class Greedy:
         rows = max(ROWS_PER_WEIGHT * p * effort, LEAST_ROWS, len(self.y) // 16)
         problem = Squares(*data, 1.0, np.array([p]), self.threads, curvature_rows=rows)
         method, steps = ("lm", LM_STEPS) if p <= MAX_LM_WEIGHTS else ("L-BFGS-B", LBFGS_STEPS)
-        weights = problem.minimise(graph.weights, method, effort * steps, REFIT_TOLERANCE / effort**2).x
+        weights = problem.minimise(
+            graph.weights, method, effort * steps, REFIT_TOLERANCE / effort**2
+        ).x
         moved = self._solved(self._normalised(with_weights(stage.terms, weights)), None)
         return moved if moved.error < stage.error else stage
 
@@ -110,7 +114,7 @@ def _orthonormal(rows: Array) -> Array:
 
 def _least_squares(rows: Array, l1_bound: float | None) -> Array:
     """Coefficients on all rows but the last that best give the last, within the bound."""
-    triangle = np.linalg.qr(rows.T, mode="r")
+    triangle = np.asarray(np.linalg.qr(rows.T, mode="r"))
     A, b = triangle[:, :-1], triangle[:, -1]
     solution = np.linalg.lstsq(A, b, rcond=1e-9)[0]
     if l1_bound is None or np.abs(solution).sum() <= l1_bound:

@@ -33,7 +33,9 @@ def with_logarithms(units: Units) -> Units:
     builder, logs = Builder(d), []
     for source, bias, slope in zip(builder.inputs, *_bases(units.scaling), strict=True):
         logs += builder.add("log", [ONE, source], [bias - 1, slope])
-    basis = Basis(builder.build(builder.inputs + logs), np.tile(np.arange(d), 2), np.zeros(2 * d, int))
+    basis = Basis(
+        builder.build(builder.inputs + logs), np.tile(np.arange(d), 2), np.zeros(2 * d, int)
+    )
     return replace(units, basis=basis) if d else units
 
 

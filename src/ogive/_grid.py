@@ -30,18 +30,24 @@ def candidates(grid: Grid, n_features: int, max_weights: int | str | None) -> li
         max_weights = DEFAULT_WEIGHTS_PER_INPUT * (n_features + 2) if grid == "default" else None
     limit = math.inf if max_weights is None else _checks.integer(max_weights, "max_weights", 1)
     if (size := math.prod(map(len, values.values()))) > MAX_COMBINATIONS:
-        raise ValueError(f"the grid is too large: it has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}")
+        raise ValueError(
+            f"the grid is too large: it has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}"
+        )
     found = {}
     for level, n_terms, order, n_units in itertools.product(*(values[key] for key in LEAST)):
         shape = level, n_terms if level else 1, order, n_units  # level 0 has no terms
         found[shape] = count_weights(n_features, level, order, n_terms, n_units)
     kept = sorted((count, shape) for shape, count in found.items() if count <= limit)
     if not kept:
-        raise ValueError(f"max_weights is {max_weights}, but the grid's smallest network has {min(found.values()):,}")
+        raise ValueError(
+            f"max_weights is {max_weights}, but the grid's smallest network has {min(found.values()):,}"
+        )
     return [dict(zip(LEAST, shape, strict=True), n_weights=count) for count, shape in kept]
 
 
-def require_feasible(shapes: Sequence[Mapping[str, int]], n_rows: int, n_iterations: int, method: str) -> None:
+def require_feasible(
+    shapes: Sequence[Mapping[str, int]], n_rows: int, n_iterations: int, method: str
+) -> None:
     """Refuse a grid that would not finish. `n_iterations` counts all of a candidate's starts."""
     counts = [shape["n_weights"] for shape in shapes]
     overhead = [LBFGS_ROWS + p * p // BFGS_SPEED * (method == "BFGS") for p in counts]
@@ -64,7 +70,9 @@ def _values(grid: Grid, n_features: int) -> dict[str, Sequence[int]]:
     for key, given in grid.items():
         least = LEAST[_checks.one_of(key, "a key of grid", LEAST)]
         listed = [given] if isinstance(given, Integral | int | float) else given
-        values[key] = [_checks.integer(value, f"a value of grid[{key!r}]", least) for value in listed]
+        values[key] = [
+            _checks.integer(value, f"a value of grid[{key!r}]", least) for value in listed
+        ]
         if key == "level" and max(values[key], default=0) > MAX_LEVEL:
             raise ValueError(f"the grid is too large: the limit on level is {MAX_LEVEL}")
         if not values[key]:

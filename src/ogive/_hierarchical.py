@@ -83,7 +83,12 @@ class HierarchicalRegressor(Estimator):
         return Runner(threads, "lm" if solver == "auto" else solver, self.max_time, self.verbose)
 
     def _fit_target(
-        self, name: str, rows: Rows, columns: Sequence[Column], runner: Runner, rng: np.random.Generator
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
     ) -> Outcome:
         warm = self._last_fit(name, columns) if self.warm_start else None
         return Ensemble(columns, EFFORTS[self.effort], runner, rng).fit(name, rows, warm)

@@ -9,7 +9,7 @@ from . import _checks
 from ._network import Network, precision_of, relative_weights
 from ._solvers import BOUNDED_METHODS, METHODS, Squares
 from ._threads import n_threads, serial_blas
-from ._typing import RandomState
+from ._typing import Array, RandomState
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -77,7 +77,7 @@ def least_squares(
         alpha = _checks.positive(alpha, "alpha")
         start = start.clip(-alpha, alpha)
 
-    precisions = ((np.ones(len(X)) if factors is None else factors) / len(X)).astype(dtype)
+    precisions: Array = ((np.ones(len(X)) if factors is None else factors) / len(X)).astype(dtype)
     data = network._graph.core, X, y, precisions, np.ones(len(start))
     problem = Squares(*data, ridge, network.block_sizes, n_threads(network.n_jobs))
     with serial_blas():

@@ -1,10 +1,10 @@
 """Fitting one estimator to many data sets."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
-import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.base import clone
@@ -66,7 +66,9 @@ def fit_many(
     # joblib runs one job in this process, where a cluster of one worker should still get it.
     jobs = -1 if on_cluster else workers
     threads = 1 if on_cluster else local // workers
-    results = _results(Parallel(jobs, backend, return_as="generator"), workers, template, pairs, threads)
+    results = _results(
+        Parallel(jobs, backend, return_as="generator"), workers, template, pairs, threads
+    )
     if not progress:
         return results
     from tqdm.auto import tqdm
@@ -74,7 +76,9 @@ def fit_many(
     return iter(tqdm(results, total=total, unit="fit"))
 
 
-def _keyed(datasets: Any, group: str | None, target: Any) -> tuple[Iterable[tuple[Any, Any]], int | None]:
+def _keyed(
+    datasets: Any, group: str | None, target: Any
+) -> tuple[Iterable[tuple[Any, Any]], int | None]:
     """Pairs of a key and a data set, and their number if it is known."""
     frame = _tables.as_frame(datasets)
     if (frame is None) != (group is None) or (frame is None) != (target is None):
@@ -86,7 +90,9 @@ def _keyed(datasets: Any, group: str | None, target: Any) -> tuple[Iterable[tupl
     for name in group, *targets:
         _checks.one_of(name, "group" if name == group else "target", frame.columns)
     rows: dict[Any, list[int]] = {}
-    for row, (key, gap) in enumerate(zip(frame[group].to_list(), frame[group].is_null().to_list(), strict=True)):
+    for row, (key, gap) in enumerate(
+        zip(frame[group].to_list(), frame[group].is_null().to_list(), strict=True)
+    ):
         rows.setdefault(None if gap or key != key else key, []).append(row)
 
     def split(part: Any) -> tuple[Any, Any]:
@@ -114,8 +120,11 @@ def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tu
     try:
         for key, data in pairs:
             window.append((key, data))
-            n_bytes += 8 * np.prod(getattr(data[0], "shape", 0)) if isinstance(data, tuple) and data else 0
-            if len(window) >= size * workers or (n_bytes > MOST_BYTES and len(window) % workers == 0):
+            if isinstance(data, tuple | list) and data:
+                n_bytes += 8 * math.prod(getattr(data[0], "shape", [0]))
+            if len(window) >= size * workers or (
+                n_bytes > MOST_BYTES and len(window) % workers == 0
+            ):
                 yield window
                 window, size, n_bytes = [], min(2 * size, MOST), 0
     except Exception:
@@ -141,8 +150,9 @@ def _results(
             for pair in window[done:]:
                 yield from run([pair])
         finally:
-            with warnings.catch_warnings(action="ignore"):  # joblib's, when a caller stops early
-                getattr(outputs, "close", int)()
+            if outputs is not None:
+                with warnings.catch_warnings(action="ignore"):  # joblib's, on stopping early
+                    outputs.close()
 
     for window in _windows(pairs, workers):
         if window:

@@ -66,7 +66,10 @@ class Model:
 
         def bound(score: float) -> Array:
             return self._stacked(
-                [mean + std * (t.noise.quantile(score) if noisy else score) for t, mean, std in parts]
+                [
+                    mean + std * (t.noise.quantile(score) if noisy else score)
+                    for t, mean, std in parts
+                ]
             )
 
         score = NormalDist().inv_cdf((1 - level) / 2)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +59,7 @@ class Narrow:
         """Fit from a random start or from `state`. Raises FloatingPointError if that fails."""
         reads = self.reads(sample)
         graph, prior = self.architecture.build(sample.column[reads], sample.kind[reads])
-        resumed, features = state is not None, sample.read(reads)
+        resumed = state is not None
         n, p = len(sample.y), len(graph.weights)
         normals = prior.starts * rng.normal(size=p)
         if state is None:
@@ -74,7 +73,7 @@ class Narrow:
             basis = selected(stream.basis, reads)
             data = chained(basis, graph, frozen=True), stream.X, stream.y, stream.weight
         else:
-            data = graph, features, sample.y, sample.weight
+            data = graph, sample.read(reads), sample.y, sample.weight
         out = self._run(*data, sample.count, prior, state, resumed, control)
         if not np.isfinite(out["evidence"]):
             raise FloatingPointError("the fit left the range of floating point")
@@ -84,10 +83,12 @@ class Narrow:
         in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
         credited = gamma.sum() / (1 + gamma.sum() / CREDITED_WEIGHTS)
         correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * credited
-        posterior = partial(laplace, graph, features, sample.y, out["precisions"][:n] * share, scales)
+        precisions = out["precisions"][:n] * share
 
         def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
-            directions, leverages = posterior(rng, n_draws)
+            directions, leverages = laplace(
+                graph, sample.read(reads), sample.y, precisions, scales, rng, n_draws
+            )
             return directions, leverages / share
 
         return Fit(
@@ -149,10 +150,19 @@ def _widened(old: State, normals: Graph) -> State:
 
     New neurons take the old ones' learned scales, so they start on the inputs that matter.
     """
-    new = State(replace(normals, weights=normals.weights.copy()), np.empty(len(normals.weights)), old.noise)
+    new = State(
+        replace(normals, weights=normals.weights.copy()), np.empty(len(normals.weights)), old.noise
+    )
     place = list(range(1 + normals.n_inputs))  # of each old value among the new
-    graphs = old.graph, replace(old.graph, weights=old.scales), new.graph, replace(normals, weights=new.scales)
-    for (before, _, W), (_, _, S), (after, first, new_W), (_, _, new_S) in zip(*(g.walk() for g in graphs), strict=True):
+    graphs = (
+        old.graph,
+        replace(old.graph, weights=old.scales),
+        new.graph,
+        replace(normals, weights=new.scales),
+    )
+    for (before, _, W), (_, _, S), (after, first, new_W), (_, _, new_S) in zip(
+        *(g.walk() for g in graphs), strict=True
+    ):
         kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
         kept = np.r_[kept, len(after.sources) : after.stride]
         typical = np.sqrt(np.mean(S**2, axis=0))

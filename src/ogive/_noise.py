@@ -66,4 +66,6 @@ def measure_noise(
     quantiles = np.maximum.accumulate(np.where(mixed * NORMAL_SCORES > 0, mixed, 0))
     stds = scale * np.sqrt(variances)
     levels = centre + scale * fitted[order]
-    return Noise(scale * float(np.sqrt(np.average(variances, weights=share))), levels, stds[order], quantiles)
+    return Noise(
+        scale * float(np.sqrt(np.average(variances, weights=share))), levels, stds[order], quantiles
+    )

@@ -57,7 +57,9 @@ def wild_cells(x: Array) -> Array:
         last = np.arange(n - 1 - most, n - 1)
         gaps = (side[last + 1] - side[last]) / (side[last] - side[most])
         code = (side[last + 1] == side[-1]) & (last < n - 2)
-        apart = np.where(code, gaps > CODE_RANGES, (gaps > WILD_RANGES) & (n - 1 - last <= _most(n)))
+        apart = np.where(
+            code, gaps > CODE_RANGES, (gaps > WILD_RANGES) & (n - 1 - last <= _most(n))
+        )
         bounds.append(side[last[apart.argmax()]] if apart.any() else np.inf)
     return (x > bounds[0]) | (x < -bounds[1])
 
@@ -77,7 +79,12 @@ def gross_errors(
     errors, y = np.zeros(len(rows.y), bool), rows.y
     counts = np.unique(y, return_counts=True)[1]
     # Rare events among equal targets, as with claims or 0/1 labels, are the signal.
-    if len(y) < LEAST_ROWS or rows.counted or not len(units.basis.kind) or counts.max() >= len(y) / 2:
+    if (
+        len(y) < LEAST_ROWS
+        or rows.counted
+        or not len(units.basis.kind)
+        or counts.max() >= len(y) / 2
+    ):
         return errors
     runner = Runner(runner.threads)  # no deadline may let an error in
 
@@ -90,7 +97,11 @@ def gross_errors(
     (fit,) = runner.map([partial(robust.fit, sample, rng)])
     if fit is None:
         return errors
-    fitted = fit.fitted if len(y) <= n_rows else units.predict(fit.reads, fit.graph, rows.X, runner.threads)
+    fitted = (
+        fit.fitted
+        if len(y) <= n_rows
+        else units.predict(fit.reads, fit.graph, rows.X, runner.threads)
+    )
     residuals = y / units.scale - units.centre / units.scale - fitted
     groups = _apart(np.abs(residuals), y)
     if not groups:
@@ -129,7 +140,7 @@ def _error_prices(residuals: Array, fitted: Array) -> Array:
 def _apart(sizes: Array, y: Array) -> list[Array]:
     """Groups of rows that gaps in the residuals set apart from the rest, the largest first."""
     n, order = len(y), np.argsort(-sizes)
-    repeats = np.argmin(y[order] == y[order[0]])
+    repeats = int(np.argmin(y[order] == y[order[0]]))
     most, tail = max(_most(n), repeats * (repeats <= CODE_SHARE * n)), min(TAIL_ROWS, n // 3)
     logs = np.log(sizes[order[: most + tail + 1]] + 1e-300)
     k = np.arange(1, most + 1)

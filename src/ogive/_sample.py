@@ -84,18 +84,24 @@ class Fit:
     state: Any = None  # from which its candidate can resume
 
 
-def fixed_fit(name: str, graph: Graph, sample: Sample, noise: float, n_rows: int | None = None) -> Fit:
+def fixed_fit(
+    name: str, graph: Graph, sample: Sample, noise: float, n_rows: int | None = None
+) -> Fit:
     """A graph that was fitted without a prior to the first `n_rows`, on all of the features.
 
     For its uncertainty, the prior is taken to be as wide as the weights that were found.
     """
     fitted = graph(sample.features)[:, 0]
-    precisions = sample.weight / max(noise, LEAST_NOISE) * (np.arange(len(fitted)) < (n_rows or len(fitted)))
+    precisions = (
+        sample.weight / max(noise, LEAST_NOISE) * (np.arange(len(fitted)) < (n_rows or len(fitted)))
+    )
     n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
     scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
 
     def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
-        for loosening in 1e-3 ** np.arange(6):  # until rounding leaves the posterior positive definite
+        for loosening in 1e-3 ** np.arange(
+            6
+        ):  # until rounding leaves the posterior positive definite
             with suppress(FloatingPointError):
                 data = graph, sample.features, sample.y, precisions * loosening, scales
                 directions, leverages = laplace(*data, rng, n_draws)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ._graph import Graph
 from ._least_squares import least_squares
 from ._network import Network
 from ._sample import Fit, Sample, fixed_fit
@@ -33,30 +32,41 @@ def n_training(n_rows: int) -> int:
     return max(min(math.ceil(TRAINING_SHARE * n_rows), n_rows - 1), 1)
 
 
-def fit_candidate(shape: dict[str, int], sample: Sample, search: Search, seed: int) -> tuple[Array, float, float]:
+def fit_candidate(
+    shape: dict[str, int], sample: Sample, search: Search, seed: int
+) -> tuple[Array, float, float]:
     """The weights with the least training error, that error, and the error on the other rows."""
     net, n = _network(shape, sample, search), n_training(len(sample.y))
     X, y, weight = np.ascontiguousarray(sample.features), sample.y, sample.weight
     rng = np.random.default_rng([seed, *shape.values()])
     fit = partial(
-        least_squares, net, X[:n], y[:n], search.method, sample_weight=weight[:n], max_iter=search.max_iter,
-        alpha=search.alpha if search.method == "L-BFGS-B" else None, tol=TOL,
+        least_squares,
+        net,
+        X[:n],
+        y[:n],
+        search.method,
+        sample_weight=weight[:n],
+        max_iter=search.max_iter,
+        alpha=search.alpha if search.method == "L-BFGS-B" else None,
     )
-    results = [fit(x0=START * net.initial_weights(rng)) for _ in range(search.n_starts)]
+    results = [fit(x0=net.initial_weights(rng)) for _ in range(search.n_starts)]
     weights = min(results, key=lambda result: result.fun).x.clip(-search.alpha, search.alpha)
     squares = (net.predict(weights, X).clip(-search.truncation, search.truncation) - y) ** 2
-    errors = (float(np.average(squares[rows], weights=weight[rows])) for rows in (slice(n), slice(n, None)))
-    return weights, *errors
+    train, test = (
+        float(np.average(squares[rows], weights=weight[rows]))
+        for rows in (slice(n), slice(n, None))
+    )
+    return weights, train, test
 
-import os
-START = float(os.environ.get("START", 1)); TOL = float(os.environ.get("TOL", 1e-10))
 
-def as_fit(shape: dict[str, int], weights: Array, test_error: float, sample: Sample, search: Search) -> Fit:
+def as_fit(
+    shape: dict[str, int], weights: Array, test_error: float, sample: Sample, search: Search
+) -> Fit:
     """The chosen network as a member."""
     net = _network(shape, sample, search)
-    name = f"Network(level={net.level}, order={net.order}, n_terms={net.n_terms}, n_units={net.n_units})"
+    sizes = f"level={net.level}, order={net.order}, n_terms={net.n_terms}, n_units={net.n_units}"
     graph = replace(net._graph, weights=weights)
-    return fixed_fit(name, graph, sample, test_error, n_training(len(sample.y)))
+    return fixed_fit(f"Network({sizes})", graph, sample, test_error, n_training(len(sample.y)))
 
 
 def _network(shape: dict[str, int], sample: Sample, search: Search) -> Network:

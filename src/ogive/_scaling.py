@@ -55,9 +55,19 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
     """A gap or an unknown category stands at the mean, with an indicator if the data had some."""
     builder, outputs, described = Builder(len(columns)), [], []
 
-    def emit(values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)) -> None:
+    def emit(
+        values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)
+    ) -> None:
         outputs.extend(values)
-        described.append((source - 1, label, centre, scale, *((end / 2 - centre / 2) / (scale / 2) for end in ends)))
+        described.append(
+            (
+                source - 1,
+                label,
+                centre,
+                scale,
+                *((end / 2 - centre / 2) / (scale / 2) for end in ends),
+            )
+        )
 
     for source, x, column in zip(builder.inputs, X.T, columns, strict=True):
         known = x[~np.isnan(x)]
@@ -66,7 +76,13 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
             if scale:
                 weights = np.array([-centre / scale, 1 / scale]) / FAR
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)
-                emit(builder.add("fill", bounded, FAR), column.name, centre, scale, (known.min(), known.max()))
+                emit(
+                    builder.add("fill", bounded, FAR),
+                    column.name,
+                    centre,
+                    scale,
+                    (known.min(), known.max()),
+                )
         elif len(known):
             codes, counts = np.unique(known, return_counts=True)
             matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])
@@ -84,4 +100,11 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
             emit(indicator, f"[{column.name} is missing]", share, scale)
     origin, labels, centres, scales, *ends = zip(*described, strict=True) if described else [()] * 6
     graph = builder.build(outputs or [ONE])
-    return Scaling(graph, np.array(origin, int), list(labels), np.array(centres), np.array(scales), rounded(np.array(ends)))
+    return Scaling(
+        graph,
+        np.array(origin, int),
+        list(labels),
+        np.array(centres),
+        np.array(scales),
+        rounded(np.array(ends)),
+    )

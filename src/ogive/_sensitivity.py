@@ -31,7 +31,9 @@ class SobolIndices:
     total_order: Array
 
 
-def sobol_indices(model: "Model", X: Any, n_samples: int, random_state: RandomState) -> SobolIndices:
+def sobol_indices(
+    model: "Model", X: Any, n_samples: int, random_state: RandomState
+) -> SobolIndices:
     n, d = _checks.integer(n_samples, "n_samples", 2), len(model.columns)
     if n & (n - 1):
         raise ValueError(f"n_samples is {n}, but it must be a power of two, such as 4096")
@@ -57,5 +59,7 @@ def sobol_indices(model: "Model", X: Any, n_samples: int, random_state: RandomSt
     with np.errstate(invalid="ignore", divide="ignore"):  # a constant model has no variance
         result = stats.sobol_indices(func={"f_A": f_A, "f_B": f_B, "f_AB": np.array(f_AB)}, n=n)
     shape = (d,) if model.flat else (len(model.targets), d)
-    first, total = (np.nan_to_num(s).clip(0, 1).reshape(shape) for s in (result.first_order, result.total_order))
+    first, total = (
+        np.nan_to_num(s).clip(0, 1).reshape(shape) for s in (result.first_order, result.total_order)
+    )
     return SobolIndices([column.name for column in model.columns], first, total)

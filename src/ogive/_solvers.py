@@ -191,7 +191,12 @@ class _Search:
         limit = np.inf if self.limit is None else self.limit
         tolerances = dict.fromkeys(("ftol", "xtol", "gtol"), max(self.tol, 1e-15))
         result = least_squares(
-            residuals, self.best, jacobian, (-limit, limit), max_nfev=self.max_iter + 1, **tolerances
+            residuals,
+            self.best,
+            jacobian,
+            (-limit, limit),
+            max_nfev=self.max_iter + 1,
+            **tolerances,
         )
         result.nit = result.njev - 1
         del result["cost"], result["grad"]  # these use another scaling than fun and jac

@@ -19,7 +19,8 @@ def draw_structure(ax: Any, graph: Graph, input_names: Sequence[str], output_nam
 
     node: dict[int, Any] = dict(enumerate(input_names, 1))  # by value: a name, or itself
     depth: dict[Any, int] = dict.fromkeys(input_names, 0)
-    kinds, edges = defaultdict(set), defaultdict(float)  # type: ignore[var-annotated]
+    kinds: dict[int, set[str]] = defaultdict(set)
+    edges: dict[tuple[Any, int], float] = defaultdict(float)
     for layer, first, weights in graph.walk():
         sources = [(k, node[s]) for k, s in enumerate(layer.sources) if s != ONE and s in node]
         for value, row in enumerate(weights, first):
@@ -34,7 +35,8 @@ def draw_structure(ax: Any, graph: Graph, input_names: Sequence[str], output_nam
     strength: dict[Any, float] = defaultdict(float)
     for (source, _), weight in edges.items():
         strength[source] += abs(weight)
-    place, labels = {}, []
+    place: dict[Any, tuple[int, float]] = {}
+    labels = []
     for x in range(max(depth.values()) + 1):
         column = [n for n in depth if depth[n] == x]
         strongest = set(sorted(column, key=lambda n: -strength[n])[:MOST_NODES])
@@ -51,8 +53,14 @@ def draw_structure(ax: Any, graph: Graph, input_names: Sequence[str], output_nam
     if drawn:
         lines = [(place[source], place[value]) for source, value in drawn]
         colours = [NEGATIVE if weight < 0 else POSITIVE for weight in drawn.values()]
-        ax.add_collection(LineCollection(lines, colors=colours, linewidths=0.2 + 2 * sizes, alpha=0.08 + 0.6 * sizes))
-    ax.scatter(*np.transpose(list(place.values())), s=45, color="white", edgecolors="#333333", zorder=2)
+        ax.add_collection(
+            LineCollection(
+                lines, colors=colours, linewidths=0.2 + 2 * sizes, alpha=0.08 + 0.6 * sizes
+            )
+        )
+    ax.scatter(
+        *np.transpose(list(place.values())), s=45, color="white", edgecolors="#333333", zorder=2
+    )
     beside = {"textcoords": "offset points", "va": "center"}
     for name in dict.fromkeys(input_names).keys() & place.keys():
         ax.annotate(name, place[name], (-8, 0), ha="right", **beside)

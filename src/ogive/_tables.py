@@ -86,7 +86,9 @@ def describe(X: Any, n_rows: int, counted: Array | None) -> tuple[list[Column], 
     if len(values) != n_rows:
         raise ValueError(f"X has {len(values)} rows and y has {n_rows}, but they must be equal")
     if not values.shape[1]:
-        raise ValueError(f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
+        raise ValueError(
+            f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
+        )
     if frame is None:
         columns = [Column(f"x{j}") for j in range(values.shape[1])]
         _checks.require_finite(values, "X", allow_nan=True)
@@ -116,7 +118,9 @@ def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
             f"X has {values.shape[1]} features, but ogive is expecting {len(columns)} features "
             "as input, as in the fit"
         )
-    return values if frame is None else _encode_series(list(frame.iter_columns()), columns, len(frame))
+    return (
+        values if frame is None else _encode_series(list(frame.iter_columns()), columns, len(frame))
+    )
 
 
 def _two_dimensional(X: Any) -> Array:

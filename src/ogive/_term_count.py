@@ -13,7 +13,9 @@ N_FOLDS = 5
 PATIENCE = 2  # terms tried past the best so far, plus an eighth of their number
 
 
-def _grow(path: Iterator[Stage], score: Callable[[Stage], float], max_terms: int) -> tuple[list[Stage], int]:
+def _grow(
+    path: Iterator[Stage], score: Callable[[Stage], float], max_terms: int
+) -> tuple[list[Stage], int]:
     """The stages until the score has stopped falling, and the position of its least value."""
     stages, scores = [], []
     for stage in islice(path, max_terms + 1):
@@ -41,7 +43,9 @@ def by_penalty(greedy: Greedy, n: float, penalty: float, max_terms: int) -> list
         free = n - stage.n_parameters  # in place of n, which guards small samples
         return 2 * penalty * stage.n_parameters * np.log(n) / free if free > 0 else np.inf
 
-    stages, best = _grow(greedy.path(), lambda s: np.log(max(s.error, EXACT)) + complexity(s), max_terms)
+    stages, best = _grow(
+        greedy.path(), lambda s: np.log(max(s.error, EXACT)) + complexity(s), max_terms
+    )
     noise = noise_variance(stages[best], n)
     return stages[: 1 + int(np.argmin([s.error + noise * complexity(s) for s in stages]))]
 

@@ -46,10 +46,12 @@ class Aim:
     ) -> tuple[Array, Array]:
         """Neurons' weights and gains, when multiplied by `factor`."""
         multiplier = self.roots if factor is None else self.roots * factor
-        data = self.features.T[reads], multiplier, self.residual, self.spanned
-        floor = FLOOR * (multiplier @ multiplier) * (shape.activation == "hinge") + 1e-12 * len(multiplier)
-        options = shape.activation, shape.degree, floor, shape.lengths, heats, self.threads
-        return _core.search_terms(starts, *data, *options)
+        data = starts, self.features.T[reads], multiplier, self.residual, self.spanned
+        floor = FLOOR * (multiplier @ multiplier) * (shape.activation == "hinge")
+        floor += 1e-12 * len(multiplier)
+        return _core.search_terms(
+            *data, shape.activation, shape.degree, floor, shape.lengths, heats, self.threads
+        )
 
     def threshold(self, z: Array, factor: Array | None = None) -> tuple[float, float]:
         """The best gain of a step up in z, and its exact threshold: halfway between two rows."""
@@ -107,7 +109,7 @@ class RidgeSearch:
 
     def _step(self, aim: Aim, thetas: Array) -> tuple[float, Array]:
         """A step has no gradient, so sigmoids of growing sharpness find its direction."""
-        steps = []
+        steps: list[tuple[float, Array]] = []
         for sharpness in SHARPNESS:
             sigmoid = TANH._replace(lengths=(sharpness, sharpness))
             thetas, gains = aim.climb(sigmoid, slice(None), thetas, self.heats[len(steps) > 0 :])
@@ -125,7 +127,9 @@ class RidgeSearch:
         """
         count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
         frequencies = self.rng.normal(size=(count, aim.features.shape[1]))
-        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / np.linalg.norm(frequencies, axis=1, keepdims=True)
+        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / np.linalg.norm(
+            frequencies, axis=1, keepdims=True
+        )
         both_phases = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
         heights = aim.climb(COSINE, slice(None), both_phases, ())[1].reshape(2, count).sum(axis=0)
         t = frequencies[np.argsort(-heights)[:N_PEAKS]]
@@ -136,7 +140,9 @@ class RidgeSearch:
             real, imaginary = pull * np.cos(phases), -pull * np.sin(phases)
             J = real.sum(axis=1) + 1j * imaginary.sum(axis=1) + 1e-300
             peaks.append(np.c_[np.angle(J) + np.pi / 2, t])
-            t = t + ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag.clip(-MAX_FREQUENCY, MAX_FREQUENCY)
+            t = t + ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag.clip(
+                -MAX_FREQUENCY, MAX_FREQUENCY
+            )
         return np.concatenate(peaks)
 
 
@@ -169,7 +175,9 @@ class ProductSearch:
         screened.sort(key=lambda found: -found.gain)
         if self.degree:
             return screened[0]
-        return max((self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain)
+        return max(
+            (self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
+        )
 
     def _seed(self, aim: Aim) -> Product:
         """Half of the residual's strongest interaction, which no single factor would lead to."""
@@ -192,7 +200,9 @@ class ProductSearch:
             gain, threshold = aim.threshold(side * self.features[:, read], factor)
             theta = np.array([-threshold, side])
         else:
-            (theta,), (gain,) = aim.climb(neuron.shape, slice(read, read + 1), neuron.theta[None], THOROUGH[-1:], factor)
+            (theta,), (gain,) = aim.climb(
+                neuron.shape, slice(read, read + 1), neuron.theta[None], THOROUGH[-1:], factor
+            )
         return Found(gain, (*rest, replace(neuron, theta=theta)))
 
     @cached_property

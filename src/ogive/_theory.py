@@ -15,7 +15,9 @@ class TheoremChoice(NamedTuple):
     bound: float  # log(n_rows) ** 3 * rate, which bounds the risk up to a constant
 
 
-def theorem_choice(n_rows: int, smoothness: float, order: int, constant: float = 1.0) -> TheoremChoice:
+def theorem_choice(
+    n_rows: int, smoothness: float, order: int, constant: float = 1.0
+) -> TheoremChoice:
     """Theorem 1's choice for a hierarchical interaction model.
 
     With smoothness p and order d*, it takes ``ceil(constant * n ** (d* / (2p + d*)))`` units, and
@@ -28,4 +30,6 @@ def theorem_choice(n_rows: int, smoothness: float, order: int, constant: float =
     units = _checks.positive(constant, "constant") * n_rows ** (order / (twice + order))
     rate = n_rows**-exponent
     # Rounding must not push an exact whole number up to the next.
-    return TheoremChoice(math.ceil(units * (1 - 1e-12)), exponent, rate, math.log(n_rows) ** 3 * rate)
+    return TheoremChoice(
+        math.ceil(units * (1 - 1e-12)), exponent, rate, math.log(n_rows) ** 3 * rate
+    )

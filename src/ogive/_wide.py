@@ -71,7 +71,9 @@ class Wide:
             fit = GUIDE.fit(held, rng, replace(control, solver="lm"))
             for _ in range(BENT_PASSES if state is None else 1):
                 bend = fit.graph.weights[-1]
-                fit = self._fit(held, _straightened(held, bend, fit.fitted), bend, rng, control, state)
+                fit = self._fit(
+                    held, _straightened(held, bend, fit.fitted), bend, rng, control, state
+                )
                 state = fit.state
         later = _held_out(fit.graph, fit.reads, sample, fit.noise, control)
         return replace(fit, evidence=fit.evidence + later, score=fit.score + later)
@@ -116,7 +118,18 @@ class Wide:
         n_determined = out["gamma"].sum()
         score = evidence - PARAMETER_PRICE * in_use
         fitted, noise = out["fitted"], out["noise"]
-        return Fit(self.name, reads, member, fitted, draw, evidence, score, noise, n_determined, widths.best)
+        return Fit(
+            self.name,
+            reads,
+            member,
+            fitted,
+            draw,
+            evidence,
+            score,
+            noise,
+            n_determined,
+            widths.best,
+        )
 
 
 def _straightened(sample: Sample, bend: float, fitted: Array) -> Sample:
@@ -174,11 +187,16 @@ def _expand(
     """
     log_scales, bends, log_amplitudes, log_direct, log_noise = widths.parts(widths.best)
     values = [ONE, *(1 + np.searchsorted(reads, widths.direct)).tolist()]
-    bent = builder.graft(bend_graph(bends), (1 + np.searchsorted(reads, widths.linear)).tolist())[1:]
+    bent = builder.graft(bend_graph(bends), (1 + np.searchsorted(reads, widths.linear)).tolist())[
+        1:
+    ]
     squares = [builder.add("power", [z], 1.0, 2)[0] for z in bent]
     inputs = widths.bent(bends, widths.inputs).T
     n, direct_scales = len(inputs), np.r_[1, np.exp(log_direct)[widths.group]]
-    maps, columns = [np.diag(direct_scales)], [np.ones((1, n)), widths.features * direct_scales[1:, None]]
+    maps, columns = (
+        [np.diag(direct_scales)],
+        [np.ones((1, n)), widths.features * direct_scales[1:, None]],
+    )
     count = min(3 * n // 2, int(CENTRES * n**CENTRES_POWER))
     for scale, log_amplitude in zip(np.exp(log_scales), log_amplitudes, strict=True):
         points = inputs * scale

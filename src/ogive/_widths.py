@@ -31,11 +31,17 @@ class Widths:
         labels, self.group = np.unique(labels, return_inverse=True)
         self.kind = labels % N_KINDS
         n, d, scales = len(sample.y), len(self.linear), np.arange(spec.n_scales)
-        self.blocks = np.array_split(np.arange(n), -(-n // spec.block_rows))[: N_BLOCKS]
+        self.blocks = np.array_split(np.arange(n), -(-n // spec.block_rows))[:N_BLOCKS]
         self.precisions, self.left_out = sample.weight, np.zeros(n)
         self.bends = bend_graph(np.zeros(d))
         starts_and_bounds = [
-            (np.repeat(np.log(spec.start) + scales * np.log(spec.ratio) - 0.5 * np.log(d + 2), d), -9, 3),
+            (
+                np.repeat(
+                    np.log(spec.start) + scales * np.log(spec.ratio) - 0.5 * np.log(d + 2), d
+                ),
+                -9,
+                3,
+            ),
             (np.zeros(d), -3, 3),
             (-3.0 * scales, -12, 9),
             (0.5 * np.log(0.1 / d * KIND_VARIANCE[self.kind]), -10, 2),
@@ -43,7 +49,9 @@ class Widths:
         ]
         starts, lows, highs = zip(*starts_and_bounds, strict=True)
         sizes = [len(start) for start in starts]
-        self.slices = [slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)]
+        self.slices = [
+            slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)
+        ]
         self.bounds = Bounds(np.repeat(lows, sizes), np.repeat(highs, sizes))
         self.best, self.lowest = np.concatenate(starts) if start is None else start, np.inf
 
@@ -79,7 +87,15 @@ class Widths:
                 raise StopIteration
 
         options = {"maxiter": iterations, "ftol": 1e-5, "maxcor": 20}
-        minimize(self.cost, self.best, jac=True, method="L-BFGS-B", bounds=self.bounds, callback=callback, options=options)
+        minimize(
+            self.cost,
+            self.best,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=self.bounds,
+            callback=callback,
+            options=options,
+        )
 
     def cost(self, vector: Array) -> tuple[float, Array]:
         """The negative logarithm of the evidence times the prior, and its gradient."""

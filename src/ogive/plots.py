@@ -68,13 +68,17 @@ class _Errors(_Display):
     name: str = "y"
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, y: ArrayLike, *, target: int | str = 0, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Any, X: Any, y: ArrayLike, *, target: int | str = 0, ax: Any = None
+    ) -> Self:
         """Draw for these rows, where y holds the chosen target alone. Use rows it has not seen."""
         model = model_of(estimator).only(target)
         return cls.from_predictions(y, model.predict(X), name=model.targets[0].name, ax=ax)
 
     @classmethod
-    def from_predictions(cls, y_true: ArrayLike, y_pred: ArrayLike, *, name: str = "y", ax: Any = None) -> Self:
+    def from_predictions(
+        cls, y_true: ArrayLike, y_pred: ArrayLike, *, name: str = "y", ax: Any = None
+    ) -> Self:
         """Draw for given predictions, such as cross-validated ones."""
         predictions = _checks.vector(y_pred, "y_pred", np.size(y_pred))
         return cls(_checks.vector(y_true, "y", len(predictions)), predictions, name).plot(ax)
@@ -89,7 +93,10 @@ class PredictionDisplay(_Errors):
     """Predicted against observed values."""
 
     def _draw(self, ax: Any) -> None:
-        ends = [min(self.y_true.min(), self.y_pred.min()), max(self.y_true.max(), self.y_pred.max())]
+        ends = [
+            min(self.y_true.min(), self.y_pred.min()),
+            max(self.y_true.max(), self.y_pred.max()),
+        ]
         ax.plot(ends, ends, color=GREY, linewidth=1, zorder=0)
         self._scatter(ax, self.y_true, self.y_pred)
         ax.set(xlabel=f"observed {_text(self.name)}", ylabel=f"predicted {_text(self.name)}")
@@ -128,17 +135,25 @@ class EffectsDisplay(_Display):
     ) -> Self:
         """Draw for the named or numbered columns. The default is the six most relevant."""
         model = model_of(estimator).only(target)
-        places = {key: j for j, c in enumerate(model.columns) if c.categories != () for key in (j, c.name)}
+        places = {
+            key: j for j, c in enumerate(model.columns) if c.categories != () for key in (j, c.name)
+        }
         if features is None:
             ranked = np.argsort(-model.targets[0].relevance, kind="stable").tolist()
             features = [j for j in ranked if j in places][:MOST_PANELS]
         chosen, curves = [places[_checks.one_of(key, "a feature", places)] for key in features], []
         for j in chosen:
             column = model.columns[j]
-            x = np.arange(min(len(column.categories), MOST_CATEGORIES)) if column.categories else column.spread(np.linspace(0, 1, N_STEPS))
+            x = (
+                np.arange(min(len(column.categories), MOST_CATEGORIES))
+                if column.categories
+                else column.spread(np.linspace(0, 1, N_STEPS))
+            )
             rows = np.tile([c.typical for c in model.columns], (len(x), 1))
             rows[:, j] = x
-            curves.append(np.array([x, model.predict(rows), *model.predict_interval(rows, level, "mean")]))
+            curves.append(
+                np.array([x, model.predict(rows), *model.predict_interval(rows, level, "mean")])
+            )
         return cls([model.columns[j] for j in chosen], curves, model.targets[0].name).plot(ax)
 
     def _shape(self) -> tuple[int, int]:
@@ -152,11 +167,21 @@ class EffectsDisplay(_Display):
         ax.set_axis_off()
         grid = ax.get_subplotspec().subgridspec(*self._shape())
         self.axes_: list[Any] = []
-        for k, (column, (x, mean, low, high)) in enumerate(zip(self.columns, self.curves, strict=True)):
+        for k, (column, (x, mean, low, high)) in enumerate(
+            zip(self.columns, self.curves, strict=True)
+        ):
             panel = ax.figure.add_subplot(grid[k], sharey=self.axes_[0] if k else None)
             panel.spines[["top", "right"]].set_visible(False)
             if column.categories:
-                panel.errorbar(x, mean, [mean - low, high - mean], fmt="o", color=COLOUR, ecolor=PALE, elinewidth=5)
+                panel.errorbar(
+                    x,
+                    mean,
+                    [mean - low, high - mean],
+                    fmt="o",
+                    color=COLOUR,
+                    ecolor=PALE,
+                    elinewidth=5,
+                )
                 labels = [_text(label) for label in column.categories[: len(x)]]
                 slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 22 else {}
                 panel.set_xticks(x, labels, **slant)
@@ -177,7 +202,9 @@ class ImportanceDisplay(_Display):
     total_order: Array
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any = None, *, target: int | str = 0, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Any, X: Any = None, *, target: int | str = 0, ax: Any = None
+    ) -> Self:
         """Draw `Model.sobol_indices(X)`."""
         indices = model_of(estimator).only(target).sobol_indices(X)
         return cls(indices.names, indices.first_order, indices.total_order).plot(ax)
@@ -204,7 +231,9 @@ class StructureDisplay(_Display):
     name: str
 
     @classmethod
-    def from_estimator(cls, estimator: Any, member: int = 0, *, target: int | str = 0, ax: Any = None) -> Self:
+    def from_estimator(
+        cls, estimator: Any, member: int = 0, *, target: int | str = 0, ax: Any = None
+    ) -> Self:
         """Draw a member, given by its rank in weight."""
         model = model_of(estimator).only(target)
         (own,) = model.targets
@@ -219,5 +248,7 @@ class StructureDisplay(_Display):
         return 8, 4.2
 
     def _draw(self, ax: Any) -> None:
-        draw_structure(ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name))
+        draw_structure(
+            ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name)
+        )
         ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}", fontsize=10)

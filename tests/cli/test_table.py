@@ -17,7 +17,9 @@ def read(tmp_path):
         path = tmp_path / "t.csv" if isinstance(content, str | bytes) else content
         if path is not content:
             path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        args = parser().parse_args(["fit", str(path), *flags, *["--target", "y"] * ("--target" not in flags)])
+        args = parser().parse_args(
+            ["fit", str(path), *flags, *["--target", "y"] * ("--target" not in flags)]
+        )
         data = read_data(Table(args), args)[0]
         return pd.concat([data.X, data.Y], axis=1).set_axis(["size", "kind", "y"], axis=1)
 
@@ -26,7 +28,9 @@ def read(tmp_path):
 
 def test_a_clean_file(read):
     frame = read(CLEAN)
-    np.testing.assert_array_equal(frame[["size", "y"]].T, [[1.5, np.nan, 3, 4.25], [1200.25, -2, 0.5, 7]])
+    np.testing.assert_array_equal(
+        frame[["size", "y"]].T, [[1.5, np.nan, 3, 4.25], [1200.25, -2, 0.5, 7]]
+    )
     assert frame.kind.tolist() == ["a", "b", "a", "b"]
 
 
@@ -62,7 +66,11 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
     [
         (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
         (CLEAN.partition("\n")[2], "--no-header", ["--no-header", "--target", "3"]),
-        (CLEAN.replace("\n,", "\nbroken,"), "line 3 has 'broken'.*--missing", ["--missing", "broken"]),
+        (
+            CLEAN.replace("\n,", "\nbroken,"),
+            "line 3 has 'broken'.*--missing",
+            ["--missing", "broken"],
+        ),
         (CLEAN + "Total,,1205.75\n", "--skip-footer 1", ["--skip-footer", "1"]),
     ],
     ids=["encoding", "no header", "stray word", "totals"],
@@ -99,7 +107,12 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
 
 def test_a_workbook_with_a_title_and_a_second_sheet(read, tmp_path):
     book = openpyxl.Workbook()
-    for row in ["Rig 4"], [], ["size", "kind", "y"], *read(CLEAN).astype(object).fillna("").values.tolist():
+    for row in (
+        ["Rig 4"],
+        [],
+        ["size", "kind", "y"],
+        *read(CLEAN).astype(object).fillna("").values.tolist(),
+    ):
         book.active.append(row)
     book.create_sheet("notes").append(["hello"])
     book.save(tmp_path / "t.xlsx")

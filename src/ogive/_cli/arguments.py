@@ -17,21 +17,37 @@ def parser() -> argparse.ArgumentParser:
     main.add_argument("--version", action="version", version=f"ogive {__version__}")
     commands = main.add_subparsers(dest="command", required=True)
 
-    def command(name: str, purpose: str, output: str, needs_output: bool = False) -> argparse.ArgumentParser:
+    def command(
+        name: str, purpose: str, output: str, needs_output: bool = False
+    ) -> argparse.ArgumentParser:
         own = commands.add_parser(name, help=purpose, description=purpose)
-        own.add_argument("-o", "--output", type=Path, required=needs_output, metavar="PATH", help=output)
+        own.add_argument(
+            "-o", "--output", type=Path, required=needs_output, metavar="PATH", help=output
+        )
         return own
 
-    fit = command("fit", "Fit a table, and cross-validate the fit beside a linear one.", "save the model here; with --group, a folder")
+    fit = command(
+        "fit",
+        "Fit a table, and cross-validate the fit beside a linear one.",
+        "save the model here; with --group, a folder",
+    )
     _table(fit)
     _fitting(fit)
     fit.add_argument("--group", metavar="NAME", help="fit a model for each value of this column")
 
-    report = command("report", "Fit a table, and write a self-contained HTML report.", "the default is the table's name, ending in .html")
+    report = command(
+        "report",
+        "Fit a table, and write a self-contained HTML report.",
+        "the default is the table's name, ending in .html",
+    )
     _table(report)
     _fitting(report)
 
-    predict = command("predict", "Add a saved model's predictions to every row of a table.", "a .csv or .xlsx file; the default is standard output")
+    predict = command(
+        "predict",
+        "Add a saved model's predictions to every row of a table.",
+        "a .csv or .xlsx file; the default is standard output",
+    )
     predict.add_argument("model", type=Path, help="a file, or the folder of a fit by --group")
     _table(predict)
     predict.add_argument("--level", type=float, default=0.9, help="of the intervals (default 0.9)")
@@ -47,13 +63,25 @@ def _table(command: argparse.ArgumentParser) -> None:
     command.add_argument("--json", action="store_true", help="print the result as JSON")
     add = command.add_argument_group("reading the table, where it is ambiguous").add_argument
     add("--separator", help="one character, 'tab' or 'space'")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ',': how to read 1.234 or 1,234")
+    add(
+        "--decimal",
+        choices=[".", ","],
+        metavar="MARK",
+        help="'.' or ',': how to read 1.234 or 1,234",
+    )
     add("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default UTF-8)")
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--header-row", type=int, metavar="N", help="the line with the names, counting from 1")
     add("--no-header", action="store_true", help="there are no names: call the columns 1, 2, ...")
     add("--skip-footer", type=int, metavar="N", help="leave out the last N rows")
-    add("--missing", nargs="+", action="extend", default=[], metavar="TEXT", help="cells to read as gaps")
+    add(
+        "--missing",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="TEXT",
+        help="cells to read as gaps",
+    )
 
 
 def _fitting(command: argparse.ArgumentParser) -> None:
@@ -63,9 +91,21 @@ def _fitting(command: argparse.ArgumentParser) -> None:
         ("--ignore", "columns to leave out"),
         ("--categorical", "columns whose numbers are only labels"),
     ]:
-        add(flag, nargs="+", action="extend", default=[], required=flag == "--target", metavar="NAME", help=purpose)
+        add(
+            flag,
+            nargs="+",
+            action="extend",
+            default=[],
+            required=flag == "--target",
+            metavar="NAME",
+            help=purpose,
+        )
     add("--weight", metavar="NAME", help="a column of sample weights")
-    add("--cv-group", metavar="NAME", help="hold out rows with the same value in this column together")
+    add(
+        "--cv-group",
+        metavar="NAME",
+        help="hold out rows with the same value in this column together",
+    )
     add("--folds", type=int, default=5, help="of the cross-validation, or 0 for none (default 5)")
     add("--estimator", choices=["hierarchical", "greedy", "bauer-kohler"], default="hierarchical")
     add("--effort", choices=["fast", "balanced", "best"], help="of the hierarchical estimator")

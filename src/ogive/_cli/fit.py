@@ -36,12 +36,18 @@ def run(args: Namespace) -> int:
 
 
 def _by_group(args: Namespace, data: Data, column: str, labels: Any, notes: list[str]) -> int:
-    parts = {label: (data.rows(np.flatnonzero(labels == label)), None) for label in dict.fromkeys(labels.tolist())}
+    parts = {
+        label: (data.rows(np.flatnonzero(labels == label)), None)
+        for label in dict.fromkeys(labels.tolist())
+    }
     template = Study(make_estimator(args), args.folds)
-    files, results, failed = {}, {}, []
+    results: dict[str, Any] = {}
+    files, failed = {}, []
     if args.output:
         args.output.mkdir(exist_ok=True)
-    for label, study, error in ogive.fit_many(template, parts, n_jobs=args.jobs, progress=on_terminal()):
+    for label, study, error in ogive.fit_many(
+        template, parts, n_jobs=args.jobs, progress=on_terminal()
+    ):
         if error:
             failed.append(f"{label!r}: {error}")
             results[label] = {"error": str(error)}
@@ -58,7 +64,11 @@ def _by_group(args: Namespace, data: Data, column: str, labels: Any, notes: list
     if args.json:
         print_json({"group": column, "groups": results, "notes": notes})
     else:
-        texts = (f"== {column} = {label} ==\n{text}\n" for label, text in results.items() if isinstance(text, str))
+        texts = (
+            f"== {column} = {label} ==\n{text}\n"
+            for label, text in results.items()
+            if isinstance(text, str)
+        )
         print(*notes, *texts, sep="\n")
     if failed:
         raise ValueError(f"{len(failed)} of {len(parts)} groups failed, such as {failed[0]}")
@@ -82,9 +92,11 @@ def _text(study: Study) -> str:
     for name, result in results["targets"].items():
         for end in "maximum", "minimum":
             best = result[end]
-            place = ", ".join(f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"][:12])
+            place = ", ".join(
+                f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"][:12]
+            )
             more = ", ..." * (len(results["inputs"]) > 12)
-            lines.append(f"Predicted {end} of {name}: {shown(best['prediction'])} +- {shown(best['std'], 2)}\n  at {place}{more}")
+            lines.append(
+                f"Predicted {end} of {name}: {shown(best['prediction'])} +- {shown(best['std'], 2)}\n  at {place}{more}"
+            )
     return "\n".join(lines)
-
-

@@ -43,7 +43,9 @@ def read_grid(path: Path, args: Namespace) -> tuple[list[Row], str]:
     separator = NAMED_SEPARATORS.get(args.separator, args.separator) or (hint and hint[1])
     text = "\n" + text[hint.end() :] if hint else text
     if separator and len(separator) != 1:
-        raise ValueError(f"--separator is {separator!r}, but it must be one character, 'tab' or 'space'")
+        raise ValueError(
+            f"--separator is {separator!r}, but it must be one character, 'tab' or 'space'"
+        )
     separator = separator or _separator("\n".join(text.split("\n", PROBE_LINES)[:PROBE_LINES]))
     try:
         return _split(text, separator, strict=True), separator
@@ -65,7 +67,9 @@ def _split(text: str, separator: str, strict: bool = False) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = [Row(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     if strict and rows and rows[-1].cells[-1].count("\n") > 1:
-        raise csv.Error(f"one that opens after line {rows[-2].line if len(rows) > 1 else 0} never closes")
+        raise csv.Error(
+            f"one that opens after line {rows[-2].line if len(rows) > 1 else 0} never closes"
+        )
     return rows
 
 
@@ -81,7 +85,9 @@ def _separator(text: str) -> str:
         # A tab before the last of several numbers is only one more blank.
         blanks = separator == "\t" and re.search(r"\d  +-?\d", text)
         regular = width > 1 and share > 0.5 and not blanks
-        return regular and separator != " ", share * (regular and (separator != " " or len(rows[0].cells) >= width or share > 0.9))
+        return regular and separator != " ", share * (
+            regular and (separator != " " or len(rows[0].cells) >= width or share > 0.9)
+        )
 
     return max(SEPARATORS, key=merit)
 
@@ -105,5 +111,8 @@ def _sheet(sheet: Any) -> list[Row]:
     def text(value: Any) -> str:
         return Exact(value) if type(value) in (int, float) else "" if value is None else str(value)
 
-    rows = (Row(line, [*map(text, cells)]) for line, cells in enumerate(sheet.iter_rows(values_only=True), 1))
+    rows = (
+        Row(line, [*map(text, cells)])
+        for line, cells in enumerate(sheet.iter_rows(values_only=True), 1)
+    )
     return [row for row in rows if "".join(row.cells).strip()]

@@ -6,11 +6,38 @@ import re
 
 from .grid import Exact
 
-GAPS = frozenset(["", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>"])
-_TIDY = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " ", "\N{RIGHT SINGLE QUOTATION MARK}": "'", **dict.fromkeys("$€£¥")})
+GAPS = frozenset(
+    [
+        "",
+        "?",
+        "-",
+        "--",
+        "\N{EN DASH}",
+        "\N{EM DASH}",
+        ".",
+        "na",
+        "n/a",
+        "n.a.",
+        "#n/a",
+        "nan",
+        "null",
+        "none",
+        "<na>",
+    ]
+)
+_TIDY = str.maketrans(
+    {
+        "\N{MINUS SIGN}": "-",
+        "\N{NO-BREAK SPACE}": " ",
+        "\N{NARROW NO-BREAK SPACE}": " ",
+        "\N{RIGHT SINGLE QUOTATION MARK}": "'",
+        **dict.fromkeys("$€£¥"),
+    }
+)
 _PATTERNS = {
     mark: re.compile(
-        rf"([+-]?) ?(\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|(?=[{mark}]\d))(?:[{mark}](\d*))?([eE][+-]?\d+)? ?(%?)",
+        rf"([+-]?) ?(\d+|[1-9]\d{{0,2}}(?:[{other} ']\d{{3}})+|(?=[{mark}]\d))"
+        rf"(?:[{mark}](\d*))?([eE][+-]?\d+)? ?(%?)",
         re.ASCII,
     )
     for mark, other in (".,", ",.")

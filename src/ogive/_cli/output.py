@@ -23,11 +23,17 @@ def check_output(output: Path | None, *inputs: Path, folder: bool = False) -> No
     if not output.resolve().parent.is_dir():
         raise ValueError(f"cannot write {output}: the folder {output.parent} does not exist")
     if output.exists() and output.is_dir() != folder:
-        raise ValueError(f"--output must be a {'folder' if folder else 'file'}, but {output} is not")
+        raise ValueError(
+            f"--output must be a {'folder' if folder else 'file'}, but {output} is not"
+        )
 
 
 def listed(lines: Any) -> str:
-    return f"line{'s' * (len(lines) > 1)} " + ", ".join(map(str, lines[:10])) + ", ..." * (len(lines) > 10)
+    return (
+        f"line{'s' * (len(lines) > 1)} "
+        + ", ".join(map(str, lines[:10]))
+        + ", ..." * (len(lines) > 10)
+    )
 
 
 def on_terminal() -> bool:
@@ -44,10 +50,16 @@ def write_csv(file: TextIO, rows: Iterable[Sequence[Any]], separator: str, mark:
     def cell(value: Any) -> str:
         if not isinstance(value, str):
             return "" if value is None else repr(value).replace(".", mark)
-        risky = value.lstrip(" ").startswith(FORMULA_STARTS) and value.strip("- ") and not is_number(value)
+        risky = (
+            value.lstrip(" ").startswith(FORMULA_STARTS)
+            and value.strip("- ")
+            and not is_number(value)
+        )
         return "'" + value if risky else value
 
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(
+        map(cell, row) for row in rows
+    )
 
 
 def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:

@@ -24,13 +24,17 @@ def run(args: Namespace) -> int:
     column, paths = _models(args.model)
     check_output(args.output, args.table, args.model, args.model / GROUP_INDEX, *paths.values())
     table = Table(args)
-    labels = np.array([label or "" for label in table.labels(table.find(column))] if column else [""] * len(table))
+    labels = np.array(
+        [label or "" for label in table.labels(table.find(column))] if column else [""] * len(table)
+    )
     answers: dict[str, Array] = {}
     frame: dict[Any, Any] = {}
     for label in dict.fromkeys(labels.tolist()).keys() & paths.keys():
         model, rows = ogive.load(paths[label]), np.flatnonzero(labels == label)
         X = _inputs(table, model, frame).iloc[rows]
-        values = np.reshape([model.predict(X), *model.predict_interval(X, args.level)], (3, len(rows), -1))
+        values = np.reshape(
+            [model.predict(X), *model.predict_interval(X, args.level)], (3, len(rows), -1)
+        )
         for k, target in enumerate(model.targets):
             for part, own in zip(PARTS, values[:, :, k], strict=True):
                 answers.setdefault(f"{target.name}_{part}", np.full(len(table), np.nan))[rows] = own
@@ -38,8 +42,15 @@ def run(args: Namespace) -> int:
     if unknown.all():
         raise ValueError(f"no value in column {column!r} has a model in {args.model}")
     if unknown.any():
-        print(f"ogive: no model for the {column!r} of {listed(table.lines[unknown])}, left blank", file=sys.stderr)
-    _write(args, table, {name: [None if v != v else v for v in a.tolist()] for name, a in answers.items()})
+        print(
+            f"ogive: no model for the {column!r} of {listed(table.lines[unknown])}, left blank",
+            file=sys.stderr,
+        )
+    _write(
+        args,
+        table,
+        {name: [None if v != v else v for v in a.tolist()] for name, a in answers.items()},
+    )
     return 0
 
 
@@ -49,7 +60,9 @@ def _models(path: Path) -> tuple[str | None, dict[str, Path]]:
         return None, {"": path}
     try:
         index = json.loads((path / GROUP_INDEX).read_text())
-        return str(index["column"]), {key: path / Path(name).name for key, name in index["files"].items()}
+        return str(index["column"]), {
+            key: path / Path(name).name for key, name in index["files"].items()
+        }
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path / GROUP_INDEX} is damaged: {error}") from None
 
@@ -62,7 +75,11 @@ def _inputs(table: Table, model: ogive.Model, cache: dict[Any, Any]) -> Any:
             f"{len(model.columns)} columns in order, but it has {len(table.columns)}"
         )
     names = [column.name for column in model.columns] if model.named else table.columns
-    kinds = tuple((n, c.categories is None) for n, c in zip(names, model.columns, strict=True) if c.categories != ())
+    kinds = tuple(
+        (n, c.categories is None)
+        for n, c in zip(names, model.columns, strict=True)
+        if c.categories != ()
+    )
     if kinds not in cache:
         cache[kinds] = table.frame(dict(kinds)).reindex(range(len(table)))
     return cache[kinds].reindex(columns=list(names))
@@ -76,7 +93,10 @@ def _write(args: Namespace, table: Table, answers: dict[str, list[float | None]]
             # Leading zeros mark a code, which must stay as it is.
             if not any(cell[:1] == "0" and cell[1:2].isdigit() for cell in columns[name]):
                 numbers = table.numbers(name).tolist()
-                columns[name] = [v if abs(v) < 1e15 else cell or None for v, cell in zip(numbers, columns[name], strict=True)]
+                columns[name] = [
+                    v if abs(v) < 1e15 else cell or None
+                    for v, cell in zip(numbers, columns[name], strict=True)
+                ]
     for name, values in answers.items():
         while name in columns:
             name += "_new"

@@ -42,13 +42,18 @@ def run(args: Namespace) -> int:
     results = study.results()
     if results["ignored"]:
         notes.append(f"Ignored, as text that hardly repeats: {', '.join(results['ignored'])}.")
-    held_out = f"each {args.cv_group} held out together" if args.cv_group else "rows held out at random"
+    held_out = (
+        f"each {args.cv_group} held out together" if args.cv_group else "rows held out at random"
+    )
     title = f"Model of {args.table.name}"
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         _tag("title", title) + f"<style>{STYLE}</style>" + _tag("h1", title),
-        _tag("p", f"{results['rows']:,} rows and {len(results['inputs'])} inputs, cross-validated with {held_out}."),
+        _tag(
+            "p",
+            f"{results['rows']:,} rows and {len(results['inputs'])} inputs, cross-validated with {held_out}.",
+        ),
         *(_tag("p", note) for note in notes),
         *(part for k in range(data.Y.shape[1]) for part in _section(study, k, results)),
         "</html>",
@@ -75,26 +80,53 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> list[str]:
         _tag("h3", "How far to trust it"),
         _table(
             ["on held-out rows", "RMSE", "R²"],
-            [[label, shown(scores[key + "rmse"]), f"{scores[key + 'r2']:.4f}"] for label, key in [("this model", ""), ("a linear fit", "linear_")]],
+            [
+                [label, shown(scores[key + "rmse"]), f"{scores[key + 'r2']:.4f}"]
+                for label, key in [("this model", ""), ("a linear fit", "linear_")]
+            ],
         ),
-        _tag("p", f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. The noise has a standard deviation of about {shown(result['noise_std'], 3)}."),
-        _tag("p", f"Left out of the fit as gross errors, but counted above: {listed(outliers)}.") if outliers else "",
-        _image("Predicted against observed", plots.PredictionDisplay.from_predictions, *errors, name=name),
+        _tag(
+            "p",
+            f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. The noise has a standard deviation of about {shown(result['noise_std'], 3)}.",
+        ),
+        _tag("p", f"Left out of the fit as gross errors, but counted above: {listed(outliers)}.")
+        if outliers
+        else "",
+        _image(
+            "Predicted against observed",
+            plots.PredictionDisplay.from_predictions,
+            *errors,
+            name=name,
+        ),
         _image("Residuals", plots.ResidualDisplay.from_predictions, *errors, name=name),
         _tag("h3", "Which inputs matter"),
-        _tag("p", "Sobol indices, with each input varied as in the table but independently of the others."),
+        _tag(
+            "p",
+            "Sobol indices, with each input varied as in the table but independently of the others.",
+        ),
         _image("Importance of the inputs", plots.ImportanceDisplay.from_estimator, model, data.X),
-        _tag("p", "Each input's effect with the others at typical values, and a 90% band for the mean."),
+        _tag(
+            "p",
+            "Each input's effect with the others at typical values, and a 90% band for the mean.",
+        ),
         _image("Effects of the inputs", plots.EffectsDisplay.from_estimator, model),
         _tag("h3", "Where the optimum lies"),
-        _tag("p", "Within each input's range. A large ± means that the point is far from the data, so confirm it with a run."),
+        _tag(
+            "p",
+            "Within each input's range. A large ± means that the point is far from the data, so confirm it with a run.",
+        ),
         _table(
             ["", "maximum", "minimum"],
             [[name, *(f"{shown(end['prediction'])} ± {shown(end['std'], 2)}" for end in ends)]]
-            + [[column, *(shown(end["inputs"][column]) for end in ends)] for column in ranked[:MOST_ROWS]],
+            + [
+                [column, *(shown(end["inputs"][column]) for end in ends)]
+                for column in ranked[:MOST_ROWS]
+            ],
         ),
         _tag("h3", "What was chosen"),
-        _table(["member", "weight"], [[m["name"], f"{m['weight']:.1%}"] for m in result["members"][:8]]),
+        _table(
+            ["member", "weight"], [[m["name"], f"{m['weight']:.1%}"] for m in result["members"][:8]]
+        ),
         _image("The heaviest member's structure", plots.StructureDisplay.from_estimator, model),
     ]
 
@@ -104,7 +136,10 @@ def _tag(name: str, text: str) -> str:
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [[_tag("th", head) for head in heads], *([_tag("td", cell) for cell in row] for row in rows)]
+    lines = [
+        [_tag("th", head) for head in heads],
+        *([_tag("td", cell) for cell in row] for row in rows),
+    ]
     return "<table>" + "".join(f"<tr>{''.join(line)}</tr>" for line in lines) + "</table>"
 
 

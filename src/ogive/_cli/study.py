@@ -30,21 +30,27 @@ class Data:
 
     def rows(self, rows: Array) -> "Data":
         groups = None if self.cv_groups is None else self.cv_groups[rows]
-        return Data(self.X.iloc[rows], self.Y.iloc[rows], self.weight[rows], groups, self.lines[rows])
+        return Data(
+            self.X.iloc[rows], self.Y.iloc[rows], self.weight[rows], groups, self.lines[rows]
+        )
 
     def for_fit(self) -> tuple[Any, Any, Array]:
         return self.X, self.Y.iloc[:, 0] if self.Y.shape[1] == 1 else self.Y, self.weight
 
 
 def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
-    """The rows that have targets and weight, their positions in the table, and notes for the user."""
+    """The rows that have targets and weight, their positions in the table, and notes."""
     targets = list(dict.fromkeys(map(table.find, args.target)))
     roles = [args.weight, args.cv_group, getattr(args, "group", None), *args.ignore]
     others = {table.find(name) for name in roles if name} | set(targets)
     categorical = set(map(table.find, args.categorical))
     notes = []
-    if counters := [name for name in table.unnamed if name not in others and _counts_rows(table, name)]:
-        notes.append(f"Left out {', '.join(counters)}, which has no name and only numbers the rows.")
+    if counters := [
+        name for name in table.unnamed if name not in others and _counts_rows(table, name)
+    ]:
+        notes.append(
+            f"Left out {', '.join(counters)}, which has no name and only numbers the rows."
+        )
     inputs = [name for name in table.columns if name not in others and name not in counters]
     if not inputs:
         raise ValueError(f"{table.path} has no column left to predict from. Check --separator")
@@ -53,11 +59,15 @@ def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
     weight = table.numbers(table.find(args.weight)) if args.weight else np.ones(len(table))
     if not (weight >= 0).all():
         line = table.lines[np.argmin(weight >= 0)]
-        raise ValueError(f"the weight on line {line} is missing or negative, but must be zero or above")
+        raise ValueError(
+            f"the weight on line {line} is missing or negative, but must be zero or above"
+        )
     groups = np.array(table.labels(table.find(args.cv_group)), str) if args.cv_group else None
     known = Y.notna().all(axis=1).to_numpy()
     if not known.all():
-        notes.append(f"Left out {np.sum(~known)} rows with no target: {listed(table.lines[~known])}.")
+        notes.append(
+            f"Left out {np.sum(~known)} rows with no target: {listed(table.lines[~known])}."
+        )
     if not len(kept := np.flatnonzero(known & (weight > 0))):
         raise ValueError(f"no row of {table.path} has both a target and a weight above zero")
     return Data(X, Y, weight, groups, table.lines).rows(kept), kept, notes
@@ -73,7 +83,9 @@ def make_estimator(args: Namespace) -> Any:
         return ogive.HierarchicalRegressor(args.effort or "balanced", **options)
     if args.effort:
         raise ValueError("--effort applies only to --estimator hierarchical")
-    return (ogive.GreedyRegressor if args.estimator == "greedy" else ogive.BauerKohlerRegressor)(**options)
+    return (ogive.GreedyRegressor if args.estimator == "greedy" else ogive.BauerKohlerRegressor)(
+        **options
+    )
 
 
 class Study(BaseEstimator):
@@ -91,7 +103,11 @@ class Study(BaseEstimator):
                 bar.update()
                 known, X = data.rows(train), data.X.iloc[test]
                 fold = clone(self.estimator).fit(*known.for_fit())
-                answers = fold.predict(X), *fold.predict_interval(X, LEVEL), _linear(known, X, fold.model_)
+                answers = (
+                    fold.predict(X),
+                    *fold.predict_interval(X, LEVEL),
+                    _linear(known, X, fold.model_),
+                )
                 self.held_out[:, test] = [a.reshape(len(test), -1) for a in answers]  # type: ignore[index]
         return self
 
@@ -105,7 +121,9 @@ class Study(BaseEstimator):
         if not self.folds or n < 2:
             return []
         kind = KFold if groups is None else GroupKFold
-        folds = kind(min(self.folds, n), shuffle=True, random_state=self.estimator.random_state % 2**32)
+        folds = kind(
+            min(self.folds, n), shuffle=True, random_state=self.estimator.random_state % 2**32
+        )
         return list(folds.split(data.lines, groups=groups))
 
     def results(self) -> dict[str, Any]:
@@ -121,11 +139,17 @@ class Study(BaseEstimator):
     def _target(self, k: int) -> dict[str, Any]:
         model = self.fitted.model_.only(k)
         (target,), names = model.targets, [column.name for column in model.columns]
-        outliers = self.fitted._for_each_target("outliers_")[k] if hasattr(self.fitted, "outliers_") else []
+        outliers = (
+            self.fitted._for_each_target("outliers_")[k]
+            if hasattr(self.fitted, "outliers_")
+            else []
+        )
         return {
             "cross_validation": self._scores(k, target.scale or 1.0),
             "noise_std": target.noise.std,
-            "members": [{"name": m.name, "weight": m.weight, "evidence": m.evidence} for m in target.members],
+            "members": [
+                {"name": m.name, "weight": m.weight, "evidence": m.evidence} for m in target.members
+            ],
             "relevance": dict(zip(names, target.relevance.tolist(), strict=True)),
             "outlier_lines": self.data.lines[outliers].tolist(),
             "maximum": model.optimum("max")._asdict(),
@@ -157,5 +181,3 @@ def _linear(known: Data, X: Any, model: ogive.Model) -> Array:
     scaling = make_scaling(values, model.columns)
     train, test = (np.c_[scaling(v), np.zeros(len(v))] for v in (values, model.encode(X)))
     return LinearRegression().fit(train, known.Y.to_numpy(), known.weight).predict(test)
-
-

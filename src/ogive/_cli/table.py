@@ -55,9 +55,13 @@ class Table:
 
     def find(self, name: str) -> str:
         """The column with this name, in any letter case."""
-        found = [name] if name in self.columns else [c for c in self.columns if _key(c) == _key(name)]
+        found = (
+            [name] if name in self.columns else [c for c in self.columns if _key(c) == _key(name)]
+        )
         if len(found) != 1:
-            names = ", ".join(map(repr, list(self.columns)[:30])) + ", ..." * (len(self.columns) > 30)
+            names = ", ".join(map(repr, list(self.columns)[:30])) + ", ..." * (
+                len(self.columns) > 30
+            )
             problem = "more than one column like" if found else "no column"
             raise ValueError(f"{self.path} has {problem} {name!r}. Its columns are {names}")
         return found[0]
@@ -75,7 +79,11 @@ class Table:
         pairs = [(np.nan, np.nan) if is_gap(cell) else readings(cell) for cell in cells]
         point, comma = zip(*pairs, strict=True)
         if None in point and None in comma:
-            row = pairs.index((None, None)) if (None, None) in pairs else max(point.index(None), comma.index(None))
+            row = (
+                pairs.index((None, None))
+                if (None, None) in pairs
+                else max(point.index(None), comma.index(None))
+            )
             raise ValueError(
                 f"column {name!r} must hold numbers, all written alike, but line {self.lines[row]} "
                 f"has {cells[row]!r}. Correct it, read it as a gap with --missing, or for an "
@@ -107,8 +115,14 @@ class Table:
     @cached_property
     def marks(self) -> set[str]:
         """The decimal marks of the numbers that can be read in only one way."""
-        pairs = {tuple(v is None for v in readings(cell)) for cells in self.columns.values() for cell in cells[: 10 * PROBE_ROWS]}
-        return {mark for mark, pair in {".": (False, True), ",": (True, False)}.items() if pair in pairs}
+        pairs = {
+            tuple(v is None for v in readings(cell))
+            for cells in self.columns.values()
+            for cell in cells[: 10 * PROBE_ROWS]
+        }
+        return {
+            mark for mark, pair in {".": (False, True), ",": (True, False)}.items() if pair in pairs
+        }
 
     def _likely_mark(self, cell: str) -> str | None:
         """For a cell such as 1.234, the decimal mark that the rest of the file bears out."""
@@ -138,15 +152,23 @@ class Table:
             return not any(map(is_number, row.cells))
 
         # A title may itself hold separators, and then a fuller row of text follows it.
-        while start + 2 < len(filled) and all_text(rows[start + 1]) and filled[start + 1] > filled[start] and len(rows[start].cells) != width:
+        while (
+            start + 2 < len(filled)
+            and all_text(rows[start + 1])
+            and filled[start + 1] > filled[start]
+            and len(rows[start].cells) != width
+        ):
             start += 1
         header, body = rows[start].cells, rows[start + 1 :]
         numeric = [
             name
             for j, name in enumerate(header)
-            if sum(is_number(cells[j]) for _, cells in body[:PROBE_ROWS] if j < len(cells)) > len(body[:PROBE_ROWS]) / 2
+            if sum(is_number(cells[j]) for _, cells in body[:PROBE_ROWS] if j < len(cells))
+            > len(body[:PROBE_ROWS]) / 2
         ]
-        if any(map(is_number, numeric)) and all(is_number(name) or is_gap(name) for name in numeric):
+        if any(map(is_number, numeric)) and all(
+            is_number(name) or is_gap(name) for name in numeric
+        ):
             line = rows[start].line
             raise ValueError(
                 f"{self.path} seems to have no header: line {line} holds numbers. Use --no-header, "
@@ -160,7 +182,11 @@ class Table:
         # A line of prose, with no separator in it, cannot be a row.
         while rows and width > 1 and len(rows[-1].cells) == 1 and not is_number(rows[-1].cells[0]):
             rows = rows[:-1]
-        if rows and TOTALS.fullmatch(first := rows[-1].cells[0].strip(" :")) and sum(r.cells[0] == rows[-1].cells[0] for r in rows) == 1:
+        if (
+            rows
+            and TOTALS.fullmatch(first := rows[-1].cells[0].strip(" :"))
+            and sum(r.cells[0] == rows[-1].cells[0] for r in rows) == 1
+        ):
             raise ValueError(
                 f"line {rows[-1].line} of {self.path} starts with {first!r}, so it may not be a row "
                 "of data. Leave it out with --skip-footer 1, or keep it with --skip-footer 0"

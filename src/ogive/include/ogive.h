@@ -91,7 +91,8 @@ typedef struct ogive_api {
 static inline const ogive_api* ogive_import(void) {
   const ogive_api* api = (const ogive_api*)PyCapsule_Import(OGIVE_API_CAPSULE, 0);
   if (api && api->version < OGIVE_API_VERSION) {
-    PyErr_Format(PyExc_ImportError, "this was built for version %d of ogive's C API, but version %d is installed",
+    PyErr_Format(PyExc_ImportError,
+                 "this was built for version %d of ogive's C API, but version %d is installed",
                  OGIVE_API_VERSION, api->version);
     return NULL;
   }

@@ -1,0 +1,23 @@
+"""From a log as a spreadsheet might save it, to report.html in the current folder."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ogive
+
+runs = pd.DataFrame(ogive.datasets.make_pump())
+runs.insert(0, "run", [f"R{k:03}" for k in range(len(runs))])
+runs["seal"] = np.random.default_rng(1).choice(["lip", "gland", "mechanical"], len(runs))
+runs.loc[runs["seal"] == "gland", "efficiency"] -= 3
+runs.loc[::25, "viscosity"] = np.nan  # not measured
+runs.loc[40, "efficiency"] = -9999  # the logger failed
+
+table = runs.round(2).to_csv(sep=";", decimal=",", index=False, na_rep="n/a")
+Path("log.csv").write_text("Pump rig, spring campaign\n\n" + table, encoding="utf-8-sig")
+
+command = ["report", "log.csv", "--target", "Efficiency", "--output", "report.html", "--json"]
+subprocess.run([sys.executable, "-m", "ogive", *command], check=True)
