@@ -96,7 +96,8 @@ def main():
             gmean(times(*size, model)[:, 0]) for size in [(2000, 24), (20_000, 24), (2000, 240)]
         )
         print(
-            f"{label}: ten times the rows takes {rows / usual:.1f} times as long, and the inputs {inputs / usual:.1f}"
+            f"{label}: ten times the rows takes {rows / usual:.1f} times as long, and the "
+            f"inputs {inputs / usual:.1f}"
         )
     if len(sys.argv) > 1:
         picture(sys.argv[1])

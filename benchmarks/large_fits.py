@@ -61,7 +61,8 @@ def million():
             (table[:100_000, :20], table[:100_000, 20], *test),
         )
         print(
-            f"{large / small:.1f} times the time; peak memory, with the data, {growth / table.nbytes:.2f} times the data"
+            f"{large / small:.1f} times the time; peak memory, with the data, "
+            f"{growth / table.nbytes:.2f} times the data"
         )
 
 

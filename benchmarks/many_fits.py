@@ -45,14 +45,16 @@ def main():
     (one, _), (two, error) = run(fast, 300, 1), run(fast, 600, 2)
     print(f"fits per second: {two:.0f} on two cores, {two / one:.2f} times one core")
     print(
-        f"against the Gaussian process: {two / peer:.1f} times the rate, {error / peer_error:.2f} of the error"
+        f"against the Gaussian process: {two / peer:.1f} times the rate, "
+        f"{error / peer_error:.2f} of the error"
     )
     if len(sys.argv) > 1:
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         run(fast, int(sys.argv[1]), 2)
         after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         print(
-            f"peak memory: {before >> 10} MiB before {sys.argv[1]} more fits, {after >> 10} MiB after"
+            f"peak memory: {before >> 10} MiB before {sys.argv[1]} more fits, {after >> 10} "
+            "MiB after"
         )
 
 

@@ -43,12 +43,14 @@ def main():
                     ],
                 )
                 print(
-                    f"{name}, {n} rows, {estimator}: one row {one * 1e6:.1f} us, {theirs / one:.1f} times the "
+                    f"{name}, {n} rows, {estimator}: one row {one * 1e6:.1f} us, "
+                    f"{theirs / one:.1f} times the "
                     f"MLP; 5000 rows {many * 1e3:.2f} ms, {runtime / many:.1f} times onnxruntime"
                 )
         network, X = build_example(folder).Calibration(ogive.Network(7)), np.ones((10_000, 7))
         print(
-            f"C API, one row of Network(7): {seconds(lambda: network.stream(X)) / len(X) * 1e9:.0f} ns"
+            f"C API, one row of Network(7): "
+            f"{seconds(lambda: network.stream(X)) / len(X) * 1e9:.0f} ns"
         )
 
 

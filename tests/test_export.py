@@ -69,7 +69,8 @@ def test_a_c_program_with_no_python_evaluates_a_model(tmp_path):
     ogive.export_c(model, tmp_path / "m.c", prefix="wave")
     (tmp_path / "main.c").write_text(
         '#include <stdio.h>\n#include "m.c"\n'
-        'int main(void) { double x = 0.5, y; wave_predict(&x, 1, &y); printf("%f", y); return 0; }\n'
+        'int main(void) { double x = 0.5, y; wave_predict(&x, 1, &y); printf("%f", y); '
+        "return 0; }\n"
     )
     subprocess.run([*STRICT, "main.c", "-o", "main", "-lm"], cwd=tmp_path, check=True)
     assert float(subprocess.check_output(tmp_path / "main")) == pytest.approx(np.sin(0.5), abs=1e-4)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import _checks
 from ._basis import Basis, plain_basis
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._noise import measure_noise
@@ -22,6 +23,7 @@ from ._typing import Array
 FREE_RANGES = 2.0
 # Posterior draws: for all members together, and the least and most for one.
 N_DRAWS, LEAST_DRAWS, MOST_DRAWS = 96, 2, 64
+MAX_INPUTS = 5000
 LEAST_ROWS = 3  # with fewer, the model is constant
 MAX_LEVERAGE = 0.98
 EFFECT_ROWS = 1000
@@ -47,6 +49,8 @@ class Units:
 
     def sample(self, rows: Rows, n: int | None = None, threads: int = 1) -> Sample:
         """The first n rows."""
+        size = 8 * len(rows.y[:n]) * len(self.basis.kind)
+        _checks.require_room(size, "The table of features", "Use fewer columns or categories")
         features = self.scaling(rows.X[:n], threads)
         if self.basis.graph.layers:
             features = self.basis.graph(features, threads)
@@ -64,11 +68,10 @@ class Units:
 def plain_units(rows: Rows, columns: Sequence[Column]) -> Units:
     """Standardised inputs and target. If there is nothing to learn from, there are no inputs."""
     scaling, (centre, scale) = make_scaling(rows.X, columns), centre_and_scale(rows.y)
-    if not (
-        scale
-        and scaling.labels
-        and max(len(rows.y), observations(rows.weight, rows.counted)) >= LEAST_ROWS
-    ):
+    if (d := len(scaling.labels)) > MAX_INPUTS:
+        raise ValueError(f"X has {d:,} inputs with its categories, and the limit is {MAX_INPUTS:,}")
+    count = max(len(rows.y), observations(rows.weight, rows.counted))
+    if not (scale and d and count >= LEAST_ROWS):
         scaling = make_scaling(rows.X[:0], columns)
         centre = float(rows.y @ (rows.weight / rows.weight.sum())) if scale else centre
     return Units(scaling, plain_basis(len(scaling.labels)), centre, scale)

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from . import _checks, _tables
-from ._assembly import Outcome
+from ._assembly import MAX_INPUTS, Outcome
 from ._model import Model
 from ._rows import Rows, distinct_rows
 from ._runner import Runner
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from ._optimum import Optimum
     from ._sensitivity import SobolIndices
 
-MAX_COLUMNS = 5000
 MAX_TARGET = 1e300  # which leaves room for the limits beyond it
 
 
@@ -62,8 +61,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         names, Y, flat = _tables.targets(y)
         weight = None if sample_weight is None else _checks.row_weights(sample_weight, len(Y))
         columns, values = _tables.describe(X, len(Y), None if weight is None else weight > 0)
-        if len(columns) > MAX_COLUMNS:
-            raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_COLUMNS:,}")
+        if len(columns) > MAX_INPUTS:
+            raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_INPUTS:,}")
         if max(Y.max(), -Y.min()) > MAX_TARGET:
             raise ValueError(f"y reaches {np.abs(Y).max():.3g}, and the limit is {MAX_TARGET}")
 

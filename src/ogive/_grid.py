@@ -31,7 +31,8 @@ def candidates(grid: Grid, n_features: int, max_weights: int | str | None) -> li
     limit = math.inf if max_weights is None else _checks.integer(max_weights, "max_weights", 1)
     if (size := math.prod(map(len, values.values()))) > MAX_COMBINATIONS:
         raise ValueError(
-            f"the grid is too large: it has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}"
+            f"the grid is too large: it has {size:,} combinations, and the limit is "
+            f"{MAX_COMBINATIONS:,}"
         )
     found = {}
     for level, n_terms, order, n_units in itertools.product(*(values[key] for key in LEAST)):
@@ -40,7 +41,8 @@ def candidates(grid: Grid, n_features: int, max_weights: int | str | None) -> li
     kept = sorted((count, shape) for shape, count in found.items() if count <= limit)
     if not kept:
         raise ValueError(
-            f"max_weights is {max_weights}, but the grid's smallest network has {min(found.values()):,}"
+            f"max_weights is {max_weights}, but the grid's smallest network has "
+            f"{min(found.values()):,}"
         )
     return [dict(zip(LEAST, shape, strict=True), n_weights=count) for count, shape in kept]
 

@@ -9,7 +9,7 @@ import numpy as np
 from . import _core
 from ._architecture import Architecture, Prior
 from ._graph import Graph, chained, selected
-from ._sample import Control, Fit, Sample, laplace
+from ._sample import Control, Fit, Sample, laplace, unevenness
 from ._solvers import Squares
 from ._typing import Array
 
@@ -101,6 +101,7 @@ class Narrow:
             out["evidence"] + correction,
             out["noise"],
             gamma.sum(),
+            unevenness(precisions, sample),
             State(graph, scales, out["noise"]),
         )
 

@@ -81,7 +81,12 @@ class Fit:
     score: float = 0.0  # the evidence, corrected for what its approximation misses
     noise: float = 0.0  # a variance
     n_determined: float = 0.0  # weights that the data determine
+    unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
     state: Any = None  # from which its candidate can resume
+
+
+def unevenness(precisions: Array, sample: Sample) -> float:
+    return float(np.log(precisions / sample.weight).var())
 
 
 def fixed_fit(

@@ -29,7 +29,8 @@ def _describe(target: Target, names: list[str]) -> str:
     inputs = [(target.relevance[j], names[j]) for j in np.argsort(-target.relevance, kind="stable")]
     return "\n".join(
         [
-            f"Model of {target.name}, with noise of standard deviation {shown(target.noise.std, 3)}",
+            f"Model of {target.name}, with noise of standard deviation "
+            f"{shown(target.noise.std, 3)}",
             "Members chosen, by weight:",
             *_shares(members, MOST_MEMBERS),
             "Inputs, by relevance:",

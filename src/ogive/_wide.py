@@ -18,7 +18,7 @@ from ._basis import KIND_NAMES, NOTHING, SQUARE
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._narrow import Narrow
 from ._rows import observations
-from ._sample import Control, Fit, Sample, laplace
+from ._sample import Control, Fit, Sample, laplace, unevenness
 from ._typing import Array
 from ._widths import Widths, bend_graph
 
@@ -127,8 +127,7 @@ class Wide:
             evidence,
             score,
             noise,
-            n_determined,
-            widths.best,
+            n_determined, unevenness(out["precisions"], sample), widths.best,
         )
 
 

@@ -1,6 +1,7 @@
 """The ogive command."""
 
 import importlib
+import io
 import sys
 from collections.abc import Sequence
 
@@ -12,6 +13,8 @@ EXTRAS = {"matplotlib": "cli", "openpyxl": "cli", "pandas": "cli", "tqdm": "cli"
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. A failure is one line on standard error, and a status that is not zero."""
     args = parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as in the files, whatever the locale
     try:
         return importlib.import_module(f".{args.command}", __name__).run(args)
     except ModuleNotFoundError as error:

@@ -97,6 +97,7 @@ def _text(study: Study) -> str:
             )
             more = ", ..." * (len(results["inputs"]) > 12)
             lines.append(
-                f"Predicted {end} of {name}: {shown(best['prediction'])} +- {shown(best['std'], 2)}\n  at {place}{more}"
+                f"Predicted {end} of {name}: {shown(best['prediction'])} +- "
+                f"{shown(best['std'], 2)}\n  at {place}{more}"
             )
     return "\n".join(lines)

@@ -32,6 +32,7 @@ def run(args: Namespace) -> int:
     for label in dict.fromkeys(labels.tolist()).keys() & paths.keys():
         model, rows = ogive.load(paths[label]), np.flatnonzero(labels == label)
         X = _inputs(table, model, frame).iloc[rows]
+        _mention_new_categories(X, model, table.lines[rows])
         values = np.reshape(
             [model.predict(X), *model.predict_interval(X, args.level)], (3, len(rows), -1)
         )
@@ -83,6 +84,18 @@ def _inputs(table: Table, model: ogive.Model, cache: dict[Any, Any]) -> Any:
     if kinds not in cache:
         cache[kinds] = table.frame(dict(kinds)).reindex(range(len(table)))
     return cache[kinds].reindex(columns=list(names))
+
+
+def _mention_new_categories(X: Any, model: ogive.Model, lines: Array) -> None:
+    new = np.isnan(model.encode(X)) & X.notna().to_numpy()
+    for name, column, cells in zip(X, model.columns, new.T, strict=True):
+        if column.categories and cells.any():
+            example, where = X[name].iloc[cells.argmax()], listed(lines[cells])
+            print(
+                f"ogive: {name!r} has rare or new values such as {example!r}, taken as "
+                f"gaps: {where}",
+                file=sys.stderr,
+            )
 
 
 def _write(args: Namespace, table: Table, answers: dict[str, list[float | None]]) -> None:

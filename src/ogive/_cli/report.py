@@ -52,7 +52,8 @@ def run(args: Namespace) -> int:
         _tag("title", title) + f"<style>{STYLE}</style>" + _tag("h1", title),
         _tag(
             "p",
-            f"{results['rows']:,} rows and {len(results['inputs'])} inputs, cross-validated with {held_out}.",
+            f"{results['rows']:,} rows and {len(results['inputs'])} inputs, cross-validated "
+            f"with {held_out}.",
         ),
         *(_tag("p", note) for note in notes),
         *(part for k in range(data.Y.shape[1]) for part in _section(study, k, results)),
@@ -87,7 +88,8 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> list[str]:
         ),
         _tag(
             "p",
-            f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. The noise has a standard deviation of about {shown(result['noise_std'], 3)}.",
+            f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. The "
+            f"noise has a standard deviation of about {shown(result['noise_std'], 3)}.",
         ),
         _tag("p", f"Left out of the fit as gross errors, but counted above: {listed(outliers)}.")
         if outliers
@@ -102,7 +104,8 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> list[str]:
         _tag("h3", "Which inputs matter"),
         _tag(
             "p",
-            "Sobol indices, with each input varied as in the table but independently of the others.",
+            "Sobol indices, with each input varied as in the table but independently of the "
+            "others.",
         ),
         _image("Importance of the inputs", plots.ImportanceDisplay.from_estimator, model, data.X),
         _tag(
@@ -113,7 +116,8 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> list[str]:
         _tag("h3", "Where the optimum lies"),
         _tag(
             "p",
-            "Within each input's range. A large ± means that the point is far from the data, so confirm it with a run.",
+            "Within each input's range. A large ± means that the point is far from the "
+            "data, so confirm it with a run.",
         ),
         _table(
             ["", "maximum", "minimum"],

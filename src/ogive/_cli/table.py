@@ -99,7 +99,8 @@ class Table:
             row = differ[0]
             raise ValueError(
                 f"{cells[row]!r} in column {name!r}, line {self.lines[row]}, could be "
-                f"{point[row]:g} or {comma[row]:g}. Give the decimal mark with --decimal . or --decimal ,"
+                f"{point[row]:g} or {comma[row]:g}. Give the decimal mark with --decimal . "
+                "or --decimal ,"
             )
         return np.array(point if mark == "." else comma)
 
@@ -188,7 +189,8 @@ class Table:
             and sum(r.cells[0] == rows[-1].cells[0] for r in rows) == 1
         ):
             raise ValueError(
-                f"line {rows[-1].line} of {self.path} starts with {first!r}, so it may not be a row "
+                f"line {rows[-1].line} of {self.path} starts with {first!r}, so it may not "
+                "be a row "
                 "of data. Leave it out with --skip-footer 1, or keep it with --skip-footer 0"
             )
         return rows
