@@ -15,7 +15,7 @@ namespace {
 constexpr double kLeastFreeRows = 0.1;
 // The noise falls at most this fast, so that structure is found before detail is fitted.
 constexpr double kNoiseFall = 0.3, kLeastNoise = 1e-10;
-constexpr double kLeastVariance = 1e-14, kMostVariance = 100;
+constexpr double kLeastVariance = 1e-14, kMostVariance = 1e4;
 // The noise has settled once a round lowers it by less than this factor.
 constexpr double kSettled = 1.05;
 

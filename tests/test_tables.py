@@ -82,3 +82,20 @@ def test_dates_count_in_days_and_targets_keep_their_names():
     model = fit(frame, pd.DataFrame({"up": 2.0 * np.arange(40), "down": -np.arange(40)}))
     np.testing.assert_allclose(model.gradient(frame)[20, :, 0], [2, -1], rtol=1e-3)
     assert model.model_.only("down").predict(frame).shape == (40,)
+
+
+def test_a_gap_that_the_fit_never_met_widens_the_interval(model):
+    for column in "a", "colour":
+        low, high = model.predict_interval(FRAME.assign(**{column: None}))
+        assert np.mean((low < y) & (y < high)) > 0.8
+
+
+def test_names_that_are_not_all_text_are_still_matched():
+    frame = FRAME[["a", "c"]].rename(columns={"c": 20})
+    model = fit(frame)
+    np.testing.assert_array_equal(model.predict(frame[[20, "a"]]), model.predict(frame))
+
+
+def test_relevance_agrees_with_sobol_indices_for_categories(model):
+    total = model.sobol_indices(FRAME).total_order
+    np.testing.assert_allclose(model.feature_importances_, total / total.sum(), atol=0.08)

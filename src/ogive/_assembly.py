@@ -26,7 +26,7 @@ N_DRAWS, LEAST_DRAWS, MOST_DRAWS = 96, 2, 64
 MAX_INPUTS = 5000
 LEAST_ROWS = 3  # with fewer, the model is constant
 MAX_LEVERAGE = 0.98
-EFFECT_ROWS = 1000
+RELEVANCE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -91,14 +91,15 @@ class Outcome(NamedTuple):
     attributes: dict[str, Any]  # that this estimator exposes
 
 
-def effects(fit: Fit, sample: Sample) -> Array:
-    """For each standardised input, the mean square of its first-order effect on a fit."""
-    features, graph = sample.head(EFFECT_ROWS).read(fit.reads), fit.graph
-    parts = graph.core.input_gradient(graph.weights, features, 1)[0] * features
-    order = np.argsort(sample.column[fit.reads], kind="stable")
-    inputs, starts = np.unique(sample.column[fit.reads][order], return_index=True)
-    squares = np.zeros(sample.n_inputs)
-    squares[inputs] = np.mean(np.add.reduceat(parts.T[order], starts) ** 2, axis=1)
+def _relevance(fit: Fit, sample: Sample, owner: Array, n_columns: int) -> Array:
+    """The squared change in a fit when each column takes another row's value."""
+    features, squares = sample.head(RELEVANCE_ROWS).read(fit.reads), np.zeros(n_columns)
+    own, others, owner = features.copy("F"), np.roll(features, 1, axis=0), owner[fit.reads]
+    for column in np.unique(owner).tolist():
+        swapped = owner == column
+        features[:, swapped] = others[:, swapped]
+        changes = fit.graph(features)[:, 0] - fit.fitted[:RELEVANCE_ROWS]
+        features[:, swapped], squares[column] = own[:, swapped], changes @ changes
     return squares
 
 
@@ -120,7 +121,7 @@ def assemble(
 ) -> Target:
     """The Laplace step, the noise and the columns' relevance for a weighted average."""
     members, n = [], len(sample.y)
-    fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(sample.n_inputs)
+    fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(units.graph.n_inputs)
     for fit, weight in zip(fits, weights.tolist(), strict=True):
         directions, own = fit.laplace(
             rng, min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS)
@@ -129,11 +130,11 @@ def assemble(
         members.append(Member(fit.name, weight, float(fit.evidence), fit.reads, fit.graph, draws))
         fitted += weight * fit.fitted
         leverages += weight * own.clip(0, MAX_LEVERAGE)
-        squares += weight * effects(fit, sample)
+        squares += weight * _relevance(
+            fit, sample, units.scaling.origin[sample.column], len(squares)
+        )
     noise = measure_noise(
         replace(sample, stream=None), fitted, leverages, units.centre, units.scale
     )
-    relevance = np.bincount(units.scaling.origin, squares, units.graph.n_inputs) / (
-        squares.sum() or 1.0
-    )
+    relevance = squares / (squares.sum() or 1.0)
     return Target(name, units.graph, members, units.centre, units.scale, *limits, noise, relevance)

@@ -9,10 +9,11 @@ from typing import Any
 
 from ._architecture import EVEN, SPARSE, Architecture, Sharing
 from ._basis import RAW, RIGHT, RIPPLE, SQUARE, WAVE
+from ._greedy_member import GreedyMember
 from ._narrow import Narrow
 from ._wide import Wide
 
-Candidate = Narrow | Wide
+Candidate = Narrow | Wide | GreedyMember
 
 # Nats in favour of a constant or a line, since one of many other members will beat them by chance.
 CONSTANT_CREDIT, LINE_CREDIT = 12.0, 8.0
@@ -86,6 +87,9 @@ BALANCED: list[Candidate] = [
     _narrow(4, "exp", SQUARE, SQUARE, SPARSE, variance=0.2),
     _narrow(1, direct=RIGHT, inner=RIGHT, variance=0.3, sharing=Sharing(0.1, 0, 0.1)),
     NETWORK,
+    GreedyMember("ridge"),
+    GreedyMember("product"),
+    _narrow(4, direct=WAVE, n_factors=2, variance=16.0, sharing=EACH_SPARSE),
 ]
 FAST: list[Candidate] = [
     replace(c, rounds=8)

@@ -19,11 +19,13 @@ from ._sample import Control, Fit, Sample
 from ._screening import screened
 from ._tables import Column
 from ._typing import Array
-from ._wide import Wide
 
 # The evidence is divided by a temperature, since no member is true and their errors differ.
 # It grows by one for this many rows, weights that the best member determines, and inputs.
-ROWS_PER_DEGREE, WEIGHTS_PER_DEGREE, INPUTS_PER_DEGREE = 100, 10, 4
+ROWS_PER_DEGREE, WEIGHTS_PER_DEGREE, INPUTS_PER_DEGREE = 140, 8, 10
+# Uneven noise adds this much for each unit of Fit.unevenness. The evidence then mostly reflects
+# the quiet rows, while the squared error is made on the others.
+UNEVEN_DEGREES = 10
 LEAST_WEIGHT = 0.005  # lighter members are dropped, which speeds up prediction
 BASE_ROWS, GROWTH = 300, 0.5  # neurons grow as (rows / BASE_ROWS) ^ GROWTH
 CAPACITY_POWER = 0.2
@@ -71,9 +73,11 @@ class Warm:
 
 def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
     scores = np.array([fit.score for fit in fits])
+    best = fits[int(scores.argmax())]
     temperature = (
         sample.count / ROWS_PER_DEGREE
-        + fits[int(scores.argmax())].n_determined / WEIGHTS_PER_DEGREE
+        + best.n_determined / WEIGHTS_PER_DEGREE
+        + best.unevenness * UNEVEN_DEGREES
         + sample.n_inputs / INPUTS_PER_DEGREE
     )
     weights = np.exp((scores - scores.max()) / temperature)
@@ -181,7 +185,7 @@ class Ensemble:
 
     def _grown(self, candidate: Candidate, before: int, after: int, sample: Sample) -> Candidate:
         """A candidate that suits `before` rows, with as many neurons as `after` rows support."""
-        if isinstance(candidate, Wide):
+        if not isinstance(candidate, Narrow):
             return candidate
         factor, most = (after / before) ** GROWTH, self.effort.capacity * after**CAPACITY_POWER
         while factor > 1:

@@ -1,6 +1,6 @@
 """Barron's greedy approximation: the sequence of fits, one term longer each time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,12 +41,13 @@ class Greedy:
     update: str
     l1_bound: float | None
     threads: int
+    should_stop: Callable[[], bool] = lambda: False
 
     def path(self) -> Iterator[Stage]:
         """The constant fit, then each further one, until the error is nil or no term helps."""
         stage = self._solved([], None)
         yield stage
-        while stage.error > EXACT and self.features.shape[1]:
+        while stage.error > EXACT and self.features.shape[1] and not self.should_stop():
             found = self.search.best(self._aim(stage), stage.terms)
             if not found.gain > 0:
                 return

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._optimum import Optimum
     from ._sensitivity import SobolIndices
 
+N_GUESSES = 12  # at a missing value
 FEW_ROWS = 8  # one vector's worth, which is never worth asking how many threads there are
 
 
@@ -146,10 +147,24 @@ class Model:
         return results
 
     def _stds(self, X: Array, means: list[Array], noisy: bool, n_jobs: int | None) -> list[Array]:
-        return [
+        stds = [
             np.hypot(target.uncertainty(X, mean, n_threads(n_jobs)), noisy * target.noise.at(mean))
             for target, mean in zip(self.targets, means, strict=True)
         ]
+        # Where the fit never met a gap, the missing value could be anywhere in the column's range.
+        gaps, shares = np.isnan(X), (np.arange(N_GUESSES) + 0.5) / N_GUESSES
+        for j in np.flatnonzero(gaps.any(axis=0)).tolist():
+            rows = gaps[:, j]
+            if self.columns[j].categories == () or all(t.knows_gaps(j) for t in self.targets):
+                continue
+            filled = np.repeat(X[rows], N_GUESSES, axis=0)
+            filled[:, j] = np.resize(self.columns[j].spread(shares), len(filled))
+            for mean, std, own in zip(
+                means, stds, self._each("predict", filled, n_jobs), strict=True
+            ):
+                changes = own.reshape(-1, N_GUESSES) - mean[rows, None]
+                std[rows] = np.hypot(std[rows], np.hypot.reduce(changes, axis=1) / N_GUESSES**0.5)
+        return stds
 
     def _stacked(self, results: list[Array]) -> Array:
         return results[0] if self.flat else np.stack(results, axis=1)

@@ -1,8 +1,10 @@
 """From arrays and data frames to one numeric array: NaN for a gap, and a code for each category."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ MAX_CATEGORIES = 100  # per column; the rarer ones are pooled with the gaps
 IDENTIFIER_SHARE = 0.5
 # Text is a damaged numeric column if at least this share of its cells are numbers.
 NUMERIC_SHARE = 0.6
+_WHOLE = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
+_TRUTHS = {"true": "1", "false": "0"}
 
 
 @dataclass(frozen=True)
@@ -58,9 +62,9 @@ def as_frame(X: Any) -> Any:
 
 
 def names_of(frame: Any) -> list[str] | None:
-    """A frame's column names, unless some are not text."""
-    named = frame is not None and all(isinstance(name, str) for name in frame.columns)
-    return list(frame.columns) if named else None
+    """A frame's column names as text, unless none of them is text."""
+    named = frame is not None and any(isinstance(name, str) for name in frame.columns)
+    return [str(name) for name in frame.columns] if named else None
 
 
 def targets(y: Any) -> tuple[list[str], Array, bool]:
@@ -106,13 +110,15 @@ def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
     frame = as_frame(X)
     values = _two_dimensional(X) if frame is None else frame
     if frame is not None and named:
-        missing = [column.name for column in columns if column.name not in frame.columns]
-        if missing:
+        found = {str(name): name for name in frame.columns}
+        if missing := [column.name for column in columns if column.name not in found]:
             raise ValueError(
                 f"X lacks the column(s) {missing} that the model was fitted on. "
-                f"It has {list(frame.columns)}"
+                f"It has {list(found)}"
             )
-        return _encode_series([frame.get_column(c.name) for c in columns], columns, len(frame))
+        return _encode_series(
+            [frame.get_column(found[c.name]) for c in columns], columns, len(frame)
+        )
     if values.shape[1] != len(columns):
         raise ValueError(
             f"X has {values.shape[1]} features, but ogive is expecting {len(columns)} features "
@@ -124,6 +130,11 @@ def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
 
 
 def _two_dimensional(X: Any) -> Array:
+    if hasattr(X, "items") and not hasattr(X, "columns") and not hasattr(X, "tocsr"):
+        raise ValueError(
+            f"X is a {type(X).__name__}, but it must be a data frame or a 2D array. Reshape "
+            "your data"
+        )
     values = _checks.numbers(X, "X")
     if values.ndim != 2:
         raise ValueError(
@@ -158,14 +169,17 @@ def numeric(series: Any) -> Array:
         return numeric(series.dt.total_milliseconds()) / 86_400_000
     if (dtype.is_numeric() or dtype == nw.Boolean) and (cells := series.to_numpy()).dtype != object:
         return cells.astype(float, copy=False)
-    labels = _labels(series)
-    for row, label in enumerate(labels):
-        if label is not None and not is_number(label):
+    values = np.full(len(series), np.nan)
+    for row, text in enumerate(_labels(series)):
+        if text is None:
+            continue
+        if (value := float(text) if is_number(text) else days(text)) is None:
             raise ValueError(
-                f"column {series.name!r} holds numbers, but row {row} has {label!r}. Correct "
+                f"column {series.name!r} holds numbers, but row {row} has {text!r}. Correct "
                 "or empty that cell, or give the column a categorical type"
             )
-    return np.array(labels, dtype=float)
+        values[row] = value
+    return values
 
 
 def is_number(text: str) -> bool:
@@ -176,14 +190,26 @@ def is_number(text: str) -> bool:
     return "_" not in text  # Python reads 1_2 as twelve
 
 
+def days(text: str) -> float | None:
+    """Days since 1970, if the text is an ISO date."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+
+
+def label(cell: Any) -> str | None:
+    """A cell as text, or None for a gap. A value has one spelling, whether or not it has been
+    through a file: True and 1.0 read as 1, and a date has no midnight."""
+    if cell != cell:
+        return None
+    text = str(cell).strip()
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] or whole[2] if whole else _TRUTHS.get(text.lower(), text) or None
+
+
 def _labels(series: Any) -> list[str | None]:
-    """Each cell as text, or None for a gap. 2.0 reads as 2, since gaps turn integers to floats."""
-
-    def label(cell: Any) -> str | None:
-        if isinstance(cell, bool | np.bool_ | float) and float(cell).is_integer():
-            return str(int(cell))
-        return None if cell != cell else str(cell).strip() or None
-
     cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
     return [None if gap else label(cell) for cell, gap in cells]
 
@@ -194,11 +220,13 @@ def _categories(series: Any, counted: Array | None) -> tuple[str, ...] | None:
     dtype = series.dtype
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
         return None
+    declared = dtype in (nw.Categorical, nw.Enum)
+    if not declared and any(isinstance(cell, date) for cell in series.head(100).to_list()):
+        return None
     labels = np.array(_labels(series), dtype=object)
     counts = Counter(labels if counted is None else labels[counted])
     del counts[None]
     numbers = [count for label, count in counts.items() if is_number(label)]
-    declared = dtype in (nw.Categorical, nw.Enum)
     if not declared and sum(numbers) >= NUMERIC_SHARE * counts.total():
         return None
     common = sorted((label for label in counts if counts[label] > 1), key=lambda c: (-counts[c], c))

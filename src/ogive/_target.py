@@ -60,7 +60,7 @@ class Target:
         Past them it levels off smoothly, within this share of half their distance.
     noise : Noise
     relevance : ndarray
-        Each column's share of the squared first-order effects on the training rows.
+        Each column's share of the squared changes when it takes another training row's value.
     """
 
     name: str
@@ -104,6 +104,12 @@ class Target:
             values += builder.add("fill" if column.categories is None else "match", [source], 0.0)
             weights.append(0.0)
         return builder.build(builder.add("identity", [ONE, *values], weights))
+
+    def knows_gaps(self, column: int) -> bool:
+        """Whether the fit learned from gaps in this column."""
+        return any(
+            layer.activation == "gap" and column + 1 in layer.sources for layer in self.basis.layers
+        )
 
     def uncertainty(self, X: Array, predictions: Array, threads: int) -> Array:
         """The standard deviation of the mean: within each member, and between them."""

@@ -127,7 +127,9 @@ class Wide:
             evidence,
             score,
             noise,
-            n_determined, unevenness(out["precisions"], sample), widths.best,
+            n_determined,
+            unevenness(out["precisions"], sample),
+            widths.best,
         )
 
 

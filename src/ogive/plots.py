@@ -138,6 +138,7 @@ class EffectsDisplay(_Display):
         places = {
             key: j for j, c in enumerate(model.columns) if c.categories != () for key in (j, c.name)
         }
+        features = [features] if isinstance(features, str | int) else features
         if features is None:
             ranked = np.argsort(-model.targets[0].relevance, kind="stable").tolist()
             features = [j for j in ranked if j in places][:MOST_PANELS]
@@ -251,4 +252,6 @@ class StructureDisplay(_Display):
         draw_structure(
             ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name)
         )
-        ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}", fontsize=10)
+        ax.set_title(
+            f"{self.member.name}, weight {self.member.weight:.0%}\n(red is negative)", fontsize=10
+        )

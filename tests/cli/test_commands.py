@@ -36,7 +36,7 @@ def test_rows_with_no_target_and_gross_errors_are_named_by_line(run, frame):
     frame.loc[3, "y"], frame.loc[10, "y"] = np.nan, 500
     frame.to_csv("t.csv", index=False)
     text = run(*FIT, "--folds", 0)
-    assert "no target: line 5." in text
+    assert "no y: line 5." in text
     assert "gross errors: line 12." in text
 
 
@@ -111,3 +111,23 @@ def test_a_failure_is_one_line_and_changes_no_file(run, arguments, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in run(*arguments, fails=True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_truths_codes_and_dates_mean_the_same_in_python_and_in_files(run):
+    k = np.arange(60)
+    X = pd.DataFrame(
+        {
+            "on": k % 2 == 0,
+            "rig": pd.Categorical(k % 3 * 1.0),
+            "day": pd.date_range("2024-01-01", periods=60),
+        }
+    )
+    y = 5 * X.on + 3 * (k % 3 == 1) + k / 60
+    X.assign(y=y).to_csv("t.csv", index=False)
+    X.to_excel("t.xlsx", index=False)
+    ogive.save(ogive.HierarchicalRegressor("fast").fit(X, y.rename("y")), "python.ogive")
+    for table in "t.csv", "t.xlsx":
+        out = pd.read_csv(io.StringIO(run("predict", "python.ogive", table)))
+        np.testing.assert_allclose(out.y_predicted, y, atol=0.01)
+    run(*FIT, "--categorical", "rig", "--folds", 0, "-o", "command.ogive")
+    assert np.std(ogive.load("command.ogive").predict(pd.read_csv("t.csv")) - y) < 0.4

@@ -4,16 +4,13 @@ from argparse import Namespace
 
 import ogive
 
-from .. import _checks
-from .output import check_output
+from .output import check_ending, check_output
 
 
 def run(args: Namespace) -> int:
     check_output(args.output, args.model)
-    if (
-        _checks.one_of(args.output.suffix.lower(), "the ending of --output", (".c", ".onnx"))
-        == ".c"
-    ):
+    check_ending(args.output, ".c", ".onnx")
+    if args.output.suffix.lower() == ".c":
         ogive.export_c(ogive.load(args.model), args.output, prefix=args.prefix)
     else:
         ogive.export_onnx(ogive.load(args.model), args.output)

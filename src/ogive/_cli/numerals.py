@@ -4,6 +4,7 @@ import functools
 import math
 import re
 
+from .._tables import label
 from .grid import Exact
 
 GAPS = frozenset(
@@ -48,6 +49,11 @@ def is_gap(cell: str) -> bool:
     return cell.strip().casefold() in GAPS
 
 
+def is_code(cell: str) -> bool:
+    """A leading zero marks a label, such as 007."""
+    return bool(re.match(r"\s*0\d", cell))
+
+
 def readings(cell: str) -> tuple[float | None, float | None]:
     """A cell's value with a decimal point and with a decimal comma, or None where it has none."""
     return (float(cell),) * 2 if isinstance(cell, Exact) else _readings(cell)
@@ -60,6 +66,7 @@ def is_number(cell: str) -> bool:
 @functools.lru_cache(2**16)
 def _readings(cell: str) -> tuple[float | None, float | None]:
     text = cell.translate(_TIDY).strip()
+    text = (text.isalpha() and label(text)) or text  # TRUE is 1
     if text.startswith("(") and text.endswith(")"):  # an accountant's minus
         text = "-" + text[1:-1]
     return _value(text, "."), _value(text, ",")

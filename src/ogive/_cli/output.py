@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
+from .. import _checks
 from .numerals import is_number
 
 GROUP_INDEX = "groups.json"  # in the folder of a fit by group: the column, and each value's file
@@ -26,6 +27,11 @@ def check_output(output: Path | None, *inputs: Path, folder: bool = False) -> No
         raise ValueError(
             f"--output must be a {'folder' if folder else 'file'}, but {output} is not"
         )
+
+
+def check_ending(output: Path | None, *endings: str) -> None:
+    if output:
+        _checks.one_of(output.suffix.lower(), "the ending of --output", endings)
 
 
 def listed(lines: Any) -> str:

@@ -14,7 +14,16 @@ import ogive
 from .._files import replacing
 from .._typing import Array
 from .grid import WORKBOOKS
-from .output import GROUP_INDEX, check_output, listed, print_json, write_csv, write_workbook
+from .numerals import is_number
+from .output import (
+    GROUP_INDEX,
+    check_ending,
+    check_output,
+    listed,
+    print_json,
+    write_csv,
+    write_workbook,
+)
 from .table import Table
 
 PARTS = ("predicted", "lower", "upper")
@@ -22,7 +31,10 @@ PARTS = ("predicted", "lower", "upper")
 
 def run(args: Namespace) -> int:
     column, paths = _models(args.model)
+    if not column:
+        ogive.load(args.model)  # so that swapped arguments are reported as such
     check_output(args.output, args.table, args.model, args.model / GROUP_INDEX, *paths.values())
+    check_ending(args.output, "", ".csv", ".tsv", ".txt", ".xlsx")
     table = Table(args)
     labels = np.array(
         [label or "" for label in table.labels(table.find(column))] if column else [""] * len(table)
@@ -103,8 +115,9 @@ def _write(args: Namespace, table: Table, answers: dict[str, list[float | None]]
     columns: dict[str, Any] = dict(table.columns)
     for name in columns if to_workbook or args.json else ():
         with suppress(ValueError):
-            # Leading zeros mark a code, which must stay as it is.
-            if not any(cell[:1] == "0" and cell[1:2].isdigit() for cell in columns[name]):
+            if table.is_numeric(name) and not any(
+                cell.isalpha() and is_number(cell) for cell in columns[name]
+            ):
                 numbers = table.numbers(name).tolist()
                 columns[name] = [
                     v if abs(v) < 1e15 else cell or None

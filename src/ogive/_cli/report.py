@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from .. import plots
 from .._files import replacing
 from .._summary import shown
-from .output import check_output, listed, on_terminal, print_json
+from .output import check_ending, check_output, listed, on_terminal, print_json
 from .study import Study, make_estimator, read_data
 from .table import Table
 
@@ -33,6 +33,7 @@ th:first-child, td:first-child { text-align: left; padding-left: 0 }
 def run(args: Namespace) -> int:
     output = args.output or args.table.with_suffix(".html")
     check_output(output, args.table)
+    check_ending(output, ".html", ".htm")
     if not args.folds:
         raise ValueError("a report shows cross-validated figures, so --folds must be at least 2")
     data, _, notes = read_data(Table(args), args)

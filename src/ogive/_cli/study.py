@@ -63,10 +63,15 @@ def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
             f"the weight on line {line} is missing or negative, but must be zero or above"
         )
     groups = np.array(table.labels(table.find(args.cv_group)), str) if args.cv_group else None
+    if empty := [name for name in inputs if X[name].isna().all()]:
+        notes.append(f"No values in: {', '.join(empty)}.")
+    if text := [name for name in inputs if X[name].dtype == "category"]:
+        notes.append(f"Read as text: {', '.join(text)}.")
     known = Y.notna().all(axis=1).to_numpy()
     if not known.all():
+        lacking = " or no ".join(name for name in targets if Y[name].isna().any())
         notes.append(
-            f"Left out {np.sum(~known)} rows with no target: {listed(table.lines[~known])}."
+            f"Left out {np.sum(~known)} rows with no {lacking}: {listed(table.lines[~known])}."
         )
     if not len(kept := np.flatnonzero(known & (weight > 0))):
         raise ValueError(f"no row of {table.path} has both a target and a weight above zero")

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._tables import NUMERIC_SHARE
+from .._tables import NUMERIC_SHARE, days, label
 from .._typing import Array
 from .grid import Row, read_grid, usual_width
-from .numerals import is_gap, is_number, readings
+from .numerals import is_code, is_gap, is_number, readings
 
-PROBE_ROWS = 200
-TOTALS = re.compile(r"(grand |sub)?totals?|sum|average|mean", re.IGNORECASE)
+PROBE_ROWS, FOOTER_ROWS = 200, 6
+TOTALS = re.compile(
+    r"(grand |sub)?totals?|sum|average|avg|mean|median|(std|standard) ?dev\w*|stdev", re.IGNORECASE
+)
 
 
 def _key(name: str) -> str:
@@ -68,15 +70,18 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         cells = [cell for cell in self._cells(name) if not is_gap(cell)]
-        return sum(map(is_number, cells)) >= NUMERIC_SHARE * len(cells)
+        codes = any(map(is_code, cells)) and all(cell.strip().isdigit() for cell in cells)
+        return not codes and sum(map(is_number, cells)) >= NUMERIC_SHARE * len(cells)
 
     def labels(self, name: str) -> list[str | None]:
-        return [cell.strip() or None for cell in self._cells(name)]
+        return [label(cell) for cell in self._cells(name)]
 
     def numbers(self, name: str) -> Array:
         """A column's values, with NaN for a gap."""
         cells = self._cells(name)
         pairs = [(np.nan, np.nan) if is_gap(cell) else readings(cell) for cell in cells]
+        if all(is_gap(cell) or (not is_number(cell) and days(cell.strip())) for cell in cells):
+            return np.array([days(cell.strip()) for cell in cells], float)
         point, comma = zip(*pairs, strict=True)
         if None in point and None in comma:
             row = (
@@ -183,16 +188,14 @@ class Table:
         # A line of prose, with no separator in it, cannot be a row.
         while rows and width > 1 and len(rows[-1].cells) == 1 and not is_number(rows[-1].cells[0]):
             rows = rows[:-1]
-        if (
-            rows
-            and TOTALS.fullmatch(first := rows[-1].cells[0].strip(" :"))
-            and sum(r.cells[0] == rows[-1].cells[0] for r in rows) == 1
-        ):
-            raise ValueError(
-                f"line {rows[-1].line} of {self.path} starts with {first!r}, so it may not "
-                "be a row "
-                "of data. Leave it out with --skip-footer 1, or keep it with --skip-footer 0"
-            )
+        firsts = [row.cells[0].strip(" :.") for row in rows]
+        for back in range(min(FOOTER_ROWS, len(rows)), 0, -1):
+            if TOTALS.fullmatch(firsts[-back]) and firsts.count(firsts[-back]) == 1:
+                raise ValueError(
+                    f"line {rows[-back].line} of {self.path} starts with {firsts[-back]!r}, "
+                    f"so the data may end before it. Say so with --skip-footer {back}, or keep "
+                    "every row with --skip-footer 0"
+                )
         return rows
 
     def _check_short_rows(self, rows: list[Row], width: int) -> None:

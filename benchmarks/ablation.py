@@ -1,0 +1,95 @@
+"""What each part of the default estimator is worth: the error with it switched off.
+
+Usage: python -m benchmarks.ablation
+"""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from unittest.mock import patch
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.stats import gmean
+
+import ogive
+from ogive import _ensemble, datasets
+from ogive._basis import RAW
+from ogive._candidates import BALANCED, EFFORTS
+from ogive._narrow import Narrow
+from ogive._wide import Wide
+
+from . import problems
+
+NARROW = [c for c in BALANCED if isinstance(c, Narrow)]
+WIDE = [c for c in BALANCED if isinstance(c, Wide)]
+
+
+GREEDY = [c for c in BALANCED if c not in NARROW + WIDE]
+
+
+def using(candidates, greedy=True):
+    candidates = candidates + GREEDY * greedy
+    return patch.dict(EFFORTS, balanced=replace(EFFORTS["balanced"], candidates=candidates))
+
+
+def reshaped(change):
+    return [replace(c, architecture=change(c.architecture)) for c in NARROW]
+
+
+def plain(a):
+    return replace(a, direct=min(a.direct, RAW), inner=RAW)
+
+
+def only_the_best(fits, sample):
+    return np.eye(len(fits))[np.argmax([fit.score for fit in fits])]
+
+
+SWITCHES = {
+    "nothing": nullcontext,
+    "Narrow members": lambda: using(WIDE, greedy=False),
+    "Wide members": lambda: using(NARROW),
+    "Learned priors and noise in narrow members": lambda: using(
+        [replace(c, rounds=0, warm_up=25) for c in NARROW] + WIDE
+    ),
+    "Functions of single inputs": lambda: using(
+        reshaped(plain) + [replace(c, direct=min(c.direct, RAW)) for c in WIDE]
+    ),
+    "Output bends": lambda: using(
+        reshaped(lambda a: replace(a, bend="nothing")) + [c for c in WIDE if not c.bent]
+    ),
+    "Greedy members": lambda: using(NARROW + WIDE, greedy=False),
+    "Averaging": lambda: patch.object(_ensemble, "averaging_weights", only_the_best),
+    "The paper's network": lambda: using([c for c in NARROW if not c.architecture.n_units] + WIDE),
+}
+
+
+def error(switch, name, effort="balanced"):
+    if name in datasets.PROBLEMS:
+        X, y = datasets.simulate(name, 200, 0.1, 0)
+        X_test, y_test = datasets.simulate(name, 20_000, 0, 1)
+    else:
+        X, y, X_test, y_test = problems.draw(name, 200, 0.1, seed=200)
+    with SWITCHES[switch]():
+        model = ogive.HierarchicalRegressor(effort).fit(X, y)
+    return np.mean((model.predict(X_test) - y_test) ** 2)
+
+
+def main():
+    names = [*datasets.PROBLEMS, *(k for k, (_, d) in problems.FUNCTIONS.items() if d < 20)]
+
+    def errors(*options):
+        return np.array(
+            Parallel(-1)(delayed(error)(options[0], name, *options[1:]) for name in names)
+        )
+
+    usual = errors("nothing")
+    for switch in list(SWITCHES)[1:]:
+        ratios = errors(switch) / usual
+        print(f"| {switch} | {gmean(ratios):.2f} | {ratios.max():.1f} |", flush=True)
+    print(
+        f'effort="best": {gmean(errors("nothing", "best") / usual):.2f} over {len(names)} functions'
+    )
+
+
+if __name__ == "__main__":
+    main()
