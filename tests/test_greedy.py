@@ -49,7 +49,7 @@ def factor_values(factor, frame):
     z = factor.intercept + sum(
         slope * frame[name].to_numpy() for name, slope in factor.slopes.items()
     )
-    return FUNCTIONS[factor.function](z) ** factor.exponent
+    return factor.gain * FUNCTIONS[factor.function](z) ** factor.exponent
 
 
 @pytest.mark.parametrize(("dictionary", "activation"), DICTIONARIES)

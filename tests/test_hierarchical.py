@@ -202,7 +202,7 @@ def test_the_error_keeps_falling_through_each_stage_of_a_large_fit():
 
 def test_a_warm_start_resumes_the_members_and_learns_the_new_rows(capsys, clean_error):
     model = fit(X[:100], y[:100], warm_start=True)
-    names = {member.name for member in model.members_}
+    names = {"constant", *(member.name for member in model.members_)}
     model.set_params(verbose=1).fit(X, y)
     assert {line.split(": ")[1] for line in capsys.readouterr().err.splitlines()} <= names
     assert error(model, X_test, y_test) < 1.5 * clean_error

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -66,6 +67,8 @@ class BauerKohlerRegressor(Estimator):
     coef_ : ndarray
         The chosen network's weights, for standardised data.
     alpha_, truncation_ : float
+    n_iter_ : int
+        The iterations that the chosen network took.
     """
 
     def __init__(
@@ -92,6 +95,13 @@ class BauerKohlerRegressor(Estimator):
         self.n_starts = n_starts
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's checks take any `alpha` for a penalty and set it to 0.01. As a bound on
+        # the weights, that leaves the network all but constant.
+        tags.regressor_tags.poor_score = isinstance(self.alpha, float) and self.alpha < 1
+        return tags
 
     def _runner(self) -> Runner:
         _checks.one_of(self.activation, "activation", ACTIVATIONS)
@@ -122,7 +132,7 @@ class BauerKohlerRegressor(Estimator):
             self.activation, self.method, self.max_iter, self.n_starts, alpha, truncation
         )
 
-        chosen, weights, table = {}, np.empty(0), []
+        chosen, weights, table, n_iter = {}, np.empty(0), [], 0
         if sample.n_inputs:
             # scipy's methods hold the GIL, so the candidates need processes. The largest go first.
             n_jobs = runner.threads if len(shapes) * n_iterations > PARALLEL_ITERATIONS else 1
@@ -131,12 +141,12 @@ class BauerKohlerRegressor(Estimator):
                 ::-1
             ]
             best = int(np.argmin(np.nan_to_num([test for *_, test in results], nan=np.inf)))
-            chosen, (weights, _, test_error) = shapes[best], results[best]
+            chosen, (weights, n_iter, _, test_error) = shapes[best], results[best]
             fit = as_fit(chosen, weights, test_error, sample, search)
             variance = units.scale * units.scale
             table = [
                 shape | {"train_error": train * variance, "test_error": test * variance}
-                for shape, (_, train, test) in zip(shapes, results, strict=True)
+                for shape, (*_, train, test) in zip(shapes, results, strict=True)
             ]
         else:
             fit = constant_fit(sample)
@@ -150,7 +160,7 @@ class BauerKohlerRegressor(Estimator):
             "coef_": weights,
             "alpha_": alpha,
             "truncation_": truncation,
-            "n_iter_": self.max_iter,
+            "n_iter_": n_iter,
         }
         return Outcome(target, attributes)
 

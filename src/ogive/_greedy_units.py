@@ -51,10 +51,10 @@ def readable(stage: Stage, units: Units) -> tuple[float, list[Term]]:
 def _factor(neuron: Neuron, scaling: Scaling) -> Factor:
     name, exponent, theta = neuron.shape.name, max(neuron.shape.degree, 1), neuron.theta
     inputs = np.array(neuron.reads) % len(scaling.labels)
-    if neuron.shape == MONOMIAL:  # exp(b + q log base) = (exp(b / q) base)^q
-        name, exponent = "power", theta[1]
-        with np.errstate(over="ignore"):
-            theta = np.exp(theta[0] / exponent) * np.array(_bases(scaling))[:, inputs[0]]
+    gain = 1.0
+    if neuron.shape == MONOMIAL:  # exp(b + q log base) = exp(b) base^q
+        name, exponent, gain = "power", theta[1], float(np.exp(theta[0]))
+        theta = np.array(_bases(scaling))[:, inputs[0]]
     slopes = theta[1:] / scaling.scales[inputs]
     intercept = theta[0] - slopes @ scaling.centres[inputs]
     if abs(intercept) < 1e-12 * abs(theta[0]):
@@ -62,4 +62,4 @@ def _factor(neuron: Neuron, scaling: Scaling) -> Factor:
     if name == "cosine":  # the core computes a sine
         intercept = (intercept + np.pi / 2) % (2 * np.pi) - np.pi
     named = {scaling.labels[j]: slope for j, slope in zip(inputs, slopes.tolist(), strict=True)}
-    return Factor(name, float(intercept), named, float(exponent))
+    return Factor(name, float(intercept), named, float(exponent), gain)

@@ -34,8 +34,8 @@ def n_training(n_rows: int) -> int:
 
 def fit_candidate(
     shape: dict[str, int], sample: Sample, search: Search, seed: int
-) -> tuple[Array, float, float]:
-    """The weights with the least training error, that error, and the error on the other rows."""
+) -> tuple[Array, int, float, float]:
+    """The best start's weights and iterations, and its errors on the training and other rows."""
     net, n = _network(shape, sample, search), n_training(len(sample.y))
     X, y, weight = np.ascontiguousarray(sample.features), sample.y, sample.weight
     rng = np.random.default_rng([seed, *shape.values()])
@@ -50,13 +50,14 @@ def fit_candidate(
         alpha=search.alpha if search.method == "L-BFGS-B" else None,
     )
     results = [fit(x0=net.initial_weights(rng)) for _ in range(search.n_starts)]
-    weights = min(results, key=lambda result: result.fun).x.clip(-search.alpha, search.alpha)
+    best = min(results, key=lambda result: result.fun)
+    weights = best.x.clip(-search.alpha, search.alpha)
     squares = (net.predict(weights, X).clip(-search.truncation, search.truncation) - y) ** 2
     train, test = (
         float(np.average(squares[rows], weights=weight[rows]))
         for rows in (slice(n), slice(n, None))
     )
-    return weights, train, test
+    return weights, best.nit, train, test
 
 
 def as_fit(

@@ -14,7 +14,7 @@ _FORMULAS = {"cosine": "cos({})", "hinge": "max({}, 0)", "power": "({})"}
 
 @dataclass(frozen=True)
 class Factor:
-    """``function(intercept + sum of slope * input) ** exponent``.
+    """``gain * function(intercept + sum of slope * input) ** exponent``.
 
     Attributes
     ----------
@@ -23,18 +23,20 @@ class Factor:
     intercept : float
     slopes : dict
         By column name. A category or a gap is an indicator, such as "[colour = red]".
-    exponent : float
+    exponent, gain : float
     """
 
     function: str
     intercept: float
     slopes: dict[str, float]
     exponent: float = 1.0
+    gain: float = 1.0
 
     def __str__(self) -> str:
         parts = [f"{slope:+.4g} {name}" for name, slope in self.slopes.items()]
         text = _FORMULAS.get(self.function, self.function + "({})")
         text = text.format(" ".join([f"{self.intercept:.4g}", *parts]))
+        text = text if self.gain == 1 else f"{self.gain:.4g} {text}"
         return text if self.exponent == 1 else f"{text}^{self.exponent:.4g}"
 
 
