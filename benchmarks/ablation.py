@@ -12,9 +12,9 @@ from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import ogive
-from ogive import _ensemble, datasets
+from ogive import _candidates, _ensemble, datasets
 from ogive._basis import RAW
-from ogive._candidates import BALANCED, EFFORTS
+from ogive._candidates import BALANCED
 from ogive._narrow import Narrow
 from ogive._wide import Wide
 
@@ -29,7 +29,8 @@ GREEDY = [c for c in BALANCED if c not in NARROW + WIDE]
 
 def using(candidates, greedy=True):
     candidates = candidates + GREEDY * greedy
-    return patch.dict(EFFORTS, balanced=replace(EFFORTS["balanced"], candidates=candidates))
+    efforts = _candidates.EFFORTS  # through the module, since a worker gets copies of globals
+    return patch.dict(efforts, balanced=replace(efforts["balanced"], candidates=candidates))
 
 
 def reshaped(change):
