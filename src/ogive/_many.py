@@ -14,8 +14,7 @@ from ._threads import n_threads
 
 # Data sets are read a window at a time, since joblib alone would run ahead of a slow consumer and
 # pile up its results. A window starts at FIRST per worker, and doubles within these limits.
-FIRST, MOST, MOST_BYTES = 2, 256, 2**28
-BATCH = 2  # data sets per message; joblib's own larger batches leave workers idle as a window ends
+FIRST, MOST, MOST_BYTES = 2, 64, 2**28
 
 
 class FitResult(NamedTuple):
@@ -68,7 +67,7 @@ def fit_many(
     jobs = -1 if on_cluster else workers
     threads = 1 if on_cluster else local // workers
     results = _results(
-        Parallel(jobs, backend, return_as="generator", batch_size=BATCH),
+        Parallel(jobs, backend, return_as="generator"),
         workers,
         template,
         pairs,
