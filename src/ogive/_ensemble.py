@@ -122,12 +122,16 @@ class Ensemble:
         }
         return Outcome(target, attributes)
 
+    def _far_more(self, rows: Rows) -> bool:
+        """Whether there are far more rows than are held as features."""
+        return len(rows.y) > FAR_MORE * self.effort.held_rows
+
     def _units(self, rows: Rows) -> Units:
         units = plain_units(rows, self.columns)
         if not units.scaling.labels:
             return units
         # Only wide and very large members read ripples, and the largest tables have neither.
-        ripples = RIPPLE_ROWS <= len(rows.y) <= FAR_MORE * self.effort.held_rows
+        ripples = len(rows.y) >= RIPPLE_ROWS and not self._far_more(rows)
         basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends, ripples)
         return replace(units, basis=basis, centre=float(np.median(rows.y)))
 
@@ -148,12 +152,12 @@ class Ensemble:
             return self._run(held, [(CONSTANT, None)])
         candidates = screened(effort.candidates, first, self.runner, self.rng)
         candidates = [self._grown(c, BASE_ROWS, len(first.y), first) for c in candidates]
-        if n > FAR_MORE * effort.held_rows:
+        if self._far_more(rows):
             candidates = self._scouts(candidates, first)
         entries = self._run(first, [(c, None) for c in candidates], least=2)
         if n > len(first.y) and not self.runner.should_stop():
             ranked = sorted(entries, key=lambda entry: -entry.fit.score)
-            kept = ranked[: effort.n_kept // (1 + (n > FAR_MORE * effort.held_rows))]
+            kept = ranked[: effort.n_kept // (2 if self._far_more(rows) else 1)]
             larger = self._widened(ranked, len(first.y), len(held.y), effort.n_grown)
             entries = self._run(held, larger + _resumed(kept, RESUMED_ROUNDS)) or entries
         return self._streamed(entries, rows, units, widen=True)
@@ -179,7 +183,7 @@ class Ensemble:
         larger = (
             self._widened(best, effort.held_rows, n, (effort.n_grown + 2) // 3) if widen else []
         )
-        kept = best[: effort.n_streamed if n > FAR_MORE * effort.held_rows else effort.n_kept]
+        kept = best[: effort.n_streamed if self._far_more(rows) else effort.n_kept]
         sample = replace(self.sample, stream=units.stream(rows))
         return self._run(sample, _resumed(kept, STREAMED_ROUNDS) + larger) or entries
 

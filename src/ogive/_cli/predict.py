@@ -31,8 +31,8 @@ PARTS = ("predicted", "lower", "upper")
 
 def run(args: Namespace) -> int:
     column, paths = _models(args.model)
-    if not column:
-        ogive.load(args.model)  # so that swapped arguments are reported as such
+    # A lone model is read before the table, so that swapped arguments are reported as such.
+    lone = None if column else ogive.load(args.model)
     check_output(args.output, args.table, args.model, args.model / GROUP_INDEX, *paths.values())
     check_ending(args.output, "", ".csv", ".tsv", ".txt", ".xlsx")
     table = Table(args)
@@ -42,7 +42,7 @@ def run(args: Namespace) -> int:
     answers: dict[str, Array] = {}
     frame: dict[Any, Any] = {}
     for label in dict.fromkeys(labels.tolist()).keys() & paths.keys():
-        model, rows = ogive.load(paths[label]), np.flatnonzero(labels == label)
+        model, rows = lone or ogive.load(paths[label]), np.flatnonzero(labels == label)
         X = _inputs(table, model, frame).iloc[rows]
         _mention_new_categories(X, model, table.lines[rows])
         values = np.reshape(
