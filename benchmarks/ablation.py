@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import ogive
-from ogive import _candidates, _ensemble, datasets
+from ogive import _averaging, _candidates, datasets
 from ogive._basis import RAW
 from ogive._candidates import BALANCED
 from ogive._narrow import Narrow
@@ -59,7 +59,7 @@ SWITCHES = {
         reshaped(lambda a: replace(a, bend="nothing")) + [c for c in WIDE if not c.bent]
     ),
     "Greedy members": lambda: using(NARROW + WIDE, greedy=False),
-    "Averaging": lambda: patch.object(_ensemble, "averaging_weights", only_the_best),
+    "Averaging": lambda: patch.object(_averaging, "averaging_weights", only_the_best),
     "The paper's network": lambda: using([c for c in NARROW if not c.architecture.n_units] + WIDE),
 }
 

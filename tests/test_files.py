@@ -12,7 +12,7 @@ import pytest
 from reference import assert_close, estimators, messy
 
 import ogive
-from ogive import _files
+from ogive import _format
 
 DATA = Path(__file__).with_name("data")
 COLUMNS, y = messy()
@@ -90,7 +90,7 @@ def test_a_damaged_file_gets_a_clear_error(data, message):
 
 
 def test_an_oversized_file_is_refused_before_it_is_unpacked(monkeypatch):
-    monkeypatch.setitem(_files.MAX_BYTES, "arrays.bin", 100)
+    monkeypatch.setitem(_format.MAX_BYTES, "arrays.bin", 100)
     with pytest.raises(ValueError, match="the limit is 100"):
         ogive.loads(SAVED)
 

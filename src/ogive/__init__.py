@@ -4,7 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from ._config import __version__, get_include, show_config
-from ._files import dumps, load, loads, save
+from ._files import load, save
+from ._format import dumps, loads
 from ._least_squares import least_squares
 from ._model import Model
 from ._network import Network

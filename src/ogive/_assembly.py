@@ -10,7 +10,7 @@ import numpy as np
 from . import _checks
 from ._basis import Basis, plain_basis
 from ._graph import ONE, Builder, Graph, chained, selected
-from ._noise import measure_noise
+from ._residuals import measure_noise
 from ._rows import Rows, observations
 from ._sample import Fit, Sample, Stream, fixed_fit
 from ._scaling import Scaling, centre_and_scale, make_scaling, rounded
@@ -103,11 +103,17 @@ def _relevance(fit: Fit, sample: Sample, owner: Array, n_columns: int) -> Array:
     return squares
 
 
-def usual_limits(y: Array) -> tuple[tuple[float, float], float]:
-    """The limits and the margin of a Target."""
+class Limits(NamedTuple):
+    """As in Target."""
+
+    limits: tuple[float, float]
+    margin: float
+
+
+def usual_limits(y: Array) -> Limits:
     low, high = float(y.min()), float(y.max())
     reach = FREE_RANGES * (high - low)
-    return (low - reach, high + reach), FREE_RANGES / (FREE_RANGES + 0.5)
+    return Limits((low - reach, high + reach), FREE_RANGES / (FREE_RANGES + 0.5))
 
 
 def assemble(
@@ -116,25 +122,21 @@ def assemble(
     sample: Sample,
     fits: Sequence[Fit],
     weights: Array,
-    limits: tuple[tuple[float, float], float],
+    limits: Limits,
     rng: np.random.Generator,
 ) -> Target:
     """The Laplace step, the noise and the columns' relevance for a weighted average."""
-    members, n = [], len(sample.y)
+    members, n, owner = [], len(sample.y), units.scaling.origin[sample.column]
     fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(units.graph.n_inputs)
     for fit, weight in zip(fits, weights.tolist(), strict=True):
-        directions, own = fit.laplace(
-            rng, min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS)
-        )
+        n_draws = min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS)
+        directions, own = fit.laplace(rng, n_draws)
         draws = directions.clip(-1e30, 1e30).astype(np.float32)
         members.append(Member(fit.name, weight, float(fit.evidence), fit.reads, fit.graph, draws))
         fitted += weight * fit.fitted
         leverages += weight * own.clip(0, MAX_LEVERAGE)
-        squares += weight * _relevance(
-            fit, sample, units.scaling.origin[sample.column], len(squares)
-        )
-    noise = measure_noise(
-        replace(sample, stream=None), fitted, leverages, units.centre, units.scale
-    )
+        squares += weight * _relevance(fit, sample, owner, len(squares))
+    held = replace(sample, stream=None)
+    noise = measure_noise(held, fitted, leverages, units.centre, units.scale)
     relevance = squares / (squares.sum() or 1.0)
     return Target(name, units.graph, members, units.centre, units.scale, *limits, noise, relevance)

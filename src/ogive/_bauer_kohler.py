@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from . import _checks, _grid
-from ._assembly import Outcome, assemble, constant_fit, plain_units
+from ._assembly import Limits, Outcome, assemble, constant_fit, plain_units
 from ._estimator import Estimator
 from ._network import ACTIVATIONS
 from ._rows import Rows
@@ -137,9 +137,8 @@ class BauerKohlerRegressor(Estimator):
             # scipy's methods hold the GIL, so the candidates need processes. The largest go first.
             n_jobs = runner.threads if len(shapes) * n_iterations > PARALLEL_ITERATIONS else 1
             seed, job = int(rng.integers(2**63)), delayed(fit_candidate)
-            results = Parallel(n_jobs)(job(shape, sample, search, seed) for shape in shapes[::-1])[
-                ::-1
-            ]
+            results = Parallel(n_jobs)(job(shape, sample, search, seed) for shape in shapes[::-1])
+            results.reverse()
             best = int(np.argmin(np.nan_to_num([test for *_, test in results], nan=np.inf)))
             chosen, (weights, n_iter, _, test_error) = shapes[best], results[best]
             fit = as_fit(chosen, weights, test_error, sample, search)
@@ -152,7 +151,7 @@ class BauerKohlerRegressor(Estimator):
             fit = constant_fit(sample)
 
         reach = truncation * units.scale
-        limits = (units.centre - reach, units.centre + reach), 0.0
+        limits = Limits((units.centre - reach, units.centre + reach), margin=0.0)
         target = assemble(name, units, sample, [fit], np.ones(1), limits, rng)
         attributes = {
             "architecture_": {key: value for key, value in chosen.items() if key != "n_weights"},

@@ -17,6 +17,8 @@ Candidate = Narrow | Wide | GreedyMember
 
 # Nats in favour of a constant or a line, since one of many other members will beat them by chance.
 CONSTANT_CREDIT, LINE_CREDIT = 12.0, 8.0
+CAPACITY_POWER = 0.2  # a member's weights grow as the rows to this power
+VERY_LARGE = 3  # times the held rows
 EACH_OWN = Sharing(0.3, 0.3, 0.3, 0.1)
 EACH_SPARSE = Sharing(0.0, 0.1, 0.02, 0.04)
 
@@ -125,12 +127,21 @@ class Effort:
     held_rows: int  # on which the best go on, beside larger versions of themselves
     n_kept: int  # of the best
     n_grown: int  # of the larger versions
-    capacity: float  # a member grows to at most capacity * rows ^ 0.2 weights
-    n_streamed: int  # of the best after that, which go on with all the rows
+    n_streamed: int  # of the best after that, which go on with all of a very large table
+    n_regrown: int  # of their larger versions
+    capacity: float
+
+    def most_weights(self, n_rows: int) -> float:
+        """That a member grows to."""
+        return self.capacity * n_rows**CAPACITY_POWER
+
+    def is_very_large(self, n_rows: int) -> bool:
+        """Whether a wide member, which takes only the held rows, can no longer compete."""
+        return n_rows > VERY_LARGE * self.held_rows
 
 
 EFFORTS = {
-    "fast": Effort(FAST, 1000, 5000, 2, 1, 40, 1),
-    "balanced": Effort(BALANCED, 1200, 10_000, 8, 3, 70, 2),
-    "best": Effort(BEST, 1500, 16_000, 24, 12, 100, 8),
+    "fast": Effort(FAST, 1000, 5000, 2, 1, 1, 1, capacity=40),
+    "balanced": Effort(BALANCED, 1200, 10_000, 8, 3, 2, 1, capacity=70),
+    "best": Effort(BEST, 1500, 16_000, 24, 12, 8, 4, capacity=100),
 }

@@ -90,12 +90,11 @@ def integer(value: Any, name: str, least: int, most: float = math.inf) -> int:
 
 
 def positive(value: Any, name: str, allow_zero: bool = False) -> float:
-    if not isinstance(value, Real) or not (
-        0 < float(value) < math.inf or (allow_zero and value == 0)
-    ):
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (0 < number < math.inf or (allow_zero and number == 0)):
         kind = "a finite number, zero or above" if allow_zero else "a finite number above zero"
         raise ValueError(f"{name} is {value!r}, but it must be {kind}")
-    return float(value)
+    return number
 
 
 def one_of(value: Any, name: str, options: Collection[Any]) -> Any:

@@ -72,9 +72,8 @@ def shapes_for(dictionary: str, activation: str, degree: int) -> list[Shape]:
         "basis": {"auto": powers, "power": powers, "cosine": [COSINE], "step": [STEP]},
     }
     suitable = options[_checks.one_of(dictionary, "dictionary", options)]
-    return suitable[
-        _checks.one_of(activation, f"with dictionary={dictionary!r}, activation", suitable)
-    ]
+    _checks.one_of(activation, f"with dictionary={dictionary!r}, activation", suitable)
+    return suitable[activation]
 
 
 @dataclass(frozen=True)

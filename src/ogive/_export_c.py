@@ -8,9 +8,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ._files import PathLike, model_of, replacing
+from ._files import PathLike, replacing
 from ._graph import Graph
-from ._model import Model
+from ._model import Model, model_of
 
 
 def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ._config import __version__
-from ._files import PathLike, model_of, replacing
+from ._files import PathLike, replacing
 from ._graph import ONE, Graph, Layer
+from ._model import model_of
 from ._typing import Array
 
 OPSET, IR_VERSION = 17, 8

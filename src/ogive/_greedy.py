@@ -110,9 +110,8 @@ class GreedyRegressor(Estimator):
 
     def summary(self) -> str:
         """The fitted sum, then the noise and the inputs' importance, as text."""
-        fits = zip(
-            self._model.targets, *map(self._for_each_target, ("intercept_", "terms_")), strict=True
-        )
+        targets, own = self._model.targets, self._for_each_target
+        fits = zip(targets, own("intercept_"), own("terms_"), strict=True)
         sums = ["\n    ".join([f"{t.name} = {b:.4g}", *map(str, terms)]) for t, b, terms in fits]
         return "\n\n".join([*sums, super().summary()])
 
@@ -124,9 +123,8 @@ class GreedyRegressor(Estimator):
         movable = self.dictionary != "basis" and not shapes[0].is_step
         suitable = UPDATES if movable else UPDATES[:-1]
         reason = f"with dictionary={self.dictionary!r} and activation={self.activation!r}, update"
-        return shapes, suitable[-1] if update == "auto" else _checks.one_of(
-            update, reason, suitable
-        )
+        chosen = suitable[-1] if update == "auto" else update
+        return shapes, _checks.one_of(chosen, reason, suitable)
 
     def _runner(self) -> Runner:
         self._choices()

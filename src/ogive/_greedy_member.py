@@ -61,13 +61,13 @@ class GreedyMember:
     def _start(self, sample: Sample, rng: np.random.Generator, control: Control) -> State:
         features = sample.read(sample.up_to(LINEAR, self.inputs))
         d = features.shape[1]
-        search: RidgeSearch | ProductSearch = RidgeSearch(
-            shapes_for("ridge", "auto", 1), QUICK, rng
-        )
-        if self.dictionary == "product":
-            if d > MAX_PRODUCT_INPUTS:
-                raise FloatingPointError("there are too many inputs")
+        search: RidgeSearch | ProductSearch
+        if self.dictionary == "ridge":
+            search = RidgeSearch(shapes_for("ridge", "auto", 1), QUICK, rng)
+        elif d <= MAX_PRODUCT_INPUTS:
             search = ProductSearch([COSINE, hinge(1)], features, d, None)
+        else:
+            raise FloatingPointError("there are too many inputs")
         weight = sample.weight / sample.weight.mean()
         greedy = Greedy(features, sample.y, weight, search, "refit", None, 1, control.should_stop)
         stage = by_penalty(greedy, sample.count, PENALTY, MAX_TERMS)[-1]

@@ -52,10 +52,8 @@ class Greedy:
             if not found.gain > 0:
                 return
             relaxed = self.update in ("relaxed", "correlation")
-            stage = self._solved(
-                [*stage.terms, *self._normalised([found.term])], stage if relaxed else None
-            )
-            stage = self.refitted(stage)
+            terms = [*stage.terms, *self._normalised([found.term])]
+            stage = self.refitted(self._solved(terms, stage if relaxed else None))
             yield stage
 
     def refitted(self, stage: Stage, effort: int = 1) -> Stage:
@@ -69,9 +67,8 @@ class Greedy:
         rows = max(ROWS_PER_WEIGHT * p * effort, LEAST_ROWS, len(self.y) // 16)
         problem = Squares(*data, 1.0, np.array([p]), self.threads, curvature_rows=rows)
         method, steps = ("lm", LM_STEPS) if p <= MAX_LM_WEIGHTS else ("L-BFGS-B", LBFGS_STEPS)
-        weights = problem.minimise(
-            graph.weights, method, effort * steps, REFIT_TOLERANCE / effort**2
-        ).x
+        tolerance = REFIT_TOLERANCE / effort**2
+        weights = problem.minimise(graph.weights, method, effort * steps, tolerance).x
         moved = self._solved(self._normalised(with_weights(stage.terms, weights)), None)
         return moved if moved.error < stage.error else stage
 

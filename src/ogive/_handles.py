@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _core
-from ._files import model_of
+from ._model import model_of
 from ._network import Network
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from . import _checks
 from ._assembly import Outcome
 from ._candidates import EFFORTS
-from ._ensemble import Ensemble, Warm
+from ._ensemble import Warm, fit_ensemble
 from ._estimator import Estimator
 from ._rows import Rows
 from ._runner import Runner
@@ -91,7 +91,7 @@ class HierarchicalRegressor(Estimator):
         rng: np.random.Generator,
     ) -> Outcome:
         warm = self._last_fit(name, columns) if self.warm_start else None
-        return Ensemble(columns, EFFORTS[self.effort], runner, rng).fit(name, rows, warm)
+        return fit_ensemble(name, rows, columns, EFFORTS[self.effort], runner, rng, warm)
 
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):

@@ -128,11 +128,6 @@ class Model:
     def _predictors(self) -> list[_core.Predictor]:
         return [_core.Predictor(graph.core, graph.weights) for graph in self.graphs]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from . import _files
-
-        return _files.loads, (_files.dumps(self),)
-
     def __repr__(self) -> str:
         return f"<ogive.Model of {[t.name for t in self.targets]} on {len(self.columns)} columns>"
 
@@ -168,3 +163,11 @@ class Model:
 
     def _stacked(self, results: list[Array]) -> Array:
         return results[0] if self.flat else np.stack(results, axis=1)
+
+
+def model_of(model: Any) -> Model:
+    """A Model, or the one behind a fitted estimator."""
+    found = getattr(model, "model_", model)
+    if not isinstance(found, Model):
+        raise TypeError(f"expected an ogive.Model or a fitted ogive estimator, but got {model!r}")
+    return found

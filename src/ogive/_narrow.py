@@ -16,7 +16,8 @@ from ._typing import Array
 # MacKay's noise estimate takes one row for each determined weight, which overfits small samples.
 ROWS_PER_WEIGHT = 1.5
 STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}  # between updates
-SETTLED_NATS_PER_ROW = 2e-4  # a round that moves the evidence by less is the last
+# A round is the last if it moves the evidence by less than this, for each row up to a limit.
+SETTLED_NATS_PER_ROW, SETTLED_ROWS = 2e-4, 5000
 # Laplace's evidence treats the learned variances as known, and sees only one of the many
 # equivalent minima. These nats correct it, for each variance in use and each determined weight.
 # The credit levels off, since members with very many weights overfit in ways that it also misses.
@@ -97,12 +98,12 @@ class Narrow:
             graph,
             out["fitted"][:n].copy(),
             draw,
-            out["evidence"],
-            out["evidence"] + correction,
-            out["noise"],
-            gamma.sum(),
-            unevenness(precisions, sample),
-            State(graph, scales, out["noise"]),
+            evidence=out["evidence"],
+            score=out["evidence"] + correction,
+            noise=out["noise"],
+            n_determined=gamma.sum(),
+            unevenness=unevenness(precisions, sample),
+            state=State(graph, scales, out["noise"]),
         )
 
     def _run(
@@ -139,7 +140,7 @@ class Narrow:
             damping=1.0,
             count=count,
             tails=self.tails,
-            tolerance=SETTLED_NATS_PER_ROW * min(count, 5000),
+            tolerance=SETTLED_NATS_PER_ROW * min(count, SETTLED_ROWS),
             rows_per_weight=ROWS_PER_WEIGHT,
             settled=resumed,
             descend=None if control.solver == "lm" else _descent(graph, X, y, control),
@@ -151,9 +152,8 @@ def _widened(old: State, normals: Graph) -> State:
 
     New neurons take the old ones' learned scales, so they start on the inputs that matter.
     """
-    new = State(
-        replace(normals, weights=normals.weights.copy()), np.empty(len(normals.weights)), old.noise
-    )
+    weights = normals.weights.copy()
+    new = State(replace(normals, weights=weights), np.empty_like(weights), old.noise)
     place = list(range(1 + normals.n_inputs))  # of each old value among the new
     graphs = (
         old.graph,

@@ -57,9 +57,8 @@ def wild_cells(x: Array) -> Array:
         last = np.arange(n - 1 - most, n - 1)
         gaps = (side[last + 1] - side[last]) / (side[last] - side[most])
         code = (side[last + 1] == side[-1]) & (last < n - 2)
-        apart = np.where(
-            code, gaps > CODE_RANGES, (gaps > WILD_RANGES) & (n - 1 - last <= _most(n))
-        )
+        few = n - 1 - last <= _most(n)
+        apart = np.where(code, gaps > CODE_RANGES, few & (gaps > WILD_RANGES))
         bounds.append(side[last[apart.argmax()]] if apart.any() else np.inf)
     return (x > bounds[0]) | (x < -bounds[1])
 
@@ -79,12 +78,8 @@ def gross_errors(
     errors, y = np.zeros(len(rows.y), bool), rows.y
     counts = np.unique(y, return_counts=True)[1]
     # Rare events among equal targets, as with claims or 0/1 labels, are the signal.
-    if (
-        len(y) < LEAST_ROWS
-        or rows.counted
-        or not len(units.basis.kind)
-        or counts.max() >= len(y) / 2
-    ):
+    rare_events = rows.counted or counts.max() >= len(y) / 2
+    if rare_events or len(y) < LEAST_ROWS or not len(units.basis.kind):
         return errors
     runner = Runner(runner.threads)  # no deadline may let an error in
 
@@ -97,11 +92,9 @@ def gross_errors(
     (fit,) = runner.map([partial(robust.fit, sample, rng)])
     if fit is None:
         return errors
-    fitted = (
-        fit.fitted
-        if len(y) <= n_rows
-        else units.predict(fit.reads, fit.graph, rows.X, runner.threads)
-    )
+    fitted = fit.fitted
+    if len(y) > n_rows:
+        fitted = units.predict(fit.reads, fit.graph, rows.X, runner.threads)
     residuals = y / units.scale - units.centre / units.scale - fitted
     groups = _apart(np.abs(residuals), y)
     if not groups:

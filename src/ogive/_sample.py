@@ -97,16 +97,14 @@ def fixed_fit(
     For its uncertainty, the prior is taken to be as wide as the weights that were found.
     """
     fitted = graph(sample.features)[:, 0]
-    precisions = (
-        sample.weight / max(noise, LEAST_NOISE) * (np.arange(len(fitted)) < (n_rows or len(fitted)))
-    )
+    precisions = sample.weight / max(noise, LEAST_NOISE)
+    precisions[n_rows or len(fitted) :] = 0
     n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
     scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
 
     def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
-        for loosening in 1e-3 ** np.arange(
-            6
-        ):  # until rounding leaves the posterior positive definite
+        # Rounding can leave a very sharp posterior short of positive definite.
+        for loosening in 1e-3 ** np.arange(6):
             with suppress(FloatingPointError):
                 data = graph, sample.features, sample.y, precisions * loosening, scales
                 directions, leverages = laplace(*data, rng, n_draws)

@@ -58,16 +58,9 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
     def emit(
         values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)
     ) -> None:
+        low, high = ((end / 2 - centre / 2) / (scale / 2) for end in ends)
         outputs.extend(values)
-        described.append(
-            (
-                source - 1,
-                label,
-                centre,
-                scale,
-                *((end / 2 - centre / 2) / (scale / 2) for end in ends),
-            )
-        )
+        described.append((source - 1, label, centre, scale, low, high))
 
     for source, x, column in zip(builder.inputs, X.T, columns, strict=True):
         known = x[~np.isnan(x)]
@@ -76,13 +69,8 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
             if scale:
                 weights = np.array([-centre / scale, 1 / scale]) / FAR
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)
-                emit(
-                    builder.add("fill", bounded, FAR),
-                    column.name,
-                    centre,
-                    scale,
-                    (known.min(), known.max()),
-                )
+                filled = builder.add("fill", bounded, FAR)
+                emit(filled, column.name, centre, scale, (known.min(), known.max()))
         elif len(known):
             codes, counts = np.unique(known, return_counts=True)
             matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])

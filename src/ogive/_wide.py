@@ -71,9 +71,8 @@ class Wide:
             fit = GUIDE.fit(held, rng, replace(control, solver="lm"))
             for _ in range(BENT_PASSES if state is None else 1):
                 bend = fit.graph.weights[-1]
-                fit = self._fit(
-                    held, _straightened(held, bend, fit.fitted), bend, rng, control, state
-                )
+                straight = _straightened(held, bend, fit.fitted)
+                fit = self._fit(held, straight, bend, rng, control, state)
                 state = fit.state
         later = _held_out(fit.graph, fit.reads, sample, fit.noise, control)
         return replace(fit, evidence=fit.evidence + later, score=fit.score + later)
@@ -112,24 +111,20 @@ class Wide:
 
         output = builder.add(graph.layers[0].activation, values, unwhiten(graph.weights))
         member = builder.build(output, n_frozen=len(builder.layers) - 1)
-        evidence = out["evidence"]
         additive_in_use = np.sum(log_direct > 0.5 * np.log(out["noise"] / len(design)))
         in_use = 2 * np.sum(log_scales > LIVE_LOG_SCALE) + additive_in_use
-        n_determined = out["gamma"].sum()
-        score = evidence - PARAMETER_PRICE * in_use
-        fitted, noise = out["fitted"], out["noise"]
         return Fit(
             self.name,
             reads,
             member,
-            fitted,
+            out["fitted"],
             draw,
-            evidence,
-            score,
-            noise,
-            n_determined,
-            unevenness(out["precisions"], sample),
-            widths.best,
+            evidence=out["evidence"],
+            score=out["evidence"] - PARAMETER_PRICE * in_use,
+            noise=out["noise"],
+            n_determined=out["gamma"].sum(),
+            unevenness=unevenness(out["precisions"], sample),
+            state=widths.best,
         )
 
 
@@ -188,16 +183,13 @@ def _expand(
     """
     log_scales, bends, log_amplitudes, log_direct, log_noise = widths.parts(widths.best)
     values = [ONE, *(1 + np.searchsorted(reads, widths.direct)).tolist()]
-    bent = builder.graft(bend_graph(bends), (1 + np.searchsorted(reads, widths.linear)).tolist())[
-        1:
-    ]
+    linear = (1 + np.searchsorted(reads, widths.linear)).tolist()
+    _, *bent = builder.graft(bend_graph(bends), linear)
     squares = [builder.add("power", [z], 1.0, 2)[0] for z in bent]
     inputs = widths.bent(bends, widths.inputs).T
     n, direct_scales = len(inputs), np.r_[1, np.exp(log_direct)[widths.group]]
-    maps, columns = (
-        [np.diag(direct_scales)],
-        [np.ones((1, n)), widths.features * direct_scales[1:, None]],
-    )
+    maps = [np.diag(direct_scales)]
+    columns = [np.ones((1, n)), widths.features * direct_scales[1:, None]]
     count = min(3 * n // 2, int(CENTRES * n**CENTRES_POWER))
     for scale, log_amplitude in zip(np.exp(log_scales), log_amplitudes, strict=True):
         points = inputs * scale

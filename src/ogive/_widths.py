@@ -1,5 +1,6 @@
 """Choosing a wide member's widths by the evidence in csrc/wide.hpp."""
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -34,24 +35,17 @@ class Widths:
         self.blocks = np.array_split(np.arange(n), -(-n // spec.block_rows))[:N_BLOCKS]
         self.precisions, self.left_out = sample.weight, np.zeros(n)
         self.bends = bend_graph(np.zeros(d))
+        sharpness = np.log(spec.start) + scales * np.log(spec.ratio) - 0.5 * np.log(d + 2)
         starts_and_bounds = [
-            (
-                np.repeat(
-                    np.log(spec.start) + scales * np.log(spec.ratio) - 0.5 * np.log(d + 2), d
-                ),
-                -9,
-                3,
-            ),
-            (np.zeros(d), -3, 3),
-            (-3.0 * scales, -12, 9),
-            (0.5 * np.log(0.1 / d * KIND_VARIANCE[self.kind]), -10, 2),
-            (np.array([-3.0]), -18, 1),
+            (np.repeat(sharpness, d), -9, 3),  # log scales
+            (np.zeros(d), -3, 3),  # bends
+            (-3.0 * scales, -12, 9),  # log amplitudes
+            (0.5 * np.log(0.1 / d * KIND_VARIANCE[self.kind]), -10, 2),  # log additive scales
+            (np.array([-3.0]), -18, 1),  # log noise
         ]
         starts, lows, highs = zip(*starts_and_bounds, strict=True)
         sizes = [len(start) for start in starts]
-        self.slices = [
-            slice(end - size, end) for size, end in zip(sizes, np.cumsum(sizes), strict=True)
-        ]
+        self.slices = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
         self.bounds = Bounds(np.repeat(lows, sizes), np.repeat(highs, sizes))
         self.best, self.lowest = np.concatenate(starts) if start is None else start, np.inf
 

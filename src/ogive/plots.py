@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._files import model_of
+from ._model import model_of
 from ._structure_plot import draw_structure
 from ._tables import Column
 from ._target import Member
