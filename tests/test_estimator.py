@@ -129,6 +129,15 @@ def test_rows_of_weight_zero_are_as_if_removed(estimator):
     np.testing.assert_array_equal(predictions(estimator, *padded), predictions(estimator))
 
 
+def test_each_target_can_have_its_own_weights():
+    X, y, _, _ = table()
+    Y, weights = np.c_[y, y**2], np.c_[np.ones(len(y)), np.arange(len(y)) % 3]
+    model = HierarchicalRegressor("fast")
+    together = model.fit(X, Y, weights).predict(X)
+    alone = [model.fit(X, *own).predict(X) for own in zip(Y.T, weights.T, strict=True)]
+    np.testing.assert_array_equal(together.T, alone)
+
+
 def test_only_the_ratios_of_weights_matter(estimator):
     weight = np.linspace(0.5, 2, len(y))
     scaled = predictions(estimator, sample_weight=1e6 / 3 * weight)

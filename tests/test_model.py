@@ -1,12 +1,13 @@
 import subprocess
 import sys
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 from reference import assert_close, messy, table
 
-from ogive import HierarchicalRegressor
+from ogive import HierarchicalRegressor, dumps, loads
 
 
 def test_intervals_cover_as_they_claim():
@@ -59,6 +60,18 @@ def test_the_optimum_is_found_among_numbers_and_categories():
     assert best.inputs == {"a": pytest.approx(0.4, abs=0.01), "colour": "blue", "id": None}
     assert best.prediction == pytest.approx(1, abs=0.01)
     assert model.optimum("min").inputs["a"] == pytest.approx(frame.a.min())
+
+
+def test_a_switch_stays_on_or_off_and_a_date_stays_a_date():
+    k = np.arange(60)
+    frame = pd.DataFrame({"on": k % 2 == 0, "day": pd.date_range("2024-01-01", periods=60)})
+    y = frame.on - ((k - 20) / 26.3) ** 2
+    model = loads(dumps(HierarchicalRegressor("fast").fit(frame, y)))
+    best = model.optimum().inputs
+    assert best["on"] == 1
+    assert abs(best["day"] - datetime(2024, 1, 21)) < timedelta(days=1)
+    assert set(model.columns[0].spread(np.linspace(0, 1, 9))) == {0, 1}
+    assert model.sobol_indices().first_order[0] == pytest.approx(0.25 / y.var(ddof=0), abs=0.02)
 
 
 def test_a_network_and_a_loaded_model_need_no_scikit_learn_or_pandas(tmp_path):

@@ -43,6 +43,17 @@ def test_effects_lie_in_their_bands(model):
         plots.EffectsDisplay.from_estimator(model, ["nothing"])
 
 
+def test_effects_show_dates_as_dates_and_a_switch_as_two_points():
+    k = np.arange(60)
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60), "on": k % 2 == 0})
+    model = ogive.HierarchicalRegressor("fast").fit(frame, k / 60 + frame.on)
+    display = plots.EffectsDisplay.from_estimator(model, ["day", "on"])
+    display.figure_.canvas.draw()
+    days, switch = ([text.get_text() for text in ax.get_xticklabels()] for ax in display.axes_)
+    assert "Feb" in days
+    assert switch == ["0", "1"]
+
+
 def test_importance_is_sorted(model):
     ax = plots.ImportanceDisplay.from_estimator(model.model_).ax_
     assert ax.get_yticklabels()[0].get_text() == "colour"

@@ -1,7 +1,6 @@
 """What the three scikit-learn estimators share: reading tables, and answering from a Model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -53,38 +52,35 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         X : array or data frame of shape (n_rows, n_columns)
             NaN is a gap. A frame's text and categorical columns are categories.
         y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
-        sample_weight : array of shape (n_rows,), optional
+        sample_weight : array of shape (n_rows,) or (n_rows, n_targets), optional
             A row of weight zero is left out. Only ratios matter, unless inputs and target
             have so few values that rows repeat by chance: then weights are counts.
         """
         runner, seed = self._runner(), _checks.generator(self.random_state).integers(2**63)
         names, Y, flat = _tables.targets(y)
-        weight = None if sample_weight is None else _checks.row_weights(sample_weight, len(Y))
-        columns, values = _tables.describe(X, len(Y), None if weight is None else weight > 0)
+        weights = _target_weights(sample_weight, Y)
+        counted = np.any([np.ones(len(Y), bool) if w is None else w > 0 for w in weights], axis=0)
+        columns, values = _tables.describe(X, counted)
         if len(columns) > MAX_INPUTS:
             raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_INPUTS:,}")
         if max(Y.max(), -Y.min()) > MAX_TARGET:
             raise ValueError(f"y reaches {np.abs(Y).max():.3g}, and the limit is {MAX_TARGET}")
 
-        outcomes, deadline = [], runner.deadline
+        outcomes = []
         with serial_blas():
-            for k, (name, target) in enumerate(zip(names, Y.T, strict=True)):
-                runner.deadline = runner.started + (deadline - runner.started) * (k + 1) / len(
-                    names
-                )
+            for k, (name, target, weight) in enumerate(zip(names, Y.T, weights, strict=True)):
+                runner.allow((k + 1) / len(names))
                 rng = np.random.default_rng(seed)
                 rows = distinct_rows(values, target, weight, rng)
                 outcomes.append(self._fit_target(name, rows, columns, runner, rng))
-                del rows
+                del rows  # a copy of the table
 
-        counted = np.ones(len(Y), bool) if weight is None else weight > 0
         for outcome in outcomes:
             counted[outcome.attributes.get("outliers_", [])] = False
-        columns = [_with_range(c, x[counted]) for c, x in zip(columns, values.T, strict=True)]
+        columns = [c.measured(x[counted]) for c, x in zip(columns, values.T, strict=True)]
         named = _tables.names_of(_tables.as_frame(X)) is not None
-        self._publish(
-            Model(columns, [outcome.target for outcome in outcomes], named, flat), outcomes
-        )
+        targets = [outcome.target for outcome in outcomes]
+        self._publish(Model(columns, targets, named, flat), outcomes)
         return self
 
     def _publish(self, model: Model, outcomes: Sequence[Outcome]) -> None:
@@ -152,10 +148,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return tags
 
 
-def _with_range(column: Column, x: Array) -> Column:
-    known = x[~np.isnan(x)]
-    if not len(known):
-        return column
-    middle = np.partition(known, len(known) // 2)[len(known) // 2]
-    typical = middle if column.categories is None else 0
-    return replace(column, low=float(known.min()), typical=float(typical), high=float(known.max()))
+def _target_weights(sample_weight: Any, Y: Array) -> list[Array | None]:
+    """Each target's sample weights."""
+    if sample_weight is None:
+        return [None] * Y.shape[1]
+    weights = _checks.numbers(sample_weight, "sample_weight")
+    if weights.shape == Y.shape and Y.shape[1] > 1:
+        return [_checks.row_weights(own, len(Y)) for own in weights.T]
+    return [_checks.row_weights(weights, len(Y))] * Y.shape[1]

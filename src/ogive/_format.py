@@ -194,8 +194,10 @@ class _Reader:
         categories = entry["categories"]
         if categories is not None:
             categories = tuple(_typed(label, str) for label in _typed(categories, list))
-        numbers = (_number(entry[key]) for key in ("low", "typical", "high"))
-        return Column(_typed(entry["name"], str), categories, *numbers)
+        low, typical, high = (_number(entry[key]) for key in ("low", "typical", "high"))
+        two_valued, dated = (_typed(entry[key], bool) for key in ("two_valued", "dated"))
+        name = _typed(entry["name"], str)
+        return Column(name, categories, low, typical, high, two_valued, dated)
 
     def model(self, header: dict[str, Any]) -> Model:
         columns = [self.column(column) for column in header["columns"]]

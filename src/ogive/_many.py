@@ -93,11 +93,8 @@ def _keyed(
     targets = [target] if isinstance(target, str) else list(target)
     for name in group, *targets:
         _checks.one_of(name, "group" if name == group else "target", frame.columns)
-    rows: dict[Any, list[int]] = {}
-    for row, (key, gap) in enumerate(
-        zip(frame[group].to_list(), frame[group].is_null().to_list(), strict=True)
-    ):
-        rows.setdefault(None if gap or key != key else key, []).append(row)
+    cells = zip(frame[group].to_list(), frame[group].is_null().to_list(), strict=True)
+    rows = _tables.positions(None if gap or key != key else key for key, gap in cells)
 
     def split(part: Any) -> tuple[Any, Any]:
         y = part[target] if isinstance(target, str) else part.select(targets)

@@ -63,15 +63,11 @@ class Model:
         noisy = _checks.one_of(kind, "kind", ("observation", "mean")) == "observation"
         X = self.encode(X)
         means = self._each("predict", X, n_jobs)
-        parts = list(zip(self.targets, means, self._stds(X, means, noisy, n_jobs), strict=True))
+        stds = self._stacked(self._stds(X, means, noisy, n_jobs))
 
         def bound(score: float) -> Array:
-            return self._stacked(
-                [
-                    mean + std * (t.noise.quantile(score) if noisy else score)
-                    for t, mean, std in parts
-                ]
-            )
+            scores = [t.noise.quantile(score) if noisy else score for t in self.targets]
+            return self._stacked(means) + stds * scores
 
         score = NormalDist().inv_cdf((1 - level) / 2)
         return bound(score), bound(-score)
@@ -89,8 +85,8 @@ class Model:
     ) -> "SobolIndices":
         """Each column's share of the prediction's variance, alone and with its interactions.
 
-        The columns vary independently: uniformly over their training range or categories or,
-        if X is given, as they do in X. `n_samples` must be a power of two.
+        The columns vary independently: uniformly over their training range, categories or two
+        values or, if X is given, as they do in X. `n_samples` must be a power of two.
         """
         from ._sensitivity import sobol_indices
 
@@ -101,7 +97,8 @@ class Model:
     ) -> "Optimum":
         """Where the prediction is at its "max" or "min", within each column's training range.
 
-        That may be a corner far from any row, so look at its standard deviation.
+        A column that had just two values is held to those. The result may be a corner far from
+        any row, so look at its standard deviation.
         """
         from ._optimum import optimum
 
@@ -154,9 +151,8 @@ class Model:
                 continue
             filled = np.repeat(X[rows], N_GUESSES, axis=0)
             filled[:, j] = np.resize(self.columns[j].spread(shares), len(filled))
-            for mean, std, own in zip(
-                means, stds, self._each("predict", filled, n_jobs), strict=True
-            ):
+            guesses = self._each("predict", filled, n_jobs)
+            for mean, std, own in zip(means, stds, guesses, strict=True):
                 changes = own.reshape(-1, N_GUESSES) - mean[rows, None]
                 std[rows] = np.hypot(std[rows], np.hypot.reduce(changes, axis=1) / N_GUESSES**0.5)
         return stds

@@ -1,5 +1,6 @@
 """Where a fitted model's prediction is greatest or least."""
 
+from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ N_POINTS, N_CLIMBS = 2048, 8  # random points that are screened, and the best th
 class Optimum(NamedTuple):
     """The inputs by column name, the prediction there, and the standard deviation of a new run."""
 
-    inputs: dict[str, float | str | None]
+    inputs: dict[str, float | str | datetime | None]
     prediction: float
     std: float
 
@@ -28,7 +29,7 @@ def optimum(model: "Model", goal: str, random_state: RandomState) -> Optimum:
     columns, (target,) = model.columns, model.targets
     factor = sign / (target.scale or 1.0)
     lows = np.array([column.low for column in columns])
-    spans = np.array([(c.high - c.low) * (c.categories is None) for c in columns])
+    spans = np.array([(c.high - c.low) * (c.choices is None) for c in columns])
 
     def cost(shares: Array, start: Array) -> tuple[float, Array]:
         row = np.where(spans > 0, lows + spans * shares, start)[None]
@@ -36,14 +37,14 @@ def optimum(model: "Model", goal: str, random_state: RandomState) -> Optimum:
         return factor * (model.predict(row)[0] - target.centre), factor * slopes
 
     def climb(start: Array) -> Array:
-        """The numbers follow the gradient, and then each category is tried in turn."""
+        """The numbers follow the gradient, and then each choice is tried in turn."""
         shares, box = (start - lows) / np.where(spans > 0, spans, np.inf), Bounds(0, 1)
         shares = minimize(cost, shares, (start,), "L-BFGS-B", jac=True, bounds=box).x
         row = np.where(spans > 0, lows + spans * shares, start)
         for j, column in enumerate(columns):
-            if column.categories:
-                rows = np.tile(row, (len(column.categories), 1))
-                rows[:, j] = np.arange(len(rows))
+            if (choices := column.choices) is not None:
+                rows = np.tile(row, (len(choices), 1))
+                rows[:, j] = choices
                 row = rows[np.argmin(sign * model.predict(rows))]
         return row
 
@@ -54,8 +55,5 @@ def optimum(model: "Model", goal: str, random_state: RandomState) -> Optimum:
         peaks = np.array([climb(climb(start)) for start in starts])
     best = peaks[np.argmin(sign * model.predict(peaks))]
     (prediction,), (std,) = model.predict(best[None], return_std=True)
-    inputs = {
-        c.name: x if c.categories is None else c.categories[int(x)] if c.categories else None
-        for c, x in zip(columns, best.tolist(), strict=True)
-    }
+    inputs = {c.name: c.decode(x) for c, x in zip(columns, best.tolist(), strict=True)}
     return Optimum(inputs, float(prediction), float(std))

@@ -20,13 +20,18 @@ class Runner:
     ) -> None:
         self.threads, self.solver, self.verbose = threads, solver, verbose
         self.started = time.monotonic()
-        self.deadline = math.inf if max_time is None else self.started + max_time
+        self._max_time = math.inf if max_time is None else max_time
         self._cancelled = False
+        self.allow(1)
+
+    def allow(self, share: float) -> None:
+        """Set the deadline at this share of `max_time` after the start."""
+        self._deadline = self.started + share * self._max_time
 
     def should_stop(self) -> bool:
         if self._cancelled:
             raise CancelledError
-        return time.monotonic() > self.deadline
+        return time.monotonic() > self._deadline
 
     def say(self, message: str) -> None:
         if self.verbose:

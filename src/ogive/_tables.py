@@ -1,10 +1,11 @@
 """From arrays and data frames to one numeric array: NaN for a gap, and a code for each category."""
 
+import functools
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ MAX_CATEGORIES = 100  # per column; the rarer ones are pooled with the gaps
 IDENTIFIER_SHARE = 0.5
 # Text is a damaged numeric column if at least this share of its cells are numbers.
 NUMERIC_SHARE = 0.6
+EPOCH, DAY = datetime(1970, 1, 1), 86_400  # in UTC; in seconds
 _WHOLE = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 _TRUTHS = {"true": "1", "false": "0"}
 
@@ -33,6 +35,10 @@ class Column:
         first, and anything else counts as a gap. Empty for text that identifies rows.
     low, typical, high : float
         The least, median and greatest value or code in the data.
+    two_valued : bool
+        Whether it holds numbers that are all `low` or `high`, as a switch does.
+    dated : bool
+        Whether its numbers are days since 1970.
     """
 
     name: str
@@ -40,12 +46,41 @@ class Column:
     low: float = 0.0
     typical: float = 0.0
     high: float = 0.0
+    two_valued: bool = False
+    dated: bool = False
+
+    @property
+    def choices(self) -> Array | None:
+        """The only values that it can take in the numeric array, or None for a whole range."""
+        if self.categories is not None:
+            return np.arange(max(len(self.categories), 1), dtype=float)
+        return np.array([self.low, self.high]) if self.two_valued else None
 
     def spread(self, shares: Array) -> Array:
-        """Values at these shares of the way through the range, or through the categories."""
-        if self.categories is None:
+        """Values at these shares of the way through the range, or through the choices."""
+        if (choices := self.choices) is None:
             return self.low * (1 - shares) + self.high * shares
-        return np.minimum(np.floor(shares * len(self.categories)), len(self.categories) - 1)
+        return choices.take((shares * len(choices)).astype(int), mode="clip")
+
+    def decode(self, value: float) -> float | str | datetime | None:
+        """A value of the numeric array as the data would have it. An identifier has none."""
+        if self.categories is not None:
+            return self.categories[int(value)] if self.categories else None
+        return EPOCH + timedelta(seconds=round(value * DAY)) if self.dated else value
+
+    def measured(self, x: Array) -> "Column":
+        """The same column, with the range of these values."""
+        known = x[~np.isnan(x)]
+        if not len(known):
+            return self
+        low, high = float(known.min()), float(known.max())
+        if self.categories is not None:
+            return replace(self, low=low, high=high)
+        two_valued = low < high and not np.any((low < known) & (known < high))
+        known.partition(middle := len(known) // 2)
+        return replace(
+            self, low=low, typical=float(known[middle]), high=high, two_valued=two_valued
+        )
 
 
 def as_frame(X: Any) -> Any:
@@ -67,6 +102,14 @@ def names_of(frame: Any) -> list[str] | None:
     return [str(name) for name in frame.columns] if named else None
 
 
+def positions(keys: Iterable[Any]) -> dict[Any, list[int]]:
+    """The rows that have each key, in order of first appearance."""
+    rows = defaultdict(list)
+    for row, key in enumerate(keys):
+        rows[key].append(row)
+    return dict(rows)
+
+
 def targets(y: Any) -> tuple[list[str], Array, bool]:
     """The targets' names, their values as rows by targets, and whether y is one-dimensional."""
     if y is None:
@@ -83,11 +126,11 @@ def targets(y: Any) -> tuple[list[str], Array, bool]:
     return names_of(as_frame(y)) or [f"y{k}" for k in range(values.shape[1])], values, False
 
 
-def describe(X: Any, n_rows: int, counted: Array | None) -> tuple[list[Column], Array]:
+def describe(X: Any, counted: Array) -> tuple[list[Column], Array]:
     """The columns of training data, and its values. Only `counted` rows define categories."""
     frame = as_frame(X)
     values = _two_dimensional(X) if frame is None else frame
-    if len(values) != n_rows:
+    if len(values) != (n_rows := len(counted)):
         raise ValueError(f"X has {len(values)} rows and y has {n_rows}, but they must be equal")
     if not values.shape[1]:
         raise ValueError(
@@ -99,7 +142,7 @@ def describe(X: Any, n_rows: int, counted: Array | None) -> tuple[list[Column], 
         return columns, values
     names = names_of(frame) or [f"x{j}" for j in range(frame.shape[1])]
     series = list(frame.iter_columns())
-    columns = [Column(name, _categories(s, counted)) for name, s in zip(names, series, strict=True)]
+    columns = [_column(name, s, counted) for name, s in zip(names, series, strict=True)]
     return columns, _encode_series(series, columns, len(frame))
 
 
@@ -116,17 +159,16 @@ def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
                 f"X lacks the column(s) {missing} that the model was fitted on. "
                 f"It has {list(found)}"
             )
-        return _encode_series(
-            [frame.get_column(found[c.name]) for c in columns], columns, len(frame)
-        )
+        series = [frame.get_column(found[column.name]) for column in columns]
+        return _encode_series(series, columns, len(frame))
     if values.shape[1] != len(columns):
         raise ValueError(
             f"X has {values.shape[1]} features, but ogive is expecting {len(columns)} features "
             "as input, as in the fit"
         )
-    return (
-        values if frame is None else _encode_series(list(frame.iter_columns()), columns, len(frame))
-    )
+    if frame is None:
+        return values
+    return _encode_series(list(frame.iter_columns()), columns, len(frame))
 
 
 def _two_dimensional(X: Any) -> Array:
@@ -164,9 +206,9 @@ def numeric(series: Any) -> Array:
 
     dtype = series.dtype
     if dtype in (nw.Date, nw.Datetime):
-        return numeric(series.dt.timestamp("ms")) / 86_400_000
+        return numeric(series.dt.timestamp("ms")) / (1000 * DAY)
     if dtype == nw.Duration:
-        return numeric(series.dt.total_milliseconds()) / 86_400_000
+        return numeric(series.dt.total_milliseconds()) / (1000 * DAY)
     if (dtype.is_numeric() or dtype == nw.Boolean) and (cells := series.to_numpy()).dtype != object:
         return cells.astype(float, copy=False)
     values = np.full(len(series), np.nan)
@@ -196,15 +238,17 @@ def days(text: str) -> float | None:
         moment = datetime.fromisoformat(text)
     except ValueError:
         return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / 86_400
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / DAY
 
 
 def label(cell: Any) -> str | None:
     """A cell as text, or None for a gap. A value has one spelling, whether or not it has been
     through a file: True and 1.0 read as 1, and a date has no midnight."""
-    if cell != cell:
-        return None
-    text = str(cell).strip()
+    return None if cell != cell else _spelling(str(cell).strip())
+
+
+@functools.lru_cache(2**12)
+def _spelling(text: str) -> str | None:
     whole = _WHOLE.fullmatch(text)
     return whole[1] or whole[2] if whole else _TRUTHS.get(text.lower(), text) or None
 
@@ -214,17 +258,23 @@ def _labels(series: Any) -> list[str | None]:
     return [None if gap else label(cell) for cell, gap in cells]
 
 
-def _categories(series: Any, counted: Array | None) -> tuple[str, ...] | None:
+def _column(name: str, series: Any, counted: Array) -> Column:
     import narwhals.stable.v2 as nw
 
     dtype = series.dtype
-    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
-        return None
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
+        return Column(name)
     declared = dtype in (nw.Categorical, nw.Enum)
-    if not declared and any(isinstance(cell, date) for cell in series.head(100).to_list()):
-        return None
+    if dtype in (nw.Date, nw.Datetime) or (
+        not declared and any(isinstance(cell, date) for cell in series.head(100).to_list())
+    ):
+        return Column(name, dated=True)
+    return Column(name, _categories(series, counted, declared))
+
+
+def _categories(series: Any, counted: Array, declared: bool) -> tuple[str, ...] | None:
     labels = np.array(_labels(series), dtype=object)
-    counts = Counter(labels if counted is None else labels[counted])
+    counts = Counter(labels[counted])
     del counts[None]
     numbers = [count for label, count in counts.items() if is_number(label)]
     if not declared and sum(numbers) >= NUMERIC_SHARE * counts.total():

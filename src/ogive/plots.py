@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from . import _checks
 from ._model import model_of
 from ._structure_plot import draw_structure
+from ._summary import shown
 from ._tables import Column
 from ._target import Member
 from ._typing import Array
@@ -84,9 +85,9 @@ class _Errors(_Display):
         return cls(_checks.vector(y_true, "y", len(predictions)), predictions, name).plot(ax)
 
     def _scatter(self, ax: Any, x: Array, y: Array) -> None:
-        shown = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]
-        alpha = np.clip(12 / np.sqrt(len(shown)), 0.15, 0.8)
-        ax.scatter(x[shown], y[shown], s=14, color=COLOUR, alpha=alpha, linewidths=0)
+        rows = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]
+        alpha = np.clip(12 / np.sqrt(len(rows)), 0.15, 0.8)
+        ax.scatter(x[rows], y[rows], s=14, color=COLOUR, alpha=alpha, linewidths=0)
 
 
 class PredictionDisplay(_Errors):
@@ -144,17 +145,12 @@ class EffectsDisplay(_Display):
             features = [j for j in ranked if j in places][:MOST_PANELS]
         chosen, curves = [places[_checks.one_of(key, "a feature", places)] for key in features], []
         for j in chosen:
-            column = model.columns[j]
-            x = (
-                np.arange(min(len(column.categories), MOST_CATEGORIES))
-                if column.categories
-                else column.spread(np.linspace(0, 1, N_STEPS))
-            )
+            column, steps = model.columns[j], np.linspace(0, 1, N_STEPS)
+            x = column.spread(steps) if column.choices is None else column.choices[:MOST_CATEGORIES]
             rows = np.tile([c.typical for c in model.columns], (len(x), 1))
             rows[:, j] = x
-            curves.append(
-                np.array([x, model.predict(rows), *model.predict_interval(rows, level, "mean")])
-            )
+            low, high = model.predict_interval(rows, level, "mean")
+            curves.append(np.array([x, model.predict(rows), low, high]))
         return cls([model.columns[j] for j in chosen], curves, model.targets[0].name).plot(ax)
 
     def _shape(self) -> tuple[int, int]:
@@ -168,30 +164,31 @@ class EffectsDisplay(_Display):
         ax.set_axis_off()
         grid = ax.get_subplotspec().subgridspec(*self._shape())
         self.axes_: list[Any] = []
-        for k, (column, (x, mean, low, high)) in enumerate(
-            zip(self.columns, self.curves, strict=True)
-        ):
+        for k, (column, curve) in enumerate(zip(self.columns, self.curves, strict=True)):
             panel = ax.figure.add_subplot(grid[k], sharey=self.axes_[0] if k else None)
             panel.spines[["top", "right"]].set_visible(False)
-            if column.categories:
-                panel.errorbar(
-                    x,
-                    mean,
-                    [mean - low, high - mean],
-                    fmt="o",
-                    color=COLOUR,
-                    ecolor=PALE,
-                    elinewidth=5,
-                )
-                labels = [_text(label) for label in column.categories[: len(x)]]
-                slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 22 else {}
-                panel.set_xticks(x, labels, **slant)
-                panel.set_xlim(-0.5, len(x) - 0.5)
-            else:
-                panel.fill_between(x, low, high, color=PALE, linewidth=0)
-                panel.plot(x, mean, color=COLOUR)
+            (_draw_curve if column.choices is None else _draw_choices)(panel, column, *curve)
             panel.set(xlabel=_text(column.name), ylabel="" if k % 3 else _text(self.name))
             self.axes_.append(panel)
+
+
+def _draw_curve(ax: Any, column: Column, x: Array, mean: Array, low: Array, high: Array) -> None:
+    ax.fill_between(x, low, high, color=PALE, linewidth=0)
+    ax.plot(x, mean, color=COLOUR)
+    if column.dated:  # matplotlib too counts days from 1970
+        from matplotlib import dates
+
+        ax.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=5))
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+
+
+def _draw_choices(ax: Any, column: Column, x: Array, mean: Array, low: Array, high: Array) -> None:
+    places, reach = np.arange(len(x)), [mean - low, high - mean]
+    ax.errorbar(places, mean, reach, fmt="o", color=COLOUR, ecolor=PALE, elinewidth=5)
+    labels = [_text(shown(column.decode(value))) for value in x.tolist()]
+    slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 22 else {}
+    ax.set_xticks(places, labels, **slant)
+    ax.set_xlim(-0.5, len(x) - 0.5)
 
 
 @dataclass
@@ -225,7 +222,7 @@ class ImportanceDisplay(_Display):
 
 @dataclass
 class StructureDisplay(_Display):
-    """One member's layers. A line is as heavy as its weight, and red if that is negative."""
+    """One member's layers. A line's weight is drawn relative to the others into its column."""
 
     member: Member
     input_names: Sequence[str]  # one for each feature that it reads
@@ -253,5 +250,6 @@ class StructureDisplay(_Display):
             ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name)
         )
         ax.set_title(
-            f"{self.member.name}, weight {self.member.weight:.0%}\n(red is negative)", fontsize=10
+            f"{self.member.name}, weight {self.member.weight:.0%}\n(red is negative; widths compare within a column)",
+            fontsize=10,
         )

@@ -10,6 +10,7 @@ import pytest
 from reference import messy
 
 import ogive
+from ogive._cli import main
 
 FORMULA, MARKUP = "=1+cmd|x", "<script>$a_{$</script>"
 FIT = "fit", "t.csv", "--target", "y", "--effort", "fast"
@@ -38,6 +39,21 @@ def test_rows_with_no_target_and_gross_errors_are_named_by_line(run, frame):
     text = run(*FIT, "--folds", 0)
     assert "no y: line 5." in text
     assert "gross errors: line 12." in text
+
+
+def test_a_row_that_lacks_one_target_still_counts_for_the_other(run, frame):
+    frame.assign(z=frame.y.where(frame.index % 2 == 0)).to_csv("t.csv", index=False)
+    flags = "--folds", 2, "--json"
+    both = json.loads(run("report", *FIT[1:], "--target", "z", *flags))["targets"]
+    alone = json.loads(run(*FIT, "--ignore", "z", *flags))["targets"]
+    assert both["y"]["cross_validation"] == pytest.approx(alone["y"]["cross_validation"])
+    assert both["z"]["cross_validation"]["r2"] > 0.5
+
+
+def test_a_table_after_a_list_of_names_gets_a_hint(capsys):
+    with pytest.raises(SystemExit):
+        main(["fit", "--target", "y", "t.csv"])
+    assert "Name it first" in capsys.readouterr().err
 
 
 def test_holding_out_whole_groups_shows_what_random_folds_hide(run):
@@ -102,6 +118,7 @@ def test_export_writes_what_the_library_would(run):
         ((*FIT, "-o", "./t.csv"), "is an input"),
         (("report", *FIT[1:], "-o", "t.csv"), "is an input"),
         ((*FIT, "-o", "no/m.ogive"), "does not exist"),
+        ((*FIT, "-o", "results.csv"), "should end in .ogive"),
         ((*FIT, "--folds", 1), "--folds is 1"),
         (("predict", "t.csv", "t.csv"), "not a valid ogive model"),
         (("export", "t.csv", "-o", "m.rs"), "'.c', '.onnx'"),
@@ -129,5 +146,7 @@ def test_truths_codes_and_dates_mean_the_same_in_python_and_in_files(run):
     for table in "t.csv", "t.xlsx":
         out = pd.read_csv(io.StringIO(run("predict", "python.ogive", table)))
         np.testing.assert_allclose(out.y_predicted, y, atol=0.01)
+    run("predict", "python.ogive", "t.xlsx", "-o", "out.xlsx")
+    pd.testing.assert_frame_equal(pd.read_excel("out.xlsx").iloc[:, :3], pd.read_excel("t.xlsx"))
     run(*FIT, "--categorical", "rig", "--folds", 0, "-o", "command.ogive")
     assert np.std(ogive.load("command.ogive").predict(pd.read_csv("t.csv")) - y) < 0.4

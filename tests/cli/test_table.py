@@ -3,8 +3,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from ogive._cli import numerals
 from ogive._cli.arguments import parser
-from ogive._cli.study import read_data
+from ogive._cli.data import read_data
 from ogive._cli.table import Table
 
 CLEAN = "size,kind,y\n1.5,a,1200.25\n,b,-2\n3,a,0.5\n4.25,b,7\n"
@@ -72,13 +73,24 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
             ["--missing", "broken"],
         ),
         (CLEAN + "Total,,1205.75\n", "--skip-footer 1", ["--skip-footer", "1"]),
+        (CLEAN.replace("y\n", "y\nmm,,kg\n"), "line 2 has 'mm'", ["--skip-lines", "2"]),
     ],
-    ids=["encoding", "no header", "stray word", "totals"],
+    ids=["encoding", "no header", "stray word", "totals", "units"],
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, message, flags):
     with pytest.raises(ValueError, match=message):
         read(content)
     pd.testing.assert_frame_equal(read(content, *flags), read(CLEAN))
+
+
+@pytest.mark.parametrize("mark", numerals.MARKS)
+def test_a_whole_column_is_read_as_each_cell_alone_would_be(mark):
+    rng = np.random.default_rng(0)
+    cells = ["".join(rng.choice(list("0123456789.,-+eE "), k % 7)) for k in range(5000)]
+    for cell in cells:
+        alone = np.nan if numerals.is_gap(cell) else numerals.readings(cell)[mark == ","]
+        expected = [1] if alone is None else [1, alone]
+        np.testing.assert_array_equal(numerals.leading_values(["1", cell], mark), expected, cell)
 
 
 def test_thousands_or_decimals_is_never_guessed(read):

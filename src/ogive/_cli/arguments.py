@@ -2,13 +2,17 @@
 
 import argparse
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .._config import __version__
+
+SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if message.endswith("required: table"):
+            message += ". Name it first, since --target and the like take every word after them"
         self.exit(2, f"ogive: error: {message} (see {self.prog} --help)\n")
 
 
@@ -73,33 +77,16 @@ def _table(command: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="of a workbook")
     add("--header-row", type=int, metavar="N", help="the line with the names, counting from 1")
     add("--no-header", action="store_true", help="there are no names: call the columns 1, 2, ...")
+    add("--skip-lines", **SEVERAL, type=int, metavar="N", help="to leave out, such as units")
     add("--skip-footer", type=int, metavar="N", help="leave out the last N rows")
-    add(
-        "--missing",
-        nargs="+",
-        action="extend",
-        default=[],
-        metavar="TEXT",
-        help="cells to read as gaps",
-    )
+    add("--missing", **SEVERAL, metavar="TEXT", help="cells to read as gaps")
 
 
 def _fitting(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    for flag, purpose in [
-        ("--target", "the column or columns to predict"),
-        ("--ignore", "columns to leave out"),
-        ("--categorical", "columns whose numbers are only labels"),
-    ]:
-        add(
-            flag,
-            nargs="+",
-            action="extend",
-            default=[],
-            required=flag == "--target",
-            metavar="NAME",
-            help=purpose,
-        )
+    add("--target", **SEVERAL, required=True, metavar="NAME", help="the columns to predict")
+    add("--ignore", **SEVERAL, metavar="NAME", help="columns to leave out")
+    add("--categorical", **SEVERAL, metavar="NAME", help="columns whose numbers are only labels")
     add("--weight", metavar="NAME", help="a column of sample weights")
     add(
         "--cv-group",

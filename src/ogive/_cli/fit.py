@@ -6,25 +6,30 @@ import re
 from argparse import Namespace
 from typing import Any
 
-import numpy as np
-
 import ogive
 
 from .._files import replacing
 from .._summary import shown
-from .output import GROUP_INDEX, check_output, listed, on_terminal, print_json
-from .study import Data, Study, make_estimator, read_data
+from .._tables import positions
+from .data import Data, read_data
+from .output import GROUP_INDEX, abridged, check_output, listed, on_terminal, print_json
+from .study import Study, make_estimator
 from .table import Table
+
+# Endings that show a wish for something other than a model, and may well name a file to keep.
+NOT_MODELS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".html", ".c", ".onnx")
 
 
 def run(args: Namespace) -> int:
     check_output(args.output, args.table, folder=bool(args.group))
+    if args.output and not args.group and args.output.suffix.lower() in NOT_MODELS:
+        raise ValueError(f"--output is the saved model, so {args.output} should end in .ogive")
     table = Table(args)
     data, kept, notes = read_data(table, args)
     if args.group:
         column = table.find(args.group)
-        labels = np.array([label or "" for label in table.labels(column)])[kept]
-        return _by_group(args, data, column, labels, notes)
+        labels = table.labels(column)
+        return _by_group(args, data, column, [labels[row] or "" for row in kept], notes)
     study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
     if args.output:
         ogive.save(study.fitted, args.output)
@@ -35,19 +40,15 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _by_group(args: Namespace, data: Data, column: str, labels: Any, notes: list[str]) -> int:
-    parts = {
-        label: (data.rows(np.flatnonzero(labels == label)), None)
-        for label in dict.fromkeys(labels.tolist())
-    }
+def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes: list[str]) -> int:
+    parts = {label: (data.rows(rows), None) for label, rows in positions(labels).items()}
     template = Study(make_estimator(args), args.folds)
     results: dict[str, Any] = {}
     files, failed = {}, []
     if args.output:
         args.output.mkdir(exist_ok=True)
-    for label, study, error in ogive.fit_many(
-        template, parts, n_jobs=args.jobs, progress=on_terminal()
-    ):
+    fits = ogive.fit_many(template, parts, n_jobs=args.jobs, progress=on_terminal())
+    for label, study, error in fits:
         if error:
             failed.append(f"{label!r}: {error}")
             results[label] = {"error": str(error)}
@@ -92,12 +93,7 @@ def _text(study: Study) -> str:
     for name, result in results["targets"].items():
         for end in "maximum", "minimum":
             best = result[end]
-            place = ", ".join(
-                f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"][:12]
-            )
-            more = ", ..." * (len(results["inputs"]) > 12)
-            lines.append(
-                f"Predicted {end} of {name}: {shown(best['prediction'])} +- "
-                f"{shown(best['std'], 2)}\n  at {place}{more}"
-            )
+            value = f"{shown(best['prediction'])} +- {shown(best['std'], 2)}"
+            place = [f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"]]
+            lines += [f"Predicted {end} of {name}: {value}", f"  at {abridged(place, 12)}"]
     return "\n".join(lines)

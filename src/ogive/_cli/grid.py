@@ -15,8 +15,15 @@ PROBE_LINES = 200
 WORKBOOKS, UNREADABLE = (".xlsx", ".xlsm"), (".xls", ".ods", ".numbers", ".parquet")
 
 
-class Exact(str):
-    """A workbook's number, whose decimal mark is not in doubt."""
+class Typed(str):
+    """The text of a workbook's number, truth or date, which a new workbook gets back as it was."""
+
+    value: Any
+
+    def __new__(cls, value: Any) -> "Typed":
+        text = super().__new__(cls, value)
+        text.value = value
+        return text
 
 
 class Row(NamedTuple):
@@ -67,9 +74,8 @@ def _split(text: str, separator: str, strict: bool = False) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = [Row(reader.line_num, cells) for cells in reader if "".join(cells).strip()]
     if strict and rows and rows[-1].cells[-1].count("\n") > 1:
-        raise csv.Error(
-            f"one that opens after line {rows[-2].line if len(rows) > 1 else 0} never closes"
-        )
+        line = rows[-2].line if len(rows) > 1 else 0
+        raise csv.Error(f"one that opens after line {line} never closes")
     return rows
 
 
@@ -85,9 +91,9 @@ def _separator(text: str) -> str:
         # A tab before the last of several numbers is only one more blank.
         blanks = separator == "\t" and re.search(r"\d  +-?\d", text)
         regular = width > 1 and share > 0.5 and not blanks
-        return regular and separator != " ", share * (
-            regular and (separator != " " or len(rows[0].cells) >= width or share > 0.9)
-        )
+        if regular and separator == " ":
+            return False, share * (len(rows[0].cells) >= width or share > 0.9)
+        return regular, share * regular
 
     return max(SEPARATORS, key=merit)
 
@@ -109,10 +115,8 @@ def _workbook(path: Path, sheet: str | None) -> list[Row]:
 
 def _sheet(sheet: Any) -> list[Row]:
     def text(value: Any) -> str:
-        return Exact(value) if type(value) in (int, float) else "" if value is None else str(value)
+        return "" if value is None else value if isinstance(value, str) else Typed(value)
 
-    rows = (
-        Row(line, [*map(text, cells)])
-        for line, cells in enumerate(sheet.iter_rows(values_only=True), 1)
-    )
+    lines = enumerate(sheet.iter_rows(values_only=True), 1)
+    rows = (Row(line, [*map(text, cells)]) for line, cells in lines)
     return [row for row in rows if "".join(row.cells).strip()]

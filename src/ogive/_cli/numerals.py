@@ -3,29 +3,20 @@
 import functools
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress, takewhile
+
+import numpy as np
 
 from .._tables import label
-from .grid import Exact
+from .._typing import Array
+from .grid import Typed
 
-GAPS = frozenset(
-    [
-        "",
-        "?",
-        "-",
-        "--",
-        "\N{EN DASH}",
-        "\N{EM DASH}",
-        ".",
-        "na",
-        "n/a",
-        "n.a.",
-        "#n/a",
-        "nan",
-        "null",
-        "none",
-        "<na>",
-    ]
-)
+_BLANKS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+GAPS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>"}
+MARKS = ".,"
+PROBE_CELLS = 20
 _TIDY = str.maketrans(
     {
         "\N{MINUS SIGN}": "-",
@@ -56,11 +47,35 @@ def is_code(cell: str) -> bool:
 
 def readings(cell: str) -> tuple[float | None, float | None]:
     """A cell's value with a decimal point and with a decimal comma, or None where it has none."""
-    return (float(cell),) * 2 if isinstance(cell, Exact) else _readings(cell)
+    if isinstance(cell, Typed) and isinstance(cell.value, int | float):
+        return float(cell.value), float(cell.value)
+    return _readings(cell)
 
 
 def is_number(cell: str) -> bool:
     return readings(cell) != (None, None)
+
+
+def leading_values(cells: Sequence[str], mark: str) -> Array:
+    """The cells' values with this decimal mark, up to the first that has none. A gap is NaN."""
+    if (plain := _plain_values(cells, mark)) is not None:
+        return plain
+    values = (math.nan if is_gap(cell) else readings(cell)[MARKS.index(mark)] for cell in cells)
+    return np.array(list(takewhile(lambda value: value is not None, values)), float)
+
+
+def _plain_values(cells: Sequence[str], mark: str) -> Array | None:
+    """The same, many times faster, if they are written as programs write them."""
+    plain = re.compile(rf"[-+0-9eE {mark}]*")
+    if not all(is_gap(cell) or plain.fullmatch(cell) for cell in cells[:PROBE_CELLS]):
+        return None
+    filled = [not is_gap(cell) for cell in cells]
+    numerals, values = list(compress(cells, filled)), np.full(len(cells), np.nan)
+    if plain.fullmatch("".join(numerals)):
+        with suppress(ValueError):
+            values[filled] = [float(numeral.replace(mark, ".")) for numeral in numerals]
+            return None if np.isinf(values).any() else values
+    return None
 
 
 @functools.lru_cache(2**16)

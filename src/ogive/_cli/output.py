@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from .. import _checks
+from .grid import Typed
 from .numerals import is_number
 
 GROUP_INDEX = "groups.json"  # in the folder of a fit by group: the column, and each value's file
@@ -24,9 +25,8 @@ def check_output(output: Path | None, *inputs: Path, folder: bool = False) -> No
     if not output.resolve().parent.is_dir():
         raise ValueError(f"cannot write {output}: the folder {output.parent} does not exist")
     if output.exists() and output.is_dir() != folder:
-        raise ValueError(
-            f"--output must be a {'folder' if folder else 'file'}, but {output} is not"
-        )
+        kind = "folder" if folder else "file"
+        raise ValueError(f"--output must be a {kind}, but {output} is not")
 
 
 def check_ending(output: Path | None, *endings: str) -> None:
@@ -34,12 +34,12 @@ def check_ending(output: Path | None, *endings: str) -> None:
         _checks.one_of(output.suffix.lower(), "the ending of --output", endings)
 
 
+def abridged(items: Any, most: int) -> str:
+    return ", ".join(map(str, items[:most])) + ", ..." * (len(items) > most)
+
+
 def listed(lines: Any) -> str:
-    return (
-        f"line{'s' * (len(lines) > 1)} "
-        + ", ".join(map(str, lines[:10]))
-        + ", ..." * (len(lines) > 10)
-    )
+    return f"line{'s' * (len(lines) > 1)} {abridged(lines, 10)}"
 
 
 def on_terminal() -> bool:
@@ -56,16 +56,11 @@ def write_csv(file: TextIO, rows: Iterable[Sequence[Any]], separator: str, mark:
     def cell(value: Any) -> str:
         if not isinstance(value, str):
             return "" if value is None else repr(value).replace(".", mark)
-        risky = (
-            value.lstrip(" ").startswith(FORMULA_STARTS)
-            and value.strip("- ")
-            and not is_number(value)
-        )
-        return "'" + value if risky else value
+        formula = value.lstrip(" ").startswith(FORMULA_STARTS)
+        return "'" + value if formula and value.strip("- ") and not is_number(value) else value
 
-    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(
-        map(cell, row) for row in rows
-    )
+    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+    writer.writerows(map(cell, row) for row in rows)
 
 
 def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
@@ -79,6 +74,8 @@ def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
     sheet = book.create_sheet("predictions")
 
     def cell(value: Any) -> Any:
+        if isinstance(value, Typed):
+            return value.value
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))

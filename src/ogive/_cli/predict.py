@@ -1,9 +1,13 @@
 """ogive predict"""
 
 import json
+import math
 import sys
 from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +16,7 @@ import numpy as np
 import ogive
 
 from .._files import replacing
+from .._tables import positions
 from .._typing import Array
 from .grid import WORKBOOKS
 from .numerals import is_number
@@ -27,6 +32,8 @@ from .output import (
 from .table import Table
 
 PARTS = ("predicted", "lower", "upper")
+MOST_EXACT = 1e15  # past which a whole number would lose digits, so it stays text
+Kinds = tuple[tuple[str, bool], ...]  # columns, and whether each holds numbers
 
 
 def run(args: Namespace) -> int:
@@ -36,35 +43,35 @@ def run(args: Namespace) -> int:
     check_output(args.output, args.table, args.model, args.model / GROUP_INDEX, *paths.values())
     check_ending(args.output, "", ".csv", ".tsv", ".txt", ".xlsx")
     table = Table(args)
-    labels = np.array(
-        [label or "" for label in table.labels(table.find(column))] if column else [""] * len(table)
-    )
-    answers: dict[str, Array] = {}
-    frame: dict[Any, Any] = {}
-    for label in dict.fromkeys(labels.tolist()).keys() & paths.keys():
-        model, rows = lone or ogive.load(paths[label]), np.flatnonzero(labels == label)
-        X = _inputs(table, model, frame).iloc[rows]
-        _mention_new_categories(X, model, table.lines[rows])
-        values = np.reshape(
-            [model.predict(X), *model.predict_interval(X, args.level)], (3, len(rows), -1)
-        )
-        for k, target in enumerate(model.targets):
-            for part, own in zip(PARTS, values[:, :, k], strict=True):
-                answers.setdefault(f"{target.name}_{part}", np.full(len(table), np.nan))[rows] = own
-    unknown = ~np.isin(labels, list(paths))
-    if unknown.all():
+    labels = table.labels(table.find(column)) if column else [None] * len(table)
+    groups = positions(label or "" for label in labels)
+    if groups.keys().isdisjoint(paths):
         raise ValueError(f"no value in column {column!r} has a model in {args.model}")
-    if unknown.any():
-        print(
-            f"ogive: no model for the {column!r} of {listed(table.lines[unknown])}, left blank",
-            file=sys.stderr,
-        )
-    _write(
-        args,
-        table,
-        {name: [None if v != v else v for v in a.tolist()] for name, a in answers.items()},
-    )
+
+    @cache  # groups mostly read their columns alike
+    def frame(kinds: Kinds) -> Any:
+        return table.frame(dict(kinds)).reindex(range(len(table)))
+
+    answers: dict[str, Array] = defaultdict(lambda: np.full(len(table), np.nan))
+    unknown = []
+    for label, rows in groups.items():
+        if label not in paths:
+            unknown += rows
+            continue
+        model = lone or ogive.load(paths[label])
+        X = _encoded(model, table, frame, rows)
+        parts = [model.predict(X), *model.predict_interval(X, args.level)]
+        for k, target in enumerate(model.targets):
+            for part, values in zip(PARTS, parts, strict=True):
+                answers[f"{target.name}_{part}"][rows] = values.reshape(len(rows), -1)[:, k]
+    if unknown:
+        _warn(f"no model for the {column!r} of {listed(table.lines[sorted(unknown)])}, left blank")
+    _write(args, table, answers)
     return 0
+
+
+def _warn(message: str) -> None:
+    print("ogive:", message, file=sys.stderr)
 
 
 def _models(path: Path) -> tuple[str | None, dict[str, Path]]:
@@ -73,60 +80,53 @@ def _models(path: Path) -> tuple[str | None, dict[str, Path]]:
         return None, {"": path}
     try:
         index = json.loads((path / GROUP_INDEX).read_text())
-        return str(index["column"]), {
-            key: path / Path(name).name for key, name in index["files"].items()
-        }
+        files = {key: path / Path(name).name for key, name in index["files"].items()}
+        return str(index["column"]), files
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"{path / GROUP_INDEX} is damaged: {error}") from None
 
 
-def _inputs(table: Table, model: ogive.Model, cache: dict[Any, Any]) -> Any:
-    """The table in a model's columns. Groups mostly share theirs, so frames are cached."""
+def _encoded(
+    model: ogive.Model, table: Table, frame: Callable[[Kinds], Any], rows: list[int]
+) -> Array:
+    """Some of the table's rows as a model's numeric array."""
     if not model.named and len(table.columns) != len(model.columns):
         raise ValueError(
             f"the model has no column names, so {table.path} must have just its "
             f"{len(model.columns)} columns in order, but it has {len(table.columns)}"
         )
-    names = [column.name for column in model.columns] if model.named else table.columns
-    kinds = tuple(
-        (n, c.categories is None)
-        for n, c in zip(names, model.columns, strict=True)
-        if c.categories != ()
-    )
-    if kinds not in cache:
-        cache[kinds] = table.frame(dict(kinds)).reindex(range(len(table)))
-    return cache[kinds].reindex(columns=list(names))
+    names = [column.name for column in model.columns] if model.named else list(table.columns)
+    columns = list(zip(names, model.columns, strict=True))
+    kinds = tuple((name, c.categories is None) for name, c in columns if c.categories != ())
+    cells = frame(kinds).iloc[rows].reindex(columns=names)
+    X = model.encode(cells)
+    for (name, column), codes in zip(columns, X.T, strict=True):
+        if column.categories and (new := np.isnan(codes) & cells[name].notna().to_numpy()).any():
+            example, where = cells[name].iloc[new.argmax()], listed(table.lines[rows][new])
+            _warn(f"{name!r} has rare or new values such as {example!r}, taken as gaps: {where}")
+    return X
 
 
-def _mention_new_categories(X: Any, model: ogive.Model, lines: Array) -> None:
-    new = np.isnan(model.encode(X)) & X.notna().to_numpy()
-    for name, column, cells in zip(X, model.columns, new.T, strict=True):
-        if column.categories and cells.any():
-            example, where = X[name].iloc[cells.argmax()], listed(lines[cells])
-            print(
-                f"ogive: {name!r} has rare or new values such as {example!r}, taken as "
-                f"gaps: {where}",
-                file=sys.stderr,
-            )
+def _typed(table: Table, name: str) -> Sequence[Any]:
+    """A column as numbers, if it has nothing that would be changed by that."""
+    cells = table.columns[name]
+    truths = any(cell.isalpha() and is_number(cell) for cell in cells)
+    with suppress(ValueError):
+        if table.is_numeric(name) and not truths:
+            pairs = zip(table.numbers(name).tolist(), cells, strict=True)
+            return [value if abs(value) < MOST_EXACT else cell or None for value, cell in pairs]
+    return cells
 
 
-def _write(args: Namespace, table: Table, answers: dict[str, list[float | None]]) -> None:
+def _write(args: Namespace, table: Table, answers: dict[str, Array]) -> None:
     to_workbook = args.output and args.output.suffix.lower() in WORKBOOKS
-    columns: dict[str, Any] = dict(table.columns)
-    for name in columns if to_workbook or args.json else ():
-        with suppress(ValueError):
-            if table.is_numeric(name) and not any(
-                cell.isalpha() and is_number(cell) for cell in columns[name]
-            ):
-                numbers = table.numbers(name).tolist()
-                columns[name] = [
-                    v if abs(v) < 1e15 else cell or None
-                    for v, cell in zip(numbers, columns[name], strict=True)
-                ]
+    columns: dict[str, Sequence[Any]] = dict(table.columns)
+    if to_workbook or args.json:
+        columns = {name: _typed(table, name) for name in columns}
     for name, values in answers.items():
         while name in columns:
             name += "_new"
-        columns[name] = values
+        columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     separator = "," if table.separator == " " else table.separator
     mark = "," if table.marks == {","} else "."

@@ -4,7 +4,7 @@ import base64
 import io
 import warnings
 from argparse import Namespace
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
 from typing import Any
 
@@ -12,13 +12,16 @@ from matplotlib.figure import Figure
 
 from .. import plots
 from .._files import replacing
+from .._model import Model
 from .._summary import shown
+from .._typing import Array
+from .data import read_data
 from .output import check_ending, check_output, listed, on_terminal, print_json
-from .study import Study, make_estimator, read_data
+from .study import Study, make_estimator
 from .table import Table
 
 DPI = 150
-MOST_ROWS = 20  # in a table
+MOST_ROWS, MOST_MEMBERS = 20, 8  # in a table
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
   max-width: 58rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -43,20 +46,16 @@ def run(args: Namespace) -> int:
     results = study.results()
     if results["ignored"]:
         notes.append(f"Ignored, as text that hardly repeats: {', '.join(results['ignored'])}.")
-    held_out = (
-        f"each {args.cv_group} held out together" if args.cv_group else "rows held out at random"
-    )
+    held_out = "rows held out at random"
+    if args.cv_group:
+        held_out = f"each {args.cv_group} held out together"
+    size = f"{results['rows']:,} rows and {len(results['inputs'])} inputs"
     title = f"Model of {args.table.name}"
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         _tag("title", title) + f"<style>{STYLE}</style>" + _tag("h1", title),
-        _tag(
-            "p",
-            f"{results['rows']:,} rows and {len(results['inputs'])} inputs, cross-validated "
-            f"with {held_out}.",
-        ),
-        *(_tag("p", note) for note in notes),
+        *map(_paragraph, [f"{size}, cross-validated with {held_out}.", *notes]),
         *(part for k in range(data.Y.shape[1]) for part in _section(study, k, results)),
         "</html>",
     ]
@@ -69,71 +68,71 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _section(study: Study, k: int, results: dict[str, Any]) -> list[str]:
-    model, data = study.fitted.model_.only(k), study.data
+def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
+    model = study.fitted.model_.only(k)
     name = model.targets[0].name
     result = results["targets"][name]
-    scores, ends = result["cross_validation"], [result["maximum"], result["minimum"]]
-    errors = data.Y[name], study.held_out[0, :, k]  # type: ignore[index]
-    ranked = sorted(results["inputs"], key=lambda column: -result["relevance"][column])
-    outliers = result["outlier_lines"]
-    return [
-        _tag("h2", name),
-        _tag("h3", "How far to trust it"),
-        _table(
-            ["on held-out rows", "RMSE", "R²"],
-            [
-                [label, shown(scores[key + "rmse"]), f"{scores[key + 'r2']:.4f}"]
-                for label, key in [("this model", ""), ("a linear fit", "linear_")]
-            ],
-        ),
-        _tag(
-            "p",
-            f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. The "
-            f"noise has a standard deviation of about {shown(result['noise_std'], 3)}.",
-        ),
-        _tag("p", f"Left out of the fit as gross errors, but counted above: {listed(outliers)}.")
-        if outliers
-        else "",
-        _image(
-            "Predicted against observed",
-            plots.PredictionDisplay.from_predictions,
-            *errors,
-            name=name,
-        ),
-        _image("Residuals", plots.ResidualDisplay.from_predictions, *errors, name=name),
-        _tag("h3", "Which inputs matter"),
-        _tag(
-            "p",
-            "Sobol indices, with each input varied as in the table but independently of the "
-            "others.",
-        ),
-        _image("Importance of the inputs", plots.ImportanceDisplay.from_estimator, model, data.X),
-        _tag(
-            "p",
-            "Each input's effect with the others at typical values, and a 90% band for the mean.",
-        ),
-        _image("Effects of the inputs", plots.EffectsDisplay.from_estimator, model),
-        _tag("h3", "Where the optimum lies"),
-        _tag(
-            "p",
-            "Within each input's range. A large ± means that the point is far from the "
-            "data, so confirm it with a run.",
-        ),
-        _table(
-            ["", "maximum", "minimum"],
-            [[name, *(f"{shown(end['prediction'])} ± {shown(end['std'], 2)}" for end in ends)]]
-            + [
-                [column, *(shown(end["inputs"][column]) for end in ends)]
-                for column in ranked[:MOST_ROWS]
-            ],
-        ),
-        _tag("h3", "What was chosen"),
-        _table(
-            ["member", "weight"], [[m["name"], f"{m['weight']:.1%}"] for m in result["members"][:8]]
-        ),
-        _image("The heaviest member's structure", plots.StructureDisplay.from_estimator, model),
+    rows, observed = study.data.known(k)
+    yield _tag("h2", name)
+    yield from _trust(name, result, observed, study.held_out[0, rows, k])
+    yield from _inputs(model, study.data.X)
+    yield from _optima(name, result, results["inputs"])
+    yield _tag("h3", "What was chosen")
+    members = result["members"][:MOST_MEMBERS]
+    yield _table(["member", "weight"], [[m["name"], f"{m['weight']:.1%}"] for m in members])
+    yield _image("The heaviest member's structure", plots.StructureDisplay.from_estimator, model)
+
+
+def _trust(name: str, result: dict[str, Any], observed: Array, held_out: Array) -> Iterator[str]:
+    scores = result["cross_validation"]
+    yield _tag("h3", "How far to trust it")
+    rows = [
+        [label, shown(scores[key + "rmse"]), f"{scores[key + 'r2']:.4f}"]
+        for label, key in [("this model", ""), ("a linear fit", "linear_")]
     ]
+    yield _table(["on held-out rows", "RMSE", "R²"], rows)
+    yield _paragraph(
+        f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. "
+        f"The noise has a standard deviation of about {shown(result['noise_std'], 3)}."
+    )
+    if lines := result["outlier_lines"]:
+        yield _paragraph(
+            f"Left out of the fit as gross errors, but counted above: {listed(lines)}."
+        )
+    for description, display in [
+        ("Predicted against observed", plots.PredictionDisplay.from_predictions),
+        ("Residuals", plots.ResidualDisplay.from_predictions),
+    ]:
+        yield _image(description, display, observed, held_out, name=name)
+
+
+def _inputs(model: Model, X: Any) -> Iterator[str]:
+    yield _tag("h3", "Which inputs matter")
+    yield _paragraph(
+        "Sobol indices, with each input varied as in the table but independently of the others."
+    )
+    yield _image("Importance of the inputs", plots.ImportanceDisplay.from_estimator, model, X)
+    yield _paragraph(
+        "Each input's effect with the others at typical values, and a 90% band for the mean."
+    )
+    yield _image("Effects of the inputs", plots.EffectsDisplay.from_estimator, model)
+
+
+def _optima(name: str, result: dict[str, Any], inputs: list[str]) -> Iterator[str]:
+    yield _tag("h3", "Where the optimum lies")
+    yield _paragraph(
+        "Within each input's range. A large ± means that the point is far from the data, "
+        "so confirm it with a run."
+    )
+    ends = result["maximum"], result["minimum"]
+    ranked = sorted(inputs, key=lambda column: -result["relevance"][column])[:MOST_ROWS]
+    rows = [[name, *(f"{shown(end['prediction'])} ± {shown(end['std'], 2)}" for end in ends)]]
+    rows += [[column, *(shown(end["inputs"][column]) for end in ends)] for column in ranked]
+    yield _table(["", "maximum", "minimum"], rows)
+
+
+def _paragraph(text: str) -> str:
+    return _tag("p", text)
 
 
 def _tag(name: str, text: str) -> str:

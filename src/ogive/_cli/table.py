@@ -2,6 +2,7 @@
 
 import re
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 from .._tables import NUMERIC_SHARE, days, label
 from .._typing import Array
 from .grid import Row, read_grid, usual_width
-from .numerals import is_code, is_gap, is_number, readings
+from .numerals import MARKS, is_code, is_gap, is_number, leading_values, readings
+from .output import abridged
 
 PROBE_ROWS, FOOTER_ROWS = 200, 6
 TOTALS = re.compile(
@@ -29,7 +31,8 @@ class Table:
     def __init__(self, args: Namespace) -> None:
         self.path, self.args = args.table, args
         rows, self.separator = read_grid(self.path, args)
-        header, rows = self._split_header(rows)
+        skipped = set(args.skip_lines)
+        header, rows = self._split_header([row for row in rows if row.line not in skipped])
         rows = self._without_footer(rows, len(header))
         if not rows:
             raise ValueError(f"{self.path} has no rows of data")
@@ -42,6 +45,7 @@ class Table:
         self.lines = np.array([row.line for row in rows])
         self.columns: dict[str, list[str]] = {}
         self.unnamed = []
+        self._read: dict[str, list[Array]] = {}
         for j, name in enumerate(" ".join(cell.split()) for cell in header):
             column = [cells[j] if j < len(cells) else "" for _, cells in rows]
             if name in self.columns:
@@ -57,57 +61,54 @@ class Table:
 
     def find(self, name: str) -> str:
         """The column with this name, in any letter case."""
-        found = (
-            [name] if name in self.columns else [c for c in self.columns if _key(c) == _key(name)]
-        )
+        if name in self.columns:
+            return name
+        found = [column for column in self.columns if _key(column) == _key(name)]
         if len(found) != 1:
-            names = ", ".join(map(repr, list(self.columns)[:30])) + ", ..." * (
-                len(self.columns) > 30
-            )
+            names = abridged([*map(repr, self.columns)], 30)
             problem = "more than one column like" if found else "no column"
             raise ValueError(f"{self.path} has {problem} {name!r}. Its columns are {names}")
         return found[0]
 
     def is_numeric(self, name: str) -> bool:
-        cells = [cell for cell in self._cells(name) if not is_gap(cell)]
-        codes = any(map(is_code, cells)) and all(cell.strip().isdigit() for cell in cells)
-        return not codes and sum(map(is_number, cells)) >= NUMERIC_SHARE * len(cells)
+        cells = self._cells(name)
+        digits = all(cell.strip().isdigit() or is_gap(cell) for cell in cells)
+        if digits and any(map(is_code, set(cells))):
+            return False
+        if len(self) in map(len, self._readings(name)):
+            return True
+        counts = Counter(cell for cell in cells if not is_gap(cell))
+        numbers = sum(count for cell, count in counts.items() if is_number(cell))
+        return numbers >= NUMERIC_SHARE * counts.total()
 
     def labels(self, name: str) -> list[str | None]:
         return [label(cell) for cell in self._cells(name)]
 
     def numbers(self, name: str) -> Array:
         """A column's values, with NaN for a gap."""
-        cells = self._cells(name)
-        pairs = [(np.nan, np.nan) if is_gap(cell) else readings(cell) for cell in cells]
-        if all(is_gap(cell) or (not is_number(cell) and days(cell.strip())) for cell in cells):
-            return np.array([days(cell.strip()) for cell in cells], float)
-        point, comma = zip(*pairs, strict=True)
-        if None in point and None in comma:
-            row = (
-                pairs.index((None, None))
-                if (None, None) in pairs
-                else max(point.index(None), comma.index(None))
-            )
+        cells, (point, comma) = self._cells(name), self._readings(name)
+        longer = max(point, comma, key=len)
+        if len(longer) < len(self):
+            if all(is_gap(cell) or (not is_number(cell) and days(cell.strip())) for cell in cells):
+                return np.array([days(cell.strip()) for cell in cells], float)
+            words = (k for k, cell in enumerate(cells) if not (is_gap(cell) or is_number(cell)))
+            row = next(words, len(longer))
             raise ValueError(
                 f"column {name!r} must hold numbers, all written alike, but line {self.lines[row]} "
-                f"has {cells[row]!r}. Correct it, read it as a gap with --missing, or for an "
-                "input use --categorical or --ignore"
+                f"has {cells[row]!r}. Correct it, read it as a gap with --missing, leave the line "
+                "out with --skip-lines, or for an input use --categorical or --ignore"
             )
-        if None in point or None in comma:
-            return np.array(comma if None in point else point)
-        differ = [row for row, (a, b) in enumerate(pairs) if a != b and a == a]
-        if not differ:
-            return np.array(point)
-        mark = self.args.decimal or self._likely_mark(cells[differ[0]])
+        if len(point) != len(comma) or np.array_equal(point, comma, equal_nan=True):
+            return longer
+        row = int(np.argmax(np.abs(point - comma) > 0))
+        mark = self.args.decimal or self._likely_mark(cells[row])
         if not mark:
-            row = differ[0]
             raise ValueError(
                 f"{cells[row]!r} in column {name!r}, line {self.lines[row]}, could be "
                 f"{point[row]:g} or {comma[row]:g}. Give the decimal mark with --decimal . "
                 "or --decimal ,"
             )
-        return np.array(point if mark == "." else comma)
+        return point if mark == "." else comma
 
     def frame(self, numeric: dict[str, bool]) -> Any:
         """The columns with these names, each as numbers or as categories."""
@@ -126,9 +127,7 @@ class Table:
             for cells in self.columns.values()
             for cell in cells[: 10 * PROBE_ROWS]
         }
-        return {
-            mark for mark, pair in {".": (False, True), ",": (True, False)}.items() if pair in pairs
-        }
+        return {MARKS[pair.index(False)] for pair in pairs if sum(pair) == 1}
 
     def _likely_mark(self, cell: str) -> str | None:
         """For a cell such as 1.234, the decimal mark that the rest of the file bears out."""
@@ -138,8 +137,14 @@ class Table:
         return "." if self.marks == {"."} or not (self.marks or self.separator == ";") else None
 
     def _cells(self, name: str) -> list[str]:
-        missing = set(self.args.missing)
-        return ["" if cell.strip() in missing else cell for cell in self.columns[name]]
+        cells, missing = self.columns[name], set(self.args.missing)
+        return ["" if cell.strip() in missing else cell for cell in cells] if missing else cells
+
+    def _readings(self, name: str) -> list[Array]:
+        """A column with each decimal mark, as far as it can be read that way."""
+        if name not in self._read:
+            self._read[name] = [leading_values(self._cells(name), mark) for mark in MARKS]
+        return self._read[name]
 
     def _split_header(self, rows: list[Row]) -> tuple[list[str], list[Row]]:
         """Titles above the header are passed over: they fill few of the table's columns."""
