@@ -119,13 +119,8 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
 
 def test_a_workbook_with_a_title_and_a_second_sheet(read, tmp_path):
     book = openpyxl.Workbook()
-    for row in (
-        ["Rig 4"],
-        [],
-        ["size", "kind", "y"],
-        *read(CLEAN).astype(object).fillna("").values.tolist(),
-    ):
-        book.active.append(row)
+    for row in ["Rig 4"], [], ["size", "kind", "y"], *read(CLEAN).values.tolist():
+        book.active.append(["" if cell != cell else cell for cell in row])
     book.create_sheet("notes").append(["hello"])
     book.save(tmp_path / "t.xlsx")
     with pytest.raises(ValueError, match="--sheet"):
