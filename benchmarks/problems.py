@@ -1,6 +1,7 @@
 """Test functions on the unit cube, beyond the paper's. Each takes x of shape (inputs, rows)."""
 
 import zlib
+from itertools import combinations
 
 import numpy as np
 from scipy.stats import iqr, norm
@@ -206,6 +207,41 @@ def random_field(x):
     return np.cos(frequencies @ x + rng.uniform(0, 7, (60, 1))).sum(axis=0)
 
 
+@inputs(20)
+def plant(x):
+    z = ridges(x, 2, 11)
+    line = np.linspace(0, 1, 20) @ x / 3
+    return (
+        np.sin(3 * x[0] * x[1] + x[2])
+        + np.log1p(z[0] ** 2) * x[3]
+        + np.tanh(z[1]) * np.exp(x[4] - x[5])
+        + line
+    )
+
+
+@inputs(20)
+def network(x):
+    rng = np.random.default_rng(12)
+    first = np.tanh(ridges(x, 8, 12) + rng.normal(size=(8, 1)) / 2)
+    return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(
+        x[0] + x[1] ** 2
+    )
+
+
+@inputs(20)
+def wing(x):
+    lift = np.sin(2.5 * x[:6]).T @ np.linspace(1, 0.3, 6) * (1 + x[6] * x[7])
+    return (
+        lift / (1 + 2 * np.mean((x[8:14] - 0.4) ** 2, axis=0)) - np.cos(3 * (x[14] - x[15])) * x[16]
+    )
+
+
+@inputs(20)
+def market(x):
+    z = ridges(x, 4, 13)
+    return np.log(np.exp(z[:3]).sum(axis=0)) * np.exp(-0.2 * z[3] ** 2) + np.sin(4 * x[0]) * x[1]
+
+
 # The members and their constants were chosen on the functions above, and on none of those below.
 TUNED_ON = tuple(FUNCTIONS)
 
@@ -251,38 +287,56 @@ def interference(x):
 
 
 @inputs(20)
-def plant(x):
-    z = ridges(x, 2, 11)
-    line = np.linspace(0, 1, 20) @ x / 3
-    return (
-        np.sin(3 * x[0] * x[1] + x[2])
-        + np.log1p(z[0] ** 2) * x[3]
-        + np.tanh(z[1]) * np.exp(x[4] - x[5])
-        + line
-    )
+def screening(x):
+    """A few strong interactions among many weak ones."""
+    w, rng = 2 * x - 1, np.random.default_rng(20)
+    w[[2, 4, 6]] = 2.2 * x[[2, 4, 6]] / (x[[2, 4, 6]] + 0.1) - 1
+    first, second = rng.normal(size=20), rng.normal(size=(20, 20))
+    first[:10], second[:6, :6] = 20, -15
+    triples = sum(w[list(three)].prod(axis=0) for three in combinations(range(5), 3))
+    return first @ w + (np.triu(second, 1) @ w * w).sum(axis=0) - 10 * triples + 5 * w[:4].prod(0)
 
 
 @inputs(20)
-def network(x):
-    rng = np.random.default_rng(12)
-    first = np.tanh(ridges(x, 8, 12) + rng.normal(size=(8, 1)) / 2)
-    return rng.normal(size=4) @ np.sin(rng.normal(size=(4, 8)) @ first / 2) + np.sqrt(
-        x[0] + x[1] ** 2
-    )
+def ladder(x):
+    """The gain of a chain of ten resistor pairs."""
+    load, gain = np.inf, 1
+    for series, shunt in zip(0.05 + 0.3 * x[:10], 1 + 4 * x[10:], strict=True):
+        below = 1 / (1 / shunt + 1 / load)
+        load, gain = series + below, gain * below / (series + below)
+    return gain
 
 
 @inputs(20)
-def wing(x):
-    lift = np.sin(2.5 * x[:6]).T @ np.linspace(1, 0.3, 6) * (1 + x[6] * x[7])
-    return (
-        lift / (1 + 2 * np.mean((x[8:14] - 0.4) ** 2, axis=0)) - np.cos(3 * (x[14] - x[15])) * x[16]
-    )
+def linkage(x):
+    """How far a chain of ten links reaches."""
+    return np.abs(((0.5 + x[:10]) * np.exp(1j * np.cumsum(1.2 * x[10:] - 0.3, axis=0))).sum(axis=0))
 
 
 @inputs(20)
-def market(x):
-    z = ridges(x, 4, 13)
-    return np.log(np.exp(z[:3]).sum(axis=0)) * np.exp(-0.2 * z[3] ** 2) + np.sin(4 * x[0]) * x[1]
+def sources(x):
+    """The field at one point from five sources, each with a place, a strength and a reach."""
+    east, north, strength, reach = x.reshape(4, 5, -1)
+    distances = (east - 0.3) ** 2 + (north - 0.6) ** 2
+    return (np.arange(5, 0, -1)[:, None] * (0.5 + strength) / (0.2 + reach / 4 + distances)).sum(0)
+
+
+@inputs(20)
+def sparse(x):
+    """Two interactions and a cubic, among inputs with little effect."""
+    z = x - 0.5
+    small = np.array([0, 5, 8, 0, -3, 3, 0, 0, -9, -1, -7, 0, 0, -4, 6, 0, -1, -3, 0, 0]) / 100
+    pairs = 5 * z[11] / (1 + z[0]) + 5 * (z[3] - z[19]) ** 2
+    return pairs + z[4] + 40 * z[18] ** 3 - 5 * z[18] + 0.25 * z[12] ** 2 + small @ z
+
+
+@inputs(20)
+def portfolio(x):
+    """Return over risk, for the holdings of twenty correlated assets."""
+    rng = np.random.default_rng(21)
+    exposures = rng.normal(size=(3, 20)) @ (x - 0.3)
+    risk = np.sqrt((exposures**2).sum(axis=0) + 2 * (x**2).sum(axis=0))
+    return rng.normal(0.5, 1, 20) @ x / risk
 
 
 FRESH = tuple(name for name in FUNCTIONS if name not in TUNED_ON)

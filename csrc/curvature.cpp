@@ -10,6 +10,7 @@ namespace {
 
 // Rows of S formed at a time: a strip of them stays in the first-level cache.
 constexpr Index kChunkRows = 256;
+constexpr double kRounding = 1e-12;  // a relative difference that only rounding explains
 
 }  // namespace
 
@@ -25,13 +26,22 @@ Dense Curvature::whitened(const Vector& weights, Index first_row, Index rows) {
 
 void Curvature::linearise(const Vector& weights) {
   const Index n = problem_.curvature_rows;
+  const double share = double(problem_.X.rows) / double(n);
+  if (problem_.graph.is_linear() && gram_.data && !by_rows_) {
+    // S does not depend on the weights, so it can be rescaled if the rows still count alike.
+    const auto gain = [&](Index i) {
+      return share * problem_.precisions[i] / roots_[i] / roots_[i];
+    };
+    Index alike = 0;
+    while (alike < n && std::abs(gain(alike) / gain(0) - 1) < kRounding) ++alike;
+    if (alike == n) return rescale(weights, gain(0));
+  }
   scales_ = problem_.scales;
   live_.clear();
   for (Index w = problem_.graph.n_frozen_weights(); w < Index(scales_.size()); ++w) {
     if (scales_[w] != 0) live_.push_back(w);
   }
   roots_.resize(n);
-  const double share = double(problem_.X.rows) / double(n);
   for (Index i = 0; i < n; ++i) roots_[i] = std::sqrt(share * problem_.precisions[i]);
 
   by_rows_ = n_live() > n;
@@ -99,7 +109,7 @@ void Curvature::determination(Vector& gamma) {
     for (Index w = 0; w < n_live(); ++w) {
       for (Index i = 0; i < solved.rows; ++i) solved[i][w] = whitened_[w][i];
     }
-    kernels().dense.solve_lower(factor_, solved, false);
+    solve_lower(factor_, solved, problem_.threads);
   } else {
     solved = inverse_factor(factor_, inverse_memory_);
   }
@@ -119,7 +129,7 @@ void Curvature::leverages(const Vector& weights, double* out) {
   }
   for (Index first = 0; !by_rows_ && first < n; first += kChunkRows) {
     const Dense S = whitened(weights, first, std::min(kChunkRows, n - first));
-    kernels().dense.solve_lower(factor_, S, false);
+    solve_lower(factor_, S, problem_.threads);
     column_squares(S, out + first);
   }
   for (Index i = 0; i < n; ++i) out[i] *= double(n) / double(problem_.X.rows);

@@ -41,7 +41,8 @@ Graph::Graph(Index n_inputs, const std::vector<LayerSpec>& specs, std::vector<st
     : sources_(std::move(sources)), outputs_(std::move(outputs)) {
   require(n_inputs >= 0 && n_inputs < kMaxValues, "the number of inputs is out of range");
   require(n_frozen >= 0 && n_frozen <= Index(specs.size()), "more frozen layers than layers");
-  Index n_values = 1 + n_inputs, n_weights = 0, n_still_values = n_values;
+  Index n_values = 1 + n_inputs, n_weights = 0;
+  n_still_values_ = n_values;
   const std::int32_t *next = sources_.data(), *end = next + sources_.size();
   for (const LayerSpec& spec : specs) {
     check(spec, end - next);
@@ -51,7 +52,7 @@ Graph::Graph(Index n_inputs, const std::vector<LayerSpec>& specs, std::vector<st
     require(*next >= 0 && last[-1] < n_values, "a layer reads a value that does not precede it");
     const Index stride =
         is_weightless(spec.activation) ? 0 : spec.n_sources + (spec.activation == Activation::bend);
-    const Index n_still = std::lower_bound(next, last, n_still_values) - next;
+    const Index n_still = std::lower_bound(next, last, n_still_values_) - next;
     layers_.push_back({spec.activation, spec.shape, spec.width, next, spec.n_sources, n_values,
                        n_weights, stride, n_still});
     next = last;
@@ -60,7 +61,7 @@ Graph::Graph(Index n_inputs, const std::vector<LayerSpec>& specs, std::vector<st
     widest_ = std::max(widest_, spec.width);
     require(n_values <= kMaxValues && n_weights <= kMaxWeights, "too many neurons or weights");
     if (Index(layers_.size()) <= n_frozen) {
-      n_still_values = n_values;
+      n_still_values_ = n_values;
       n_frozen_weights_ = n_weights;
     }
   }

@@ -9,6 +9,7 @@ namespace {
 // Dampings tried per step. Each failure raises it more steeply, 2^36-fold in all.
 constexpr int kAttempts = 8;
 // Further moves on one factorisation. They cost a gradient each, and follow a curved valley.
+// They do not pay if the gradient takes more rows than the curvature.
 constexpr int kChords = 3;
 // Damping relative to the largest curvature: at the start, and the least that rounding allows.
 constexpr double kFirstDamping = 1e-3, kLeastDamping = 1e-15;
@@ -67,7 +68,8 @@ bool Marquardt::step() {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const double gain = curvature.factor(problem_.ridge + damping) ? try_move() : 0;
     if (gain > 0) {
-      for (int chord = 0; chord < kChords && try_move() > 0; ++chord) continue;
+      const int chords = problem_.curvature_rows == problem_.X.rows ? kChords : 0;
+      for (int chord = 0; chord < chords && try_move() > 0; ++chord) continue;
       damping *= std::max(1 - std::pow(2 * gain - 1, 3), 1. / 4);  // Nielsen's rule
       return true;
     }

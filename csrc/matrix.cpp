@@ -41,6 +41,16 @@ void column_gram(const Dense& A, const Dense& G, bool triangular, int threads) {
   });
 }
 
+void solve_lower(const Dense& U, const Dense& B, int threads) {
+  // Each column is solved alone, so this split cannot change the result.
+  const Index width = round_up(std::max<Index>(B.columns / std::max(threads, 1), 1), kStrip);
+  const double work = 0.5 * double(U.rows) * double(U.rows) * double(B.columns);
+  parallel_for((B.columns + width - 1) / width, work, threads, [&](Index task) {
+    const Index first = task * width, count = std::min(width, B.columns - first);
+    kernels().dense.solve_lower(U, B.block(0, first, B.rows, count), false);
+  });
+}
+
 Dense inverse_factor(const Dense& U, Buffer& memory) {
   const Dense inverse = memory.zeros(U.rows, U.rows);
   for (Index i = 0; i < U.rows; ++i) inverse[i][i] = 1;

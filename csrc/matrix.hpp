@@ -11,6 +11,9 @@ void add_row_gram(const Dense& A, const Dense& G, int threads);
 // The upper triangle of G becomes A'A. Saves two thirds of the work if A is lower triangular.
 void column_gram(const Dense& A, const Dense& G, bool triangular, int threads);
 
+// B = U'^-1 B, for the Cholesky factor U.
+void solve_lower(const Dense& U, const Dense& B, int threads);
+
 // U'^-1, for the Cholesky factor U.
 Dense inverse_factor(const Dense& U, Buffer& memory);
 

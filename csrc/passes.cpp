@@ -27,20 +27,23 @@ Scratch& scratch() {
   return own;
 }
 
+// What a pass differentiates by.
+enum class By { nothing, weights, inputs };
+
 // The split of a pass into chunks of rows, and of those into tiles.
 template <class T>
 class Sweep {
  public:
-  Sweep(const Pass<T>& pass, bool with_slopes, Index repeats = 1)
-      : pass_(pass), layout_(pass.graph.layout()), with_slopes_(with_slopes) {
+  Sweep(const Pass<T>& pass, By by, Index repeats = 1)
+      : pass_(pass), layout_(pass.graph.layout()), by_(by) {
     const Index rows = pass.X.rows, vector_bytes = kernels.lanes * Index(sizeof(T));
     Index vectors = kTileVectors;
     while (vectors > 1 && vectors * vector_bytes * layout_.n_values > kTileBytes) vectors /= 2;
     tile_rows_ = vectors * kernels.lanes;
     n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
     // Per byte, since float has twice the lanes.
-    work_ =
-        double(rows) * double(pass.graph.cost()) * double(with_slopes + repeats) * sizeof(T) / 8;
+    work_ = double(rows) * double(pass.graph.cost()) * double((by != By::nothing) + repeats) *
+            sizeof(T) / 8;
     const Index partial_bytes = (layout_.n_weights + 1) * Index(sizeof(T));
     n_chunks = std::min({std::max(rows / kChunkRows / kFewChunks, Index(1)) * kFewChunks,
                          Index(work_ / kWorkPerThread), n_vectors_, kMaxChunks,
@@ -62,6 +65,9 @@ class Sweep {
     const Index size =
         layout_.n_values * std::min(tile_rows_, round_up(end - begin, kernels.lanes));
     T* memory = scratch().tile.get<T>(4 * size);
+    const Index n_unsloped = by_ == By::inputs    ? 0
+                             : by_ == By::weights ? layout_.n_frozen
+                                                  : layout_.n_layers;
     for (Index first = begin; first < end; first += tile_rows_) {
       const Index rows = std::min(tile_rows_, end - first);
       const Tile<T> tile{memory,
@@ -71,7 +77,7 @@ class Sweep {
                          rows,
                          round_up(rows, kernels.lanes)};
       if (!kernels.load(pass_.X, first, tile)) finite_ = false;
-      kernels.forward(layout_, pass_.weights, tile, with_slopes_);
+      kernels.forward(layout_, pass_.weights, tile, n_unsloped);
       body(tile, first);
     }
   }
@@ -82,8 +88,9 @@ class Sweep {
   }
 
   // Runs a tile backward from d output = seeds, or from ones if they are null.
-  void backward(const Tile<T>& tile, const T* seeds, bool to_inputs, T* lane_sums) const {
-    const Index first = to_inputs ? 0 : layout_.n_inputs + 1;
+  void backward(const Tile<T>& tile, const T* seeds, T* lane_sums = nullptr) const {
+    const bool to_inputs = by_ == By::inputs;
+    const Index first = to_inputs ? 0 : pass_.graph.n_still_values();
     std::fill(tile.deltas + first * tile.stride, tile.deltas + layout_.n_values * tile.stride,
               T(0));
     T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
@@ -101,7 +108,7 @@ class Sweep {
       std::fill_n(lane_sums, p * kernels.lanes, T(0));
       std::array<T, kMaxTileRows> room;
       tiles(chunk, [&](const Tile<T>& tile, Index first) {
-        backward(tile, seed(chunk, tile, first, room.data()), false, lane_sums);
+        backward(tile, seed(chunk, tile, first, room.data()), lane_sums);
       });
       kernels.reduce(lane_sums, p, chunk ? partials + (chunk - 1) * p : out);
     });
@@ -119,7 +126,7 @@ class Sweep {
 
   const Pass<T>& pass_;
   const Layout& layout_;
-  bool with_slopes_;
+  By by_;
   Index tile_rows_, n_vectors_;
   double work_;
   std::atomic<bool> finite_{true};
@@ -129,7 +136,7 @@ class Sweep {
 
 template <class T>
 bool Pass<T>::predict(T* out) const {
-  return Sweep<T>(*this, false).all_tiles([&](const Tile<T>& tile, Index first) {
+  return Sweep<T>(*this, By::nothing).all_tiles([&](const Tile<T>& tile, Index first) {
     T* to = out + first;
     for (std::int32_t output : graph.outputs()) {
       std::copy_n(tile.values + output * tile.stride, tile.rows, to);
@@ -140,7 +147,7 @@ bool Pass<T>::predict(T* out) const {
 
 template <class T>
 bool Pass<T>::loss_and_gradient(const T* y, const T* precisions, double& loss, T* gradient) const {
-  Sweep<T> sweep(*this, true);
+  Sweep<T> sweep(*this, By::weights);
   struct alignas(64) Sum {  // a cache line each, so that threads do not share one
     double value;
   };
@@ -166,19 +173,19 @@ bool Pass<T>::loss_and_gradient(const T* y, const T* precisions, double& loss, T
 
 template <class T>
 bool Pass<T>::jacobian(const T* row_scales, const T* scales, T* out, Index stride) const {
-  Sweep<T> sweep(*this, true, 4);
+  Sweep<T> sweep(*this, By::weights, 4);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
-    sweep.backward(tile, row_scales ? row_scales + first : nullptr, false, nullptr);
+    sweep.backward(tile, row_scales ? row_scales + first : nullptr);
     sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride);
   });
 }
 
 template <class T>
 bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
-  Sweep<T> sweep(*this, true, n);
+  Sweep<T> sweep(*this, By::weights, n);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
     T* sums = scratch().layer.get<T>((graph.widest() + 1) * tile.stride);
-    sweep.backward(tile, nullptr, false, nullptr);
+    sweep.backward(tile, nullptr);
     for (Index k = 0; k < n; ++k) {
       const T* direction = directions + k * graph.n_weights();
       sweep.kernels.tangent(graph.layout(), tile, direction, sums + tile.stride, sums);
@@ -190,14 +197,14 @@ bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
 template <class T>
 bool Pass<T>::transposed_times(const T* u, T* out) const {
   const auto seed = [&](Index, const Tile<T>&, Index first, T*) { return u + first; };
-  return Sweep<T>(*this, true).pull_back(seed, out);
+  return Sweep<T>(*this, By::weights).pull_back(seed, out);
 }
 
 template <class T>
 bool Pass<T>::input_gradient(T* out) const {
-  Sweep<T> sweep(*this, true);
+  Sweep<T> sweep(*this, By::inputs);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
-    sweep.backward(tile, nullptr, true, nullptr);
+    sweep.backward(tile, nullptr);
     for (Index r = 0; r < tile.rows; ++r) {
       T* row = out + (first + r) * X.columns;
       for (Index j = 0; j < X.columns; ++j) row[j] = tile.deltas[(1 + j) * tile.stride + r];

@@ -29,6 +29,23 @@ def test_a_linear_members_posterior_is_exact(n, p, instruction_set):
     assert_close(leverages, np.sum(X @ covariance * X, axis=1), 1e-9)
 
 
+def test_a_linear_member_reuses_its_curvature_only_where_that_is_exact():
+    """A weightless last layer hides that the graph is linear."""
+    rng, n, p = np.random.default_rng(0), 400, 9
+    X, ones = rng.normal(size=(n, p)), np.ones(p)
+    for spread in 1, np.exp(X[:, 0]):
+        y, outs = 3 * X[:, 0] + 0.2 * spread * rng.normal(size=n), []
+        for hidden in False, True:
+            builder = Builder(p)
+            line = builder.add("identity", builder.inputs, 0 * ones)
+            graph = builder.build(builder.add("sum", line) if hidden else line)
+            prior = ones, np.arange(p)[None], ones[None]
+            problem = _core.Problem(graph.core, X, y, np.ones(n), ones)
+            outs.append(problem.fit_by_evidence(graph.weights, *prior, 8, 1, 1, 1.0, 0.0, n))
+        for key in "weights", "gamma", "evidence":
+            assert_close(outs[0][key], outs[1][key], 1e-7)
+
+
 def test_the_wide_cost_and_its_slopes(instruction_set):
     rng, n = np.random.default_rng(0), 41
     Z, amplitudes, F = rng.normal(size=(2, 3, n)), rng.normal(size=2), rng.normal(size=(4, n))
@@ -66,6 +83,7 @@ def test_no_arguments_crash_the_bindings():
     def fit(*arguments):
         return _core.Problem(*arguments).minimise(w, 2, 0)
 
+    search = ones((5, 4)), X.T, y, y, y[None] / 3, "tanh", 0, 0, (1, 2), [(2, 2)], 2
     calls = [
         (core.predict, w, X, 2),
         (core.loss_and_gradient, w, X, 2, y, y),
@@ -82,20 +100,9 @@ def test_no_arguments_crash_the_bindings():
         (problem.laplace, w, ones((2, 18))),
         (_core.noise_shape, X[:, 0], y, 9.0),
         (_core.wide_cost, X.T[None], ones(1), X.T, y, y),
-        (
-            _core.search_terms,
-            ones((5, 4)),
-            X.T,
-            y,
-            y,
-            y[None] / 3,
-            "tanh",
-            0,
-            0,
-            (1, 2),
-            [(2, 2)],
-            2,
-        ),
+        (_core.search_terms, *search),
+        (_core.Soap, core, w),
+        (_core.Soap(core, w).descend, X, y, y, ones(2), w, 0.1, 2),
     ]
 
     def spoiled(value):

@@ -39,7 +39,7 @@ template <class T>
 struct TileKernels {
   Index lanes;
   bool (*load)(const View<T>& X, Index first_row, const Tile<T>&);
-  void (*forward)(const Layout&, const T* weights, const Tile<T>&, bool with_slopes);
+  void (*forward)(const Layout&, const T* weights, const Tile<T>&, Index n_unsloped);
   void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* lane_sums);
   void (*reduce)(const T* lane_sums, Index n, T* sums);
   void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride);

@@ -64,12 +64,14 @@ OGIVE_INLINE Vec<T> pool(const Layer& layer, Picked<T> sources, Index at, Index 
   return total;
 }
 
-// value = activation(sum over sources of weight * source), layer by layer.
+// value = activation(sum over sources of weight * source), layer by layer. The first
+// `n_unsloped` layers keep no slopes.
 template <class T>
-void forward(const Layout& layout, const T* weights, const Tile<T>& tile, bool with_slopes) {
+void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index n_unsloped) {
   const Index stride = tile.stride;
-  for (const Layer* at = layout.layers; at < layout.layers + layout.n_layers; ++at) {
-    const Layer& layer = *at;
+  for (Index l = 0; l < layout.n_layers; ++l) {
+    const Layer& layer = layout.layers[l];
+    const bool with_slopes = l >= n_unsloped;
     const Index first = layer.first_value * stride;
     const Picked<T> sources = sources_of(layer, tile.values, stride);
     T* values = tile.values + first;

@@ -1,5 +1,6 @@
 // Graph and its passes. A pass computes in the precision of the weights, and returns its result
-// and whether X was finite.
+// and whether X and the weights were finite.
+#include <cmath>
 #include <map>
 
 #include "../predictor.hpp"
@@ -24,6 +25,7 @@ Activation activation_named(const std::string& name) {
 
 namespace {
 
+using Result = std::pair<py::object, bool>;
 using Indices = std::vector<std::int32_t>;
 using LayerTuple = std::tuple<std::string, Indices, std::int32_t, double>;
 
@@ -41,12 +43,14 @@ std::shared_ptr<Graph> make_graph(Index n_inputs, const std::vector<LayerTuple>&
 
 // Converts the arguments that all passes share, and calls body(pass).
 template <class T, class Body>
-py::tuple with_pass_as(const Graph& graph, const py::array& weights, const py::array& X,
-                       int threads, const Body& body) {
+Result with_pass_as(const Graph& graph, const py::array& weights, const py::array& X, int threads,
+                    const Body& body) {
   const Packed<T> w(weights);
   const Strided<T> rows(X);
-  return body(Pass<T>{graph, data_of(w, {graph.n_weights()}, "weights"),
-                      view_of(rows, graph.n_inputs()), threads});
+  const T* data = data_of(w, {graph.n_weights()}, "weights");
+  auto [result, finite] = body(Pass<T>{graph, data, view_of(rows, graph.n_inputs()), threads});
+  const auto is_finite = [](T weight) { return std::isfinite(weight); };
+  return {std::move(result), finite && std::all_of(data, data + graph.n_weights(), is_finite)};
 }
 
 template <class... Extra, class Body>
@@ -62,52 +66,52 @@ auto pass_method(Body body) {
 
 // Allocates the result and runs fill(its data) without the GIL.
 template <class T, class Fill>
-py::tuple filled(std::vector<Index> shape, const Fill& fill) {
+Result filled(std::vector<Index> shape, const Fill& fill) {
   py::array_t<T> out(std::move(shape));
   T* data = out.mutable_data();
   const bool finite = without_gil([&] { return fill(data); });
-  return py::make_tuple(out, finite);
+  return {std::move(out), finite};
 }
 
 template <class T>
-py::tuple predict(const Pass<T>& pass) {
+Result predict(const Pass<T>& pass) {
   const Index n_outputs = Index(pass.graph.outputs().size());
   return filled<T>({n_outputs, pass.X.rows}, [&](T* out) { return pass.predict(out); });
 }
 
 template <class T>
-py::tuple loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
-                            const std::optional<Packed<T>>& precisions) {
+Result loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
+                         const std::optional<Packed<T>>& precisions) {
   const T* targets = data_of(y, {pass.X.rows}, "y");
   const T* factors = precisions ? data_of(*precisions, {pass.X.rows}, "sample_weight") : nullptr;
   double loss = 0;
-  const py::tuple result = filled<T>({pass.graph.n_weights()}, [&](T* out) {
+  const Result result = filled<T>({pass.graph.n_weights()}, [&](T* out) {
     return pass.loss_and_gradient(targets, factors, loss, out);
   });
-  return py::make_tuple(py::make_tuple(loss, result[0]), result[1]);
+  return {py::make_tuple(loss, result.first), result.second};
 }
 
 template <class T>
-py::tuple jacobian(const Pass<T>& pass) {
+Result jacobian(const Pass<T>& pass) {
   const Index n = pass.X.rows, p = pass.graph.n_weights() - pass.graph.n_frozen_weights();
   return filled<T>({p, n}, [&](T* out) { return pass.jacobian(nullptr, nullptr, out, n); });
 }
 
 template <class T>
-py::tuple jacobian_times(const Pass<T>& pass, const Packed<T>& directions) {
+Result jacobian_times(const Pass<T>& pass, const Packed<T>& directions) {
   const T* v = data_of(directions, {-1, pass.graph.n_weights()}, "directions");
   const Index k = directions.shape(0);
   return filled<T>({k, pass.X.rows}, [&](T* out) { return pass.jacobian_times(v, k, out); });
 }
 
 template <class T>
-py::tuple transposed_times(const Pass<T>& pass, const Packed<T>& vector) {
+Result transposed_times(const Pass<T>& pass, const Packed<T>& vector) {
   const T* u = data_of(vector, {pass.X.rows}, "vector");
   return filled<T>({pass.graph.n_weights()}, [&](T* out) { return pass.transposed_times(u, out); });
 }
 
 template <class T>
-py::tuple input_gradient(const Pass<T>& pass) {
+Result input_gradient(const Pass<T>& pass) {
   return filled<T>({pass.X.rows, pass.X.columns}, [&](T* out) { return pass.input_gradient(out); });
 }
 

@@ -12,5 +12,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("openmp_threads", openmp_threads);
   python::bind_graph(module);
   python::bind_fitting(module);
+  python::bind_soap(module);
   python::bind_c_api(module);
 }

@@ -88,8 +88,8 @@ class Architecture:
 
     @property
     def can_widen(self) -> bool:
-        """Whether growing it only adds neurons to its layers, so that a fit carries over."""
-        return bool(self.n_neurons) and self.n_factors == 1
+        """Whether growing it only adds neurons, so that a fit carries over."""
+        return bool(self.n_neurons)
 
     @property
     def last_kind(self) -> int:
@@ -138,9 +138,13 @@ class Architecture:
                 draft.add("identity", sources, block),
                 draft.fixed(n, self.order, 1 / self.order),
             )
-        neurons = draft.neurons(self.activation, sources, block)
-        if self.n_factors > 1:
-            return [draft.builder.add("product", neurons[i::n])[0] for i in range(n)]
+        neurons, *others = (
+            draft.neurons(self.activation, sources, own)
+            for own in np.split(block, self.n_factors, 1)
+        )
+        if others:
+            terms = zip(neurons, *others, strict=True)
+            return [draft.builder.add("product", factors)[0] for factors in terms]
         if self.n_second:
             return draft.neurons("tanh", neurons, draft.shared(self.n_second, n, 1.0))
         return neurons

@@ -12,7 +12,7 @@ from ._basis import Basis, plain_basis
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._residuals import measure_noise
 from ._rows import Rows, observations
-from ._sample import Fit, Sample, Stream, fixed_fit
+from ._sample import Draws, Fit, Sample, Stream, fixed_fit
 from ._scaling import Scaling, centre_and_scale, make_scaling, rounded
 from ._tables import Column
 from ._target import Member, Target
@@ -61,8 +61,9 @@ class Units:
         """A member's standardised predictions for rows of the numeric array."""
         return chained(selected(self.graph, reads), graph)(X, threads)[:, 0]
 
-    def stream(self, rows: Rows) -> Stream:
-        return Stream(rows.X, self.standard(rows.y), rows.weight, self.graph)
+    def stream(self, rows: Rows, share: float) -> Stream:
+        """All of the rows, each with this share of its weight."""
+        return Stream(rows.X, self.standard(rows.y), share * rows.weight, self.graph)
 
 
 def plain_units(rows: Rows, columns: Sequence[Column]) -> Units:
@@ -124,13 +125,14 @@ def assemble(
     weights: Array,
     limits: Limits,
     rng: np.random.Generator,
+    threads: int,
 ) -> Target:
     """The Laplace step, the noise and the columns' relevance for a weighted average."""
     members, n, owner = [], len(sample.y), units.scaling.origin[sample.column]
     fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(units.graph.n_inputs)
     for fit, weight in zip(fits, weights.tolist(), strict=True):
         n_draws = min(max(round(N_DRAWS * weight), LEAST_DRAWS), MOST_DRAWS)
-        directions, own = fit.laplace(rng, n_draws)
+        directions, own = fit.laplace(Draws(rng, n_draws, threads))
         draws = directions.clip(-1e30, 1e30).astype(np.float32)
         members.append(Member(fit.name, weight, float(fit.evidence), fit.reads, fit.graph, draws))
         fitted += weight * fit.fitted

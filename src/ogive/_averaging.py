@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ._deep import HeldOutFit
 from ._sample import Fit, Sample
 from ._typing import Array
 
@@ -16,6 +17,9 @@ UNEVEN_DEGREES = 10
 # A member is dropped, which speeds up prediction, if it is below this weight and also below
 # this share of the heaviest.
 LEAST_WEIGHT, LEAST_SHARE = 0.005, 1 / 20
+# Deep members are judged one at a time, but their average is better. Many get this much more say.
+AVERAGING_CREDIT = 0.4
+LEAST_FREEDOM = 0.1  # one less the leverage, for a member that all but interpolates
 
 
 def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
@@ -31,9 +35,37 @@ def averaging_weights(fits: Sequence[Fit], sample: Sample) -> Array:
     return weights / weights.sum()
 
 
-def heaviest(fits: Sequence[Fit], sample: Sample) -> tuple[Array, Array]:
-    """The positions of the fits that are worth keeping, the heaviest first, and their weights."""
-    weights = averaging_weights(fits, sample)
+def heaviest(weights: Array) -> tuple[Array, Array]:
+    """The positions of those that are worth keeping, the heaviest first, and their new weights."""
     count = np.count_nonzero(weights >= min(LEAST_WEIGHT, LEAST_SHARE * weights.max()))
     kept = np.argsort(-weights, kind="stable")[:count]
     return kept, weights[kept] / weights[kept].sum()
+
+
+def with_deep(
+    fits: list[Fit], weights: Array, deep: Sequence[HeldOutFit], sample: Sample
+) -> tuple[list[Fit], Array]:
+    """An average with the deep members added. They divide their share equally."""
+    if not deep:
+        return fits, weights
+    share = _deep_share(fits, weights, deep, sample)
+    kept, weights = heaviest(np.r_[(1 - share) * weights, np.full(len(deep), share / len(deep))])
+    fits = fits + [own.fit for own in deep]
+    return [fits[k] for k in kept], weights
+
+
+def _deep_share(
+    fits: Sequence[Fit], weights: Array, deep: Sequence[HeldOutFit], sample: Sample
+) -> float:
+    """By least squares on the rows that each left out, less one standard error."""
+    rows = np.concatenate([own.held_out for own in deep])
+    y, roots = sample.y[rows], np.sqrt(sample.weight[rows])
+    # The other members were fitted to those rows. These are about their residuals had they not been.
+    others = [(y - fit.fitted[rows]) / max(1 - fit.leverage, LEAST_FREEDOM) for fit in fits]
+    residuals = roots * (weights @ others)
+    change = residuals - roots * (y - np.concatenate([fit.fitted[own] for fit, own in deep]))
+    size = change @ change + 1e-300
+    share = residuals @ change / size
+    standard_error = np.linalg.norm((residuals - share * change) * change) / size
+    credit = 1 + AVERAGING_CREDIT * (1 - 1 / len(deep))
+    return float(np.clip(credit * (share - standard_error), 0, 1))

@@ -152,7 +152,7 @@ class BauerKohlerRegressor(Estimator):
 
         reach = truncation * units.scale
         limits = Limits((units.centre - reach, units.centre + reach), margin=0.0)
-        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng)
+        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
         attributes = {
             "architecture_": {key: value for key, value in chosen.items() if key != "n_weights"},
             "candidates_": table,

@@ -4,11 +4,13 @@ The list was chosen by forward selection on several hundred simulated and real p
 that order, so a fit that runs out of time has tried the most useful ones.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ._architecture import EVEN, SPARSE, Architecture, Sharing
 from ._basis import RAW, RIGHT, RIPPLE, SQUARE, WAVE
+from ._deep import Deep
 from ._greedy_member import GreedyMember
 from ._narrow import Narrow
 from ._wide import Wide
@@ -39,7 +41,7 @@ LINE = Narrow(
     Architecture(direct=RAW, sharing=Sharing(0.1, 0, 0.5), bend="nothing"), credit=LINE_CREDIT
 )
 BOWL = _narrow(direct=SQUARE)
-DEEP = _narrow(6, "softplus", SQUARE, n_second=3)
+TWO_LAYERS = _narrow(6, "softplus", SQUARE, n_second=3)
 PURSUIT = _narrow(5, direct=RIGHT, variance=0.2, sharing=Sharing(0, 0.1, 0.02))
 CURVED = _narrow(4, "softplus", SQUARE, SQUARE, variance=0.5)
 SINES = _narrow(8, "sine", RAW, sharing=SPARSE)
@@ -49,7 +51,7 @@ ROBUST = Narrow(Architecture(4, direct=SQUARE, variance=0.3), rounds=8, tails=3.
 # These decide whether such a residual is an error or a spike.
 JUDGES = [
     PURSUIT,
-    DEEP,
+    TWO_LAYERS,
     _narrow(direct=RIGHT),
     _narrow(1, "bend", RIGHT, RIGHT, variance=0.05, bend="nothing"),
 ]
@@ -57,7 +59,7 @@ JUDGES = [
 BALANCED: list[Candidate] = [
     CONSTANT,
     LINE,
-    DEEP,
+    TWO_LAYERS,
     Wide(1, WAVE),
     PURSUIT,
     Wide(2, RIPPLE),
@@ -116,6 +118,12 @@ BEST: list[Candidate] = [
         if isinstance(c, Narrow) and c.architecture.has_neurons
     ),
 ]
+DEEP = [
+    Deep(("sine", "softplus", "softplus")),
+    Deep(("softplus", "softplus", "softplus")),
+    Deep(("sine", "sine", "sine")),
+    Deep(("sine", "tanh", "softplus")),
+]
 
 
 @dataclass(frozen=True)
@@ -123,25 +131,28 @@ class Effort:
     """How much to try. A table is fitted in up to three stages, each on more of its rows."""
 
     candidates: list[Candidate]
+    deep: list[Deep]  # which are fitted apart, to all of the rows
+    deep_rows: int  # that those need, not counting near copies
     first_rows: int  # on which every candidate is fitted
     held_rows: int  # on which the best go on, beside larger versions of themselves
     n_kept: int  # of the best
     n_grown: int  # of the larger versions
     n_streamed: int  # of the best after that, which go on with all of a very large table
-    n_regrown: int  # of their larger versions
     capacity: float
 
     def most_weights(self, n_rows: int) -> float:
         """That a member grows to."""
         return self.capacity * n_rows**CAPACITY_POWER
 
-    def is_very_large(self, n_rows: int) -> bool:
-        """Whether a wide member, which takes only the held rows, can no longer compete."""
-        return n_rows > VERY_LARGE * self.held_rows
+    def largeness(self, n_rows: int) -> float:
+        """From 0 at the held rows to 1 for a very large table, where the last stage is all."""
+        return min(max(math.log(n_rows / self.held_rows, VERY_LARGE), 0), 1)
 
 
 EFFORTS = {
-    "fast": Effort(FAST, 1000, 5000, 2, 1, 1, 1, capacity=40),
-    "balanced": Effort(BALANCED, 1200, 10_000, 8, 3, 2, 1, capacity=70),
-    "best": Effort(BEST, 1500, 16_000, 24, 12, 8, 4, capacity=100),
+    "fast": Effort(FAST, DEEP[:1], 1000, 1000, 5000, 2, 1, 1, capacity=40),
+    "balanced": Effort(BALANCED, DEEP, 500, 1200, 10_000, 8, 3, 2, capacity=70),
+    "best": Effort(
+        BEST, [replace(c, steps=9000) for c in 2 * DEEP], 500, 1500, 16_000, 24, 12, 8, capacity=100
+    ),
 }

@@ -66,6 +66,20 @@ class Problem:
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> tuple[Array, Array]: ...
 
+class Soap:
+    def __init__(self, graph: Graph, weights: Array, /) -> None: ...
+    def descend(
+        self,
+        X: Array,
+        y: Array,
+        precisions: Array,
+        rates: Array,
+        penalties: Array,
+        decay: float,
+        threads: int,
+        /,
+    ) -> Array: ...
+
 def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
 def wide_cost(
     coordinates: Array, log_amplitudes: Array, features: Array, noise: Array, y: Array, /

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ._assembly import Limits, Outcome, Units, assemble, plain_units, usual_limits
+from ._averaging import with_deep
 from ._basis import MAX_ROWS, RIPPLE_ROWS, make_basis
 from ._candidates import Effort
 from ._graph import Graph
@@ -29,6 +30,7 @@ class Warm:
 
     units: Units
     jobs: Sequence[Job]
+    has_deep: bool  # members, which start afresh
     n_rows: int  # at the last fresh start
     reads: Array  # of the heaviest member
     graph: Graph
@@ -61,19 +63,20 @@ def fit_ensemble(
         rows = rows.without(errors)
         units = _units(rows, columns, effort)
 
-    if warm and warm.suits(rows):
-        units, n_rows = warm.units, warm.n_rows
-        results = Stages(rows, units, effort, runner, rng).resuming(warm.jobs)
-    else:
-        results, n_rows = Stages(rows, units, effort, runner, rng).afresh(), len(rows.y)
-    results, weights = results.averaged()
-    target = assemble(name, units, results.sample, results.fits, weights, _limits(rows.y), rng)
+    warm = warm if warm and warm.suits(rows) else None
+    units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
+    stages = Stages(rows, units, effort, runner, rng)
+    deep = stages.deep() if not warm or warm.has_deep else []
+    results, weights = (stages.resuming(warm.jobs) if warm else stages.afresh()).averaged()
+    sample = stages.held
+    fits, weights = with_deep([fit.on(sample) for fit in results.fits], weights, deep, sample)
+    target = assemble(name, units, sample, fits, weights, _limits(rows.y), rng, runner.threads)
 
-    best = results.fits[0]
-    error = float(np.mean((best.fitted - results.sample.y) ** 2))
+    best, has_deep = fits[0], any(fit is own.fit for fit in fits for own in deep)
+    error = float(np.mean((best.fitted - sample.y) ** 2))
     attributes = {
         "outliers_": np.flatnonzero(given & (rows.position < 0)),
-        "_warm": Warm(units, results.jobs, n_rows, best.reads, best.graph, error),
+        "_warm": Warm(units, results.jobs, has_deep, n_rows, best.reads, best.graph, error),
     }
     return Outcome(target, attributes)
 
@@ -83,7 +86,7 @@ def _units(rows: Rows, columns: Sequence[Column], effort: Effort) -> Units:
     if not units.scaling.labels:
         return units
     # Ripples are read only by members that a very large table does not try.
-    ripples = len(rows.y) >= RIPPLE_ROWS and not effort.is_very_large(len(rows.y))
+    ripples = len(rows.y) >= RIPPLE_ROWS and effort.largeness(len(rows.y)) < 1
     basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends, ripples)
     return replace(units, basis=basis, centre=float(np.median(rows.y)))
 

@@ -159,7 +159,8 @@ class GreedyRegressor(Estimator):
         last, variance = stages[-1], units.scale * units.scale
         noise = _term_count.noise_variance(last, sample.count)
         fit = fixed_fit(f"{len(last.terms)} {self.dictionary} terms", graph(last), sample, noise)
-        target = assemble(name, units, sample, [fit], np.ones(1), usual_limits(rows.y), rng)
+        limits = usual_limits(rows.y)
+        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
         intercept, terms = readable(last, units)
         variation = sum(abs(term.coefficient) for term in terms)
         dimension, noise = last.n_parameters / max(len(terms), 1), noise * variance

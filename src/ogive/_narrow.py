@@ -1,6 +1,6 @@
 """Fitting a narrow member by evidence, with any solver."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from . import _core
 from ._architecture import Architecture, Prior
-from ._graph import Graph, chained, selected
-from ._sample import Control, Fit, Sample, laplace, unevenness
+from ._graph import Graph, Layer, chained, selected
+from ._sample import Control, Draws, Fit, Sample, laplace, unevenness
 from ._solvers import Squares
 from ._typing import Array
 
@@ -31,6 +31,11 @@ class State(NamedTuple):
     graph: Graph
     scales: Array
     noise: float
+
+    def walk(self) -> Iterator[tuple[Layer, int, Array, Array]]:
+        """As Graph.walk, with each layer's scales after its weights."""
+        scales = replace(self.graph, weights=self.scales).walk()
+        return ((*own, S) for own, (*_, S) in zip(self.graph.walk(), scales, strict=True))
 
 
 @dataclass(frozen=True)
@@ -86,10 +91,9 @@ class Narrow:
         correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * credited
         precisions = out["precisions"][:n] * share
 
-        def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
-            directions, leverages = laplace(
-                graph, sample.read(reads), sample.y, precisions, scales, rng, n_draws
-            )
+        def draw(draws: Draws) -> tuple[Array, Array]:
+            features = sample.read(reads)
+            directions, leverages = laplace(graph, features, sample.y, precisions, scales, draws)
             return directions, leverages / share
 
         return Fit(
@@ -102,6 +106,7 @@ class Narrow:
             score=out["evidence"] + correction,
             noise=out["noise"],
             n_determined=gamma.sum(),
+            leverage=gamma.sum() / sample.count,
             unevenness=unevenness(precisions, sample),
             state=State(graph, scales, out["noise"]),
         )
@@ -155,23 +160,21 @@ def _widened(old: State, normals: Graph) -> State:
     weights = normals.weights.copy()
     new = State(replace(normals, weights=weights), np.empty_like(weights), old.noise)
     place = list(range(1 + normals.n_inputs))  # of each old value among the new
-    graphs = (
-        old.graph,
-        replace(old.graph, weights=old.scales),
-        new.graph,
-        replace(normals, weights=new.scales),
-    )
-    for (before, _, W), (_, _, S), (after, first, new_W), (_, _, new_S) in zip(
-        *(g.walk() for g in graphs), strict=True
-    ):
-        kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
-        kept = np.r_[kept, len(after.sources) : after.stride]
-        typical = np.sqrt(np.mean(S**2, axis=0))
-        new_S[:] = typical[len(before.sources) - 1]
-        new_S[:, kept] = typical
-        new_W *= new_S
-        new_W[: len(W)] *= NEW_VOICE
-        new_W[: len(W), kept], new_S[: len(W), kept] = W, S
+    new_layers = new.walk()
+    for before, _, W, S in old.walk():
+        # Only new products have layers of their own, which are passed over.
+        after, first, new_W, new_S = next(
+            n for n in new_layers if n[0].activation == before.activation
+        )
+        if before.stride:
+            kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
+            kept = np.r_[kept, len(after.sources) : after.stride]
+            typical = np.sqrt(np.mean(S**2, axis=0))
+            new_S[:] = typical[len(before.sources) - 1]
+            new_S[:, kept] = typical
+            new_W *= new_S
+            new_W[: len(W)] *= NEW_VOICE
+            new_W[: len(W), kept], new_S[: len(W), kept] = W, S
         place += range(first, first + before.width)
     return new
 

@@ -1,5 +1,6 @@
 """Bauer and Kohler's hierarchical network and its derivatives."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -120,8 +121,12 @@ class Network:
     ) -> tuple[float, Array]:
         """The weighted mean squared error and its gradient, of shape (n_weights,), in one pass."""
         weights, X = self._checked(weights, X)
-        y = _checks.vector(y, "y", len(X), X.dtype)
-        return self._loss(weights, X, y, relative_weights(sample_weight, len(X)))
+        y = _checks.numbers(y, "y", X.dtype)
+        factors = relative_weights(sample_weight, len(X))
+        loss, gradient = self._run("loss_and_gradient", weights, X, y, factors)
+        if not math.isfinite(loss):
+            _checks.require_finite(y, "y")
+        return _mean(loss, gradient, len(X))
 
     def objective(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -142,7 +147,11 @@ class Network:
             if dtype not in packed:
                 data = X, y, factors
                 packed[dtype] = [a if a is None else np.ascontiguousarray(a, dtype) for a in data]
-            return self._loss(_checks.numbers(weights, "weights", dtype), *packed[dtype])
+            weights, (rows, *more) = _checks.numbers(weights, "weights", dtype), packed[dtype]
+            sums, _ = self._graph.core.loss_and_gradient(
+                weights, rows, n_threads(self.n_jobs), *more
+            )
+            return _mean(*sums, len(rows))
 
         return objective
 
@@ -173,7 +182,7 @@ class Network:
 
         w, rows = self._checked(weights, X)
         _checks.require_finite(rows, "X")
-        w = w.copy()
+        w = _checks.vector(w, "weights", self.n_weights, w.dtype).copy()
 
         def times(V: Array) -> Array:
             return self._run("jacobian_times", w, rows, _checks.numbers(V.T, "v", w.dtype)).T
@@ -224,20 +233,15 @@ class Network:
 
     def _checked(self, weights: ArrayLike, X: ArrayLike) -> tuple[Array, Array]:
         dtype = precision_of(weights)
-        weights = _checks.vector(weights, "weights", self.n_weights, dtype)
-        return weights, _checks.matrix(X, self.n_features, dtype)
+        return _checks.numbers(weights, "weights", dtype), _checks.matrix(X, self.n_features, dtype)
 
     def _run(self, name: str, weights: Array, X: Array, *more: Array | None) -> Any:
-        """One pass of the core, which notices bad values in X as it reads them."""
+        """One pass of the core, which checks the shapes, and notices bad values as it reads them."""
         result, finite = getattr(self._graph.core, name)(weights, X, n_threads(self.n_jobs), *more)
         if not finite:
+            _checks.require_finite(weights, "weights")
             _checks.require_finite(X, "X")
         return result
-
-    def _loss(self, w: Array, X: Array, y: Array, factors: Array | None) -> tuple[float, Array]:
-        loss, gradient = self._run("loss_and_gradient", w, X, y, factors)
-        gradient /= len(X)
-        return loss / len(X), gradient
 
     def _jacobian(self, weights: Array, X: Array, index_bytes: int = 0) -> Array:
         _checks.require_room(
@@ -265,6 +269,11 @@ def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | No
     weights = _checks.row_weights(sample_weight, n_rows)
     weights = weights / weights.max()
     return weights / weights.mean()
+
+
+def _mean(loss: float, gradient: Array, n_rows: int) -> tuple[float, Array]:
+    gradient *= 1 / n_rows
+    return loss / n_rows, gradient
 
 
 def _centre(graph: Graph) -> None:

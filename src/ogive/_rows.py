@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from ._typing import Array
 
@@ -83,19 +85,23 @@ def observations(weight: Array, counted: bool) -> float:
     return float(weight.sum() if counted else np.minimum(weight, 1).sum())
 
 
-def multiplicities(points: Array) -> Array:
-    """For each standardised row, with its target, how many rows nearly equal it, itself included.
+def near_copies(points: Array) -> tuple[Array, Array]:
+    """For each standardised row, with its target: how many rows nearly equal it, and the first.
 
-    Near copies would otherwise pass for evidence that there is no noise.
+    Both include the row itself. Near copies would pass for evidence that there is no noise.
     """
-    from scipy.spatial import KDTree
-    from scipy.spatial.distance import cdist
-
+    counts, firsts = np.ones(len(points), int), np.arange(len(points))
     rank = int(np.clip(len(points) // 6, *RANKS))
     if len(points) <= 2 * rank:
-        return np.ones(len(points))
+        return counts, firsts
     distances = np.sort(cdist(points[:N_PROBES], points), axis=1)
     near, far = np.median(distances[:, [rank, 2 * rank]], axis=0) + 1e-300
     # The rows fill a space of dimension 1 / log2(far / near).
     radius = near * min((CHANCE_NEIGHBOURS / rank) ** np.log2(far / near), NEAR)
-    return KDTree(points).query_ball_point(points, radius, return_length=True)
+    tree = KDTree(points)
+    counts = tree.query_ball_point(points, radius, return_length=True)
+    for row in np.flatnonzero(counts > 1):
+        if firsts[row] == row:
+            copies = tree.query_ball_point(points[row], radius)
+            firsts[copies] = np.minimum(firsts[copies], row)
+    return counts, firsts

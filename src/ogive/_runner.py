@@ -35,7 +35,8 @@ class Runner:
 
     def say(self, message: str) -> None:
         if self.verbose:
-            print(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}", file=sys.stderr)
+            # One write, since print would let another thread in before the line's end.
+            sys.stderr.write(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}\n")
 
     def map(
         self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1

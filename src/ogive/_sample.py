@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._graph import Graph
+from ._graph import Graph, selected
 from ._rows import observations
 from ._typing import Array
 
@@ -38,9 +38,14 @@ class Sample:
     stream: Stream | None = None  # if set, these rows are its first
 
     @property
+    def whole(self) -> "Sample | Stream":
+        """All of the rows: the stream's if there is one."""
+        return self.stream or self
+
+    @property
     def count(self) -> float:
-        """Independent observations, in the stream if there is one."""
-        return observations((self.stream or self).weight, self.counted)
+        """Independent observations among all of the rows."""
+        return observations(self.whole.weight, self.counted)
 
     @property
     def n_inputs(self) -> int:
@@ -53,6 +58,13 @@ class Sample:
 
     def read(self, reads: Array) -> Array:
         return self.features.T[reads].T
+
+    def reader(self, reads: Array) -> Callable[[Array], tuple[Array, Array, Array]]:
+        """From positions among all of the rows to their features, targets and weights."""
+        stream, whole = self.stream, self.whole
+        X = stream.X if stream else np.ascontiguousarray(self.read(reads), np.float32)
+        basis = selected(stream.basis, reads) if stream else np.asarray
+        return lambda rows: (basis(X.take(rows, axis=0)), whole.y[rows], whole.weight[rows])
 
     def head(self, n: int) -> "Sample":
         return replace(self, features=self.features[:n], y=self.y[:n], weight=self.weight[:n])
@@ -67,6 +79,14 @@ class Control:
     should_stop: Callable[[], bool] = lambda: False
 
 
+class Draws(NamedTuple):
+    """A request for draws from a member's posterior."""
+
+    rng: np.random.Generator
+    number: int
+    threads: int
+
+
 @dataclass(frozen=True)
 class Fit:
     """A member fitted to a Sample."""
@@ -75,14 +95,25 @@ class Fit:
     reads: Array  # the features that are its graph's inputs
     graph: Graph
     fitted: Array
-    # Given a generator and a number of draws: posterior directions, and the rows' leverages.
-    laplace: Callable[[np.random.Generator, int], tuple[Array, Array]]
+    laplace: Callable[[Draws], tuple[Array, Array]]  # posterior directions, and rows' leverages
     evidence: float = 0.0
     score: float = 0.0  # the evidence, corrected for what its approximation misses
     noise: float = 0.0  # a variance
     n_determined: float = 0.0  # weights that the data determine
+    leverage: float = 0.0  # the mean influence of a row on its own fitted value
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
     state: Any = None  # from which its candidate can resume
+
+    def on(self, sample: Sample) -> "Fit":
+        """The same fit, on a sample that may have more rows after those that it was fitted to."""
+        if not (n_more := len(sample.y) - len(self.fitted)):
+            return self
+
+        def draw(draws: Draws) -> tuple[Array, Array]:
+            directions, leverages = self.laplace(draws)
+            return directions, np.pad(leverages, (0, n_more))
+
+        return replace(self, fitted=self.graph(sample.read(self.reads))[:, 0], laplace=draw)
 
 
 def unevenness(precisions: Array, sample: Sample) -> float:
@@ -102,12 +133,12 @@ def fixed_fit(
     n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
     scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
 
-    def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
+    def draw(draws: Draws) -> tuple[Array, Array]:
         # Rounding can leave a very sharp posterior short of positive definite.
         for loosening in 1e-3 ** np.arange(6):
             with suppress(FloatingPointError):
                 data = graph, sample.features, sample.y, precisions * loosening, scales
-                directions, leverages = laplace(*data, rng, n_draws)
+                directions, leverages = laplace(*data, draws)
                 return directions[:, n_frozen:], leverages
         raise FloatingPointError("the posterior is singular")
 
@@ -115,14 +146,9 @@ def fixed_fit(
 
 
 def laplace(
-    graph: Graph,
-    X: Array,
-    y: Array,
-    precisions: Array,
-    scales: Array,
-    rng: np.random.Generator,
-    n_draws: int,
+    graph: Graph, X: Array, y: Array, precisions: Array, scales: Array, draws: Draws
 ) -> tuple[Array, Array]:
     """Draws from the Gaussian posterior around the graph's weights, and the rows' leverages."""
-    problem = _core.Problem(graph.core, X, y, precisions, scales)
-    return problem.laplace(graph.weights, rng.normal(size=(n_draws, len(scales) + len(X))))
+    problem = _core.Problem(graph.core, X, y, precisions, scales, threads=draws.threads)
+    normals = draws.rng.normal(size=(draws.number, len(scales) + len(X)))
+    return problem.laplace(graph.weights, normals)

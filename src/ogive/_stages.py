@@ -1,22 +1,24 @@
 """Fitting every candidate to a table's first rows, and carrying the best on to more of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._assembly import Units
-from ._averaging import heaviest
+from ._averaging import averaging_weights, heaviest
 from ._basis import RAW
 from ._candidates import CONSTANT, LINE, Candidate, Effort
+from ._deep import HeldOutFit, folds
 from ._narrow import Narrow
-from ._rows import Rows, multiplicities
+from ._rows import Rows, near_copies
 from ._runner import Runner
 from ._sample import Control, Fit, Sample
 from ._screening import screened
 from ._typing import Array
+from ._wide import Wide, tested
 
 BASE_ROWS, GROWTH = 300, 0.5  # neurons grow as (rows / BASE_ROWS) ^ GROWTH
 RESUMED_ROUNDS, WIDENED_ROUNDS, STREAMED_ROUNDS = 6, 14, 4  # of the evidence loop
@@ -29,17 +31,14 @@ class Job(NamedTuple):
     candidate: Candidate
     state: Any = None  # that it resumes from
 
-    def resumed(self, rounds: int) -> "Job":
-        return Job(self.candidate.resumed(rounds), self.state)
-
 
 @dataclass(frozen=True)
 class Results:
     """One stage's fits, each with the job that would resume it."""
 
     sample: Sample
-    fits: Sequence[Fit]
-    jobs: Sequence[Job]
+    fits: list[Fit]
+    jobs: list[Job]
 
     def __len__(self) -> int:
         return len(self.fits)
@@ -49,83 +48,103 @@ class Results:
 
     def averaged(self) -> tuple["Results", Array]:
         """Those that have a say, the heaviest first, and their weights."""
-        kept, weights = heaviest(self.fits, self.sample)
+        kept, weights = heaviest(averaging_weights(self.fits, self.sample))
         return self._only(kept), weights
 
-    def resumed(self, count: int, rounds: int) -> list[Job]:
-        return [job.resumed(rounds) for job in self.jobs[:count]]
-
     def _only(self, positions: Array) -> "Results":
-        fits, jobs = ([own[i] for i in positions] for own in (self.fits, self.jobs))
+        fits, jobs = [self.fits[i] for i in positions], [self.jobs[i] for i in positions]
         return Results(self.sample, fits, jobs)
 
 
-@dataclass(frozen=True)
 class Stages:
     """The first rows, then all that are held as features, then a stream of the whole table."""
 
-    rows: Rows
-    units: Units
-    effort: Effort
-    runner: Runner
-    rng: np.random.Generator
+    def __init__(
+        self, rows: Rows, units: Units, effort: Effort, runner: Runner, rng: np.random.Generator
+    ) -> None:
+        self.n_rows, self.effort, self.runner, self.rng = len(rows.y), effort, runner, rng
+        held = units.sample(rows, effort.held_rows, runner.threads)
+        counts, self._firsts = np.ones(len(held.y)), np.arange(len(held.y))
+        if not held.counted:
+            counts, self._firsts = near_copies(np.c_[held.read(held.up_to(RAW)), held.y])
+        self.held = self._whole = replace(held, weight=held.weight / counts)
+        # A row has as many more copies in the whole table as that has more rows.
+        distinct = float(np.mean(1 / (1 + (counts - 1) * self.n_rows / len(held.y))))
+        if distinct * self.n_rows > effort.held_rows:
+            self._whole = replace(self.held, stream=units.stream(rows, distinct))
 
     def afresh(self) -> Results:
-        if not len(self._held.kind):
-            return self._run(self._held, [Job(CONSTANT)])
-        return self._on_all_rows(self._on_held_rows(self._on_first_rows()), self.effort.n_regrown)
+        if not len(self.held.kind):
+            return self._run(self.held, [Job(CONSTANT)])
+        return self._on_all_rows(self._on_held_rows(self._on_first_rows()))
 
     def resuming(self, jobs: Sequence[Job]) -> Results:
         """From an earlier fit's members."""
-        resumed = [job.resumed(STREAMED_ROUNDS) for job in jobs]
-        return self._on_all_rows(self._run(self._held, [*resumed, Job(CONSTANT)]), 0)
+        resumed = _resumed(jobs, STREAMED_ROUNDS)
+        return self._on_all_rows(self._run(self.held, [*resumed, Job(CONSTANT)]))
 
-    @property
-    def _very_large(self) -> bool:
-        return self.effort.is_very_large(len(self.rows.y))
+    def deep(self) -> list[HeldOutFit]:
+        """The deep members, each with the rows that it left out."""
+        effort, sample = self.effort, self._whole
+        if len(np.unique(self._firsts)) < effort.deep_rows or not len(sample.kind):
+            return []
+        held_out = folds(sample, self._firsts, len(effort.deep))
+        pairs = zip(effort.deep, held_out, self.rng.spawn(len(held_out)), strict=True)
+        calls = [partial(candidate.fit, sample, rows, rng) for candidate, rows, rng in pairs]
+        fits = self._map(calls, sample, least=0)
+        return [HeldOutFit(fit, rows) for fit, rows in zip(fits, held_out, strict=True) if fit]
 
-    @cached_property
-    def _held(self) -> Sample:
-        """The rows that are held as features, with near copies sharing one row's weight."""
-        sample = self.units.sample(self.rows, self.effort.held_rows, self.runner.threads)
-        if sample.counted:
-            return sample
-        points = np.c_[sample.read(sample.up_to(RAW)), sample.y]
-        return replace(sample, weight=sample.weight / multiplicities(points))
+    def _tapered(self, usual: int, least: int) -> int:
+        """A count that falls from `usual` to `least` as the table becomes very large."""
+        return round(usual + (least - usual) * self.effort.largeness(self.n_rows))
 
     def _on_first_rows(self) -> Results:
-        sample = self._held.head(self.effort.first_rows)
+        sample = self.held.head(self.effort.first_rows)
         candidates = screened(self.effort.candidates, sample, self.runner, self.rng)
         candidates = [self._grown(c, BASE_ROWS, len(sample.y)) for c in candidates]
-        if self._very_large:
-            candidates = self._scouts(candidates, len(sample.y))
-        return self._run(sample, [Job(c) for c in candidates], least=2)  # the constant and the line
+        jobs = [Job(c) for c in self._thinned(candidates, len(sample.y))]
+        return self._run(sample, jobs, least=2)  # the constant and the line
 
     def _on_held_rows(self, before: Results) -> Results:
         effort = self.effort
-        if len(self.rows.y) <= effort.first_rows or self.runner.should_stop():
+        if self.n_rows <= effort.first_rows or self.runner.should_stop():
             return before
         best = before.ranked()
-        larger = self._widened(best, effort.first_rows, len(self._held.y))[: effort.n_grown]
-        kept = best.resumed(effort.n_kept // (2 if self._very_large else 1), RESUMED_ROUNDS)
-        return self._run(self._held, larger + kept) or before
+        larger = self._widened(best.jobs)[: self._tapered(effort.n_grown, 0)]
+        kept = best.jobs[: self._tapered(effort.n_kept, effort.n_kept // 2)]
+        jobs = _resumed(larger, WIDENED_ROUNDS) + _resumed(kept, RESUMED_ROUNDS)
+        # The slowest go first, so that no thread is left with one at the end.
+        jobs.sort(key=lambda job: -getattr(job.candidate, "n_scales", 0))
+        return self._run(self.held, jobs) or before
 
-    def _on_all_rows(self, before: Results, n_grown: int) -> Results:
-        effort, n = self.effort, len(self.rows.y)
-        if n <= effort.held_rows or self.runner.should_stop():
+    def _on_all_rows(self, before: Results) -> Results:
+        effort, sample = self.effort, self._whole
+        if not sample.stream or self.runner.should_stop():
             return before
-        best, _ = before.averaged()
-        larger = self._widened(best, effort.held_rows, n)[:n_grown]
-        count = effort.n_streamed if self._very_large else effort.n_kept
-        sample = replace(self._held, stream=self.units.stream(self.rows))
-        return self._run(sample, best.resumed(count, STREAMED_ROUNDS) + larger) or before
+        narrow = [job for job in before.ranked().jobs if not isinstance(job.candidate, Wide)]
+        kept = narrow[: self._tapered(effort.n_kept // 2, effort.n_streamed)]
+        after = self._run(sample, _resumed(kept, STREAMED_ROUNDS))
+        for fit, job in zip(before.fits, before.jobs, strict=True):
+            if isinstance(job.candidate, Wide):
+                after.fits.append(tested(fit, sample, self.runner.threads))
+                after.jobs.append(job)
+        return after or before
 
-    def _scouts(self, candidates: list[Candidate], n_rows: int) -> list[Candidate]:
+    def _thinned(self, candidates: list[Candidate], n_rows: int) -> list[Candidate]:
+        """For a larger table: fewer of the costly candidates, and shorter fits."""
         most = SCOUT_SLACK * self.effort.most_weights(n_rows)
         narrow = [c for c in candidates if isinstance(c, Narrow)]
-        small = [c for c in narrow if c in (CONSTANT, LINE) or c.n_weights(self._held) <= most]
-        chosen = small if len(small) > len(narrow) / 3 else narrow
-        return [replace(c, rounds=min(c.rounds, SCOUT_ROUNDS)) for c in chosen]
+        small = [c for c in narrow if c in (CONSTANT, LINE) or c.n_weights(self.held) <= most]
+        scouts = small if len(small) > len(narrow) / 3 else narrow
+        costly = [c for c in candidates if c not in scouts]
+        dropped = costly[self._tapered(len(costly), 0) :]
+
+        def shortened(c: Candidate) -> Candidate:
+            if isinstance(c, Wide):
+                return replace(c, centres=self._tapered(c.centres, c.centres // 3))
+            return replace(c, rounds=self._tapered(c.rounds, min(c.rounds, SCOUT_ROUNDS)))
+
+        return [shortened(c) for c in candidates if c not in dropped]
 
     def _grown(self, candidate: Candidate, before: int, after: int) -> Candidate:
         """A candidate that suits `before` rows, with as many neurons as `after` rows support."""
@@ -134,32 +153,39 @@ class Stages:
         factor = (after / before) ** GROWTH
         while factor > 1:
             grown = replace(candidate, architecture=candidate.architecture.grown(factor))
-            if grown.n_weights(self._held) <= self.effort.most_weights(after):
+            if grown.n_weights(self.held) <= self.effort.most_weights(after):
                 return grown
             factor /= 1.1
         return candidate
 
-    def _widened(self, results: Results, before: int, after: int) -> list[Job]:
-        """The fits that can take more neurons, with those added."""
-        jobs = []
-        for candidate, state in results.jobs:
+    def _widened(self, jobs: Sequence[Job]) -> list[Job]:
+        """Those that can take more neurons on the held rows, with the neurons added."""
+        larger = []
+        for candidate, state in jobs:
             if isinstance(candidate, Narrow) and candidate.architecture.can_widen:
-                grown = self._grown(candidate, before, after)
+                grown = self._grown(candidate, self.effort.first_rows, len(self.held.y))
                 if grown != candidate:
-                    jobs.append(Job(grown, state).resumed(WIDENED_ROUNDS))
-        return jobs
+                    larger.append(Job(grown, state))
+        return larger
 
     def _run(self, sample: Sample, jobs: Sequence[Job], least: int = 1) -> Results:
         """The jobs that succeed in time. The first `least` are tried even if there is none."""
-        n_rows = len((sample.stream or sample).y)
-
-        def run(job: Job, rng: np.random.Generator, control: Control) -> Fit:
-            fit = job.candidate.fit(sample, rng, control, job.state)
-            self.runner.say(f"{n_rows:,} rows, score {fit.score:,.1f}: {fit.name}")
-            return fit
-
-        seeds = self.rng.spawn(len(jobs))
-        calls = [partial(run, job, seed) for job, seed in zip(jobs, seeds, strict=True)]
-        fits = self.runner.map(calls, in_turn=bool(sample.stream), least=least)
+        pairs = zip(jobs, self.rng.spawn(len(jobs)), strict=True)
+        calls = [partial(job.candidate.fit, sample, rng, state=job.state) for job, rng in pairs]
+        fits = self._map(calls, sample, in_turn=bool(sample.stream), least=least)
         onward = [Job(job.candidate, f.state) for job, f in zip(jobs, fits, strict=True) if f]
         return Results(sample, [fit for fit in fits if fit], onward)
+
+    def _map(
+        self, calls: Sequence[Callable[[Control], Fit]], sample: Sample, **options: Any
+    ) -> list[Fit | None]:
+        def reported(call: Callable[[Control], Fit], control: Control) -> Fit:
+            fit = call(control)
+            self.runner.say(f"{len(sample.whole.y):,} rows, score {fit.score:,.1f}: {fit.name}")
+            return fit
+
+        return self.runner.map([partial(reported, call) for call in calls], **options)
+
+
+def _resumed(jobs: Sequence[Job], rounds: int) -> list[Job]:
+    return [Job(candidate.resumed(rounds), state) for candidate, state in jobs]

@@ -25,7 +25,8 @@ class Member:
     weight : float
         Its share of the average.
     evidence : float
-        The logarithm of its evidence, for the standardised target.
+        The logarithm of its evidence, for the standardised target. A deep member has none, and
+        gives its held-out log likelihood, scaled to all of the rows.
     """
 
     name: str

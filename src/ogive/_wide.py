@@ -18,11 +18,11 @@ from ._basis import KIND_NAMES, NOTHING, SQUARE
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._narrow import Narrow
 from ._rows import observations
-from ._sample import Control, Fit, Sample, laplace, unevenness
+from ._sample import Control, Draws, Fit, Sample, laplace, unevenness
 from ._typing import Array
 from ._widths import Widths, bend_graph
 
-CENTRES, CENTRES_POWER = 180, 0.22  # a scale has at most CENTRES * rows ^ CENTRES_POWER of them
+CENTRES_POWER = 0.22
 NEIGHBOURS = 6  # that a centre is moved towards or away from
 SHIFT = 0.3  # of the way to them: enough to hide the row, little enough to cost no accuracy
 RESOLUTION = 1e-3  # a centre is dropped if the others give it to this share of the noise variance
@@ -47,6 +47,7 @@ class Wide:
     tie: float = 0.3  # precision of the prior that gives the scales similar relevances
     hold: float = 0.1  # and of the one that keeps inputs from being switched off too soon
     bent: bool = False  # whether the output has a bend
+    centres: int = 180  # a scale has at most this many, times rows ^ CENTRES_POWER
     iterations: int = 40
     block_rows: int = 400  # the widths are chosen on blocks of rows, taken as independent
     inputs: tuple[int, ...] | None = None  # those it reads, if not all
@@ -64,18 +65,15 @@ class Wide:
         self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
     ) -> Fit:
         """Fit from the usual start or from `state`. Raises FloatingPointError if that fails."""
-        held = replace(sample, stream=None)
         if not self.bent:
-            fit = self._fit(held, held, 0.0, rng, control, state)
-        else:
-            fit = GUIDE.fit(held, rng, replace(control, solver="lm"))
-            for _ in range(BENT_PASSES if state is None else 1):
-                bend = fit.graph.weights[-1]
-                straight = _straightened(held, bend, fit.fitted)
-                fit = self._fit(held, straight, bend, rng, control, state)
-                state = fit.state
-        later = _held_out(fit.graph, fit.reads, sample, fit.noise, control)
-        return replace(fit, evidence=fit.evidence + later, score=fit.score + later)
+            return self._fit(sample, sample, 0.0, rng, control, state)
+        fit = GUIDE.fit(sample, rng, replace(control, solver="lm"))
+        for _ in range(BENT_PASSES if state is None else 1):
+            bend = fit.graph.weights[-1]
+            straight = _straightened(sample, bend, fit.fitted)
+            fit = self._fit(sample, straight, bend, rng, control, state)
+            state = fit.state
+        return fit
 
     def _fit(
         self,
@@ -105,8 +103,8 @@ class Wide:
             linear, bends = np.split(w, [len(part)])
             return np.concatenate([*(m @ linear[part == k] for k, m in enumerate(maps)), bends])
 
-        def draw(rng: np.random.Generator, n_draws: int) -> tuple[Array, Array]:
-            directions, leverages = posterior(rng, n_draws)
+        def draw(draws: Draws) -> tuple[Array, Array]:
+            directions, leverages = posterior(draws)
             return unwhiten(directions.T).T, leverages
 
         output = builder.add(graph.layers[0].activation, values, unwhiten(graph.weights))
@@ -123,9 +121,21 @@ class Wide:
             score=out["evidence"] - PARAMETER_PRICE * in_use,
             noise=out["noise"],
             n_determined=out["gamma"].sum(),
+            leverage=out["gamma"].sum() / sample.count,
             unevenness=unevenness(out["precisions"], sample),
             state=widths.best,
         )
+
+
+def tested(fit: Fit, sample: Sample, threads: int) -> Fit:
+    """The fit with the likelihood of a stream's later rows added, as they are too many for it."""
+    stream, later = sample.stream, slice(len(sample.y), None)
+    assert stream
+    fitted = chained(selected(stream.basis, fit.reads), fit.graph)(stream.X[later], threads)[:, 0]
+    weight = stream.weight[later]
+    squares = weight @ (stream.y[later] - fitted) ** 2
+    cost = 0.5 * (squares / fit.noise + observations(weight, sample.counted) * np.log(fit.noise))
+    return replace(fit, evidence=fit.evidence - cost, score=fit.score - cost)
 
 
 def _straightened(sample: Sample, bend: float, fitted: Array) -> Sample:
@@ -190,7 +200,7 @@ def _expand(
     n, direct_scales = len(inputs), np.r_[1, np.exp(log_direct)[widths.group]]
     maps = [np.diag(direct_scales)]
     columns = [np.ones((1, n)), widths.features * direct_scales[1:, None]]
-    count = min(3 * n // 2, int(CENTRES * n**CENTRES_POWER))
+    count = min(3 * n // 2, int(widths.spec.centres * n**CENTRES_POWER))
     for scale, log_amplitude in zip(np.exp(log_scales), log_amplitudes, strict=True):
         points = inputs * scale
         tolerance = RESOLUTION * np.exp(log_noise[0] - log_amplitude)
@@ -205,17 +215,6 @@ def _expand(
         exponents = np.c_[-0.5 * np.sum(centres**2, axis=1), centres * scale, np.ones(len(centres))]
         values += builder.add("exp", [ONE, *bent, *quadratic], exponents)
     return values, np.concatenate(columns).T, maps
-
-
-def _held_out(member: Graph, reads: Array, sample: Sample, noise: float, control: Control) -> float:
-    """The log likelihood of a stream's later rows, which are too many to fit this member to."""
-    if not (stream := sample.stream):
-        return 0.0
-    later = slice(len(sample.y), None)
-    fitted = chained(selected(stream.basis, reads), member)(stream.X[later], control.threads)[:, 0]
-    weight = stream.weight[later]
-    squares = weight @ (stream.y[later] - fitted) ** 2
-    return -0.5 * float(squares / noise + observations(weight, sample.counted) * np.log(noise))
 
 
 def _half_squares(centres: Array, points: Array) -> Array:
