@@ -17,6 +17,7 @@ import ogive
 from . import problems
 from .peers import gaussian_process
 
+N_TURNS = 7  # of one core and then two, since the machine's speed drifts
 SETS = [
     problems.draw(name, 200, 0.1, seed)
     for seed in range(8)
@@ -27,9 +28,8 @@ SETS = [
 
 def run(model, count, n_jobs):
     """Fits per second, and the first results."""
-    list(
-        ogive.fit_many(model, [data[:2] for data in SETS[:4]], n_jobs=n_jobs)
-    )  # starts the workers
+    # This starts the workers.
+    list(ogive.fit_many(model, [data[:2] for data in SETS[:4]], n_jobs=n_jobs))
     sets = (data[:2] for data in itertools.islice(itertools.cycle(SETS), count))
     start = time.perf_counter()
     kept = [r.estimator for r in ogive.fit_many(model, sets, n_jobs=n_jobs) if r.key < len(SETS)]
@@ -42,8 +42,10 @@ def main():
     os.environ["PYTHONWARNINGS"] = "ignore"
     fast = ogive.HierarchicalRegressor("fast")
     peer, peer_error = run(gaussian_process(8), len(SETS), 2)
-    (one, _), (two, error) = run(fast, 300, 1), run(fast, 600, 2)
-    print(f"fits per second: {two:.0f} on two cores, {two / one:.2f} times one core")
+    turns = np.array([(run(fast, 192, 1)[0], *run(fast, 768, 2)) for _ in range(N_TURNS)])
+    (_, two, error), gains = np.median(turns, axis=0), turns[:, 1] / turns[:, 0]
+    print(f"fits per second: {two:.0f} on two cores")
+    print(f"times one core: {np.median(gains):.2f}, the median of {np.sort(gains).round(2)}")
     print(
         f"against the Gaussian process: {two / peer:.1f} times the rate, "
         f"{error / peer_error:.2f} of the error"
@@ -52,10 +54,7 @@ def main():
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         run(fast, int(sys.argv[1]), 2)
         after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        print(
-            f"peak memory: {before >> 10} MiB before {sys.argv[1]} more fits, {after >> 10} "
-            "MiB after"
-        )
+        print(f"peak memory: {before >> 10} MiB, and {after >> 10} after {sys.argv[1]} more fits")
 
 
 if __name__ == "__main__":

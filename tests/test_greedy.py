@@ -166,3 +166,8 @@ def test_the_bounds_are_those_on_the_slides():
 def test_an_unsuitable_option_lists_what_would_work(options, message):
     with pytest.raises(ValueError, match=message):
         GreedyRegressor(**options).fit(X, y)
+
+
+def test_a_product_is_found_among_many_idle_inputs():
+    X, y, X_test, y_test = table(1000, 120, truth=lambda X: np.exp(X[:, 7]) * np.sin(3 * X[:, 90]))
+    assert error(GreedyRegressor("product").fit(X, y), X_test, y_test) < 0.005

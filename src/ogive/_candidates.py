@@ -150,7 +150,7 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(FAST, DEEP[:1], 1000, 1000, 5000, 2, 1, 1, capacity=40),
+    "fast": Effort(FAST, [replace(DEEP[0], steps=2000)], 1000, 1000, 5000, 2, 1, 1, capacity=40),
     "balanced": Effort(BALANCED, DEEP, 500, 1200, 10_000, 8, 3, 2, capacity=70),
     "best": Effort(
         BEST, [replace(c, steps=9000) for c in 2 * DEEP], 500, 1500, 16_000, 24, 12, 8, capacity=100

@@ -16,10 +16,11 @@ from ._graph import ONE, Builder, Graph
 from ._sample import LEAST_NOISE, Control, Draws, Fit, Sample, laplace
 from ._typing import Array
 
-# Steps, the rows of a batch and widths are given for this many rows, and grow as these powers.
+# Sizes are given for this many rows, and follow the rows to these powers: the widths always, the
+# batch below it, and the number of steps above it.
 USUAL_ROWS = 100_000
-STEPS_POWER, BATCH_POWER, WIDTH_POWER = 0.2, 0.4, 0.1
-BATCH_ROWS, TILE_ROWS = 1024, 64  # a batch is whole tiles, and grows no further than this
+WIDTH_POWER, BATCH_POWER, STEPS_POWER = 0.1, 0.4, 0.5
+BATCH_ROWS, TILE_ROWS = 1024, 64  # a batch is whole tiles
 HELD_OUT_POWER = 0.7  # each member leaves out the rows to this power
 ROUND_STEPS = 50  # between looks at the held-out rows and the clock
 # The rate rises for these steps, and then falls to zero over this share of the fit.
@@ -88,7 +89,7 @@ class Deep:
         read, size = sample.reader(reads), len(sample.whole.y) / USUAL_ROWS
         fitted = np.delete(np.arange(len(sample.whole.y), dtype=np.int32), held_out)
         graph, prices = self._start(len(reads), size**WIDTH_POWER, rng)
-        rates = RATE * _schedule(round(self.steps * size**STEPS_POWER))
+        rates = RATE * _schedule(round(self.steps * max(size, 1) ** STEPS_POWER))
         batch = TILE_ROWS * round(BATCH_ROWS / TILE_ROWS * min(size, 1) ** BATCH_POWER)
         soap = _core.Soap(graph.core, graph.weights)
         for first in range(0, len(rates), ROUND_STEPS):

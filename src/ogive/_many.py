@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import chain
 from typing import Any, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -14,7 +15,10 @@ from ._threads import n_threads
 
 # Data sets are read a window at a time, since joblib alone would run ahead of a slow consumer and
 # pile up its results. A window starts at FIRST per worker, and doubles within these limits.
-FIRST, MOST, MOST_BYTES = 2, 64, 2**28
+FIRST, MOST, MOST_BYTES = 2, 128, 2**28
+# A task of several data sets spreads the cost of sending it. Tasks shrink to one towards the end
+# of a window, so that the workers finish together, which joblib's own batches do not.
+MOST_PER_TASK = 8
 
 
 class FitResult(NamedTuple):
@@ -66,13 +70,8 @@ def fit_many(
     # joblib runs one job in this process, where a cluster of one worker should still get it.
     jobs = -1 if on_cluster else workers
     threads = 1 if on_cluster else local // workers
-    results = _results(
-        Parallel(jobs, backend, return_as="generator"),
-        workers,
-        template,
-        pairs,
-        threads,
-    )
+    parallel = Parallel(jobs, backend, return_as="generator", batch_size=1)
+    results = _results(parallel, workers, template, pairs, threads)
     if not progress:
         return results
     from tqdm.auto import tqdm
@@ -116,6 +115,18 @@ def _fit(template: Any, data: Any, threads: int) -> tuple[Any, Exception | None]
         return None, error
 
 
+def _fit_each(template: Any, task: list[Any], threads: int) -> list[tuple[Any, Exception | None]]:
+    return [_fit(template, data, threads) for data in task]
+
+
+def _tasks(window: list[tuple[Any, Any]], workers: int) -> Iterator[list[Any]]:
+    sets = [data for _, data in window]
+    while sets:
+        size = min(max(len(sets) // (4 * workers), 1), MOST_PER_TASK if workers > 1 else 1)
+        yield sets[:size]
+        del sets[:size]
+
+
 def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tuple[Any, Any]]]:
     window, size, n_bytes = [], FIRST, 0
     try:
@@ -123,9 +134,8 @@ def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tu
             window.append((key, data))
             if isinstance(data, tuple | list) and data:
                 n_bytes += 8 * math.prod(getattr(data[0], "shape", [0]))
-            if len(window) >= size * workers or (
-                n_bytes > MOST_BYTES and len(window) % workers == 0
-            ):
+            heavy = n_bytes > MOST_BYTES and len(window) % workers == 0
+            if heavy or len(window) >= size * workers:
                 yield window
                 window, size, n_bytes = [], min(2 * size, MOST), 0
     except Exception:
@@ -140,8 +150,9 @@ def _results(
     def run(window: list[tuple[Any, Any]]) -> Iterator[FitResult]:
         done, outputs = 0, None
         try:
-            outputs = parallel(delayed(_fit)(template, data, threads) for _, data in window)
-            for output in outputs:
+            tasks = _tasks(window, workers)
+            outputs = parallel(delayed(_fit_each)(template, task, threads) for task in tasks)
+            for output in chain.from_iterable(outputs):
                 yield FitResult(window[done][0], *output)
                 done += 1
         except Exception as error:  # a worker died, or a data set could not be sent

@@ -18,6 +18,7 @@ MOST_WEIGHT = 1e6
 # at most NEAR times the usual distance to a neighbour of some rank.
 CHANCE_NEIGHBOURS, NEAR, RANKS = 0.02, 0.1, (5, 60)
 N_PROBES = 32
+MOST_AXES = 16  # more inputs are projected: they would slow the search, and drown the target
 MOVED_ROWS = 4096
 
 
@@ -85,11 +86,14 @@ def observations(weight: Array, counted: bool) -> float:
     return float(weight.sum() if counted else np.minimum(weight, 1).sum())
 
 
-def near_copies(points: Array) -> tuple[Array, Array]:
+def near_copies(X: Array, y: Array) -> tuple[Array, Array]:
     """For each standardised row, with its target: how many rows nearly equal it, and the first.
 
     Both include the row itself. Near copies would pass for evidence that there is no noise.
     """
+    if (d := X.shape[1]) > MOST_AXES:
+        X = X @ np.random.default_rng(0).normal(0, d**-0.5, (d, MOST_AXES))
+    points = np.c_[X, y]
     counts, firsts = np.ones(len(points), int), np.arange(len(points))
     rank = int(np.clip(len(points) // 6, *RANKS))
     if len(points) <= 2 * rank:

@@ -15,7 +15,9 @@ from ._typing import Array
 from ._wide import Wide
 
 MAX_INPUTS = 24  # that a member reads through curved features
-MAX_PLAIN_INPUTS = 200  # that a member with neurons reads as they are
+# A member that reads them only as they are takes up to this many, unless its Gram matrix would
+# cost more than this many products.
+MAX_PLAIN_INPUTS, MAX_GRAM_WORK = 200, 3e8
 
 
 def screened(
@@ -36,10 +38,14 @@ def screened(
     inputs = tuple(np.sort(np.argsort(-relevance)[:MAX_INPUTS]).tolist())
 
     def reads_all(candidate: Candidate) -> bool:
-        if isinstance(candidate, GreedyMember):
+        if candidate in scouts:
+            return True
+        if quick or d > MAX_PLAIN_INPUTS or isinstance(candidate, GreedyMember):
             return False
-        last = candidate.direct if isinstance(candidate, Wide) else candidate.architecture.last_kind
-        return candidate in scouts or (last <= RAW and d <= MAX_PLAIN_INPUTS and not quick)
+        if isinstance(candidate, Wide):
+            return candidate.direct <= RAW
+        fewer, more = sorted([len(sample.y), candidate.n_weights(sample)])
+        return candidate.architecture.last_kind <= RAW and fewer**2 * more <= MAX_GRAM_WORK
 
     return [c if reads_all(c) else replace(c, inputs=inputs) for c in candidates]
 

@@ -66,7 +66,7 @@ class Stages:
         held = units.sample(rows, effort.held_rows, runner.threads)
         counts, self._firsts = np.ones(len(held.y)), np.arange(len(held.y))
         if not held.counted:
-            counts, self._firsts = near_copies(np.c_[held.read(held.up_to(RAW)), held.y])
+            counts, self._firsts = near_copies(held.read(held.up_to(RAW)), held.y)
         self.held = self._whole = replace(held, weight=held.weight / counts)
         # A row has as many more copies in the whole table as that has more rows.
         distinct = float(np.mean(1 / (1 + (counts - 1) * self.n_rows / len(held.y))))

@@ -23,6 +23,7 @@ N_FREQUENCIES, MAX_FREQUENCY = 32, 7.0  # screened for each cosine; more if it i
 N_PEAKS, N_JUMPS, JUMP_ROWS = 4, 2, 1024
 N_THRESHOLDS = 12  # that start the search for a factor's knot
 EXPONENTS = (-1, -0.5, 0.5, 1, 2, 3, 5)
+MOST_INPUTS, N_BINS = 32, 8  # that a product tries a factor on; and the bins that choose them
 N_REFINED = 3  # of the best product terms
 
 
@@ -127,9 +128,8 @@ class RidgeSearch:
         """
         count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
         frequencies = self.rng.normal(size=(count, aim.features.shape[1]))
-        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / np.linalg.norm(
-            frequencies, axis=1, keepdims=True
-        )
+        lengths = np.linalg.norm(frequencies, axis=1, keepdims=True)
+        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / lengths
         both_phases = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
         heights = aim.climb(COSINE, slice(None), both_phases, ())[1].reshape(2, count).sum(axis=0)
         t = frequencies[np.argsort(-heights)[:N_PEAKS]]
@@ -140,9 +140,8 @@ class RidgeSearch:
             real, imaginary = pull * np.cos(phases), -pull * np.sin(phases)
             J = real.sum(axis=1) + 1j * imaginary.sum(axis=1) + 1e-300
             peaks.append(np.c_[np.angle(J) + np.pi / 2, t])
-            t = t + ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag.clip(
-                -MAX_FREQUENCY, MAX_FREQUENCY
-            )
+            jumps = ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag
+            t = t + jumps.clip(-MAX_FREQUENCY, MAX_FREQUENCY)
         return np.concatenate(peaks)
 
 
@@ -165,7 +164,7 @@ class ProductSearch:
         screened = []
         for parent in [(), *terms, self._seed(aim)]:
             whole = self._values(parent)
-            for j in range(self.n_inputs):
+            for j in self._promising(aim, parent, whole):
                 rest = tuple(neuron for neuron in parent if neuron.reads[0] % self.n_inputs != j)
                 factor = whole if len(rest) == len(parent) else self._values(rest)
                 for shape, read, starts in self._starts[j]:
@@ -178,6 +177,21 @@ class ProductSearch:
         return max(
             (self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
         )
+
+    def _promising(self, aim: Aim, parent: Product, values: Array | None) -> Sequence[int]:
+        """The parent's inputs, and those along which its product with the residual varies most."""
+        if self.n_inputs <= MOST_INPUTS:
+            return range(self.n_inputs)
+        pull = aim.residual * aim.roots * (1 if values is None else values)
+        spreads = np.var([np.bincount(bins, pull, N_BINS) for bins in self._bins], axis=1)
+        own = [neuron.reads[0] % self.n_inputs for neuron in parent]
+        return sorted({*own, *np.argsort(-spreads)[:MOST_INPUTS].tolist()})
+
+    @cached_property
+    def _bins(self) -> Array:
+        """For each input and row, which of N_BINS equal shares of the rows it falls in."""
+        ranks = self.features.T[: self.n_inputs].argsort(kind="stable").argsort()
+        return ranks * N_BINS // len(self.features)
 
     def _seed(self, aim: Aim) -> Product:
         """Half of the residual's strongest interaction, which no single factor would lead to."""
