@@ -28,8 +28,6 @@ class Graph {
   Index n_inputs() const { return layout_.n_inputs; }
   Index n_weights() const { return layout_.n_weights; }
   Index n_frozen_weights() const { return n_frozen_weights_; }
-  // The constant, the inputs and the frozen layers' neurons, which no fitted weight can move.
-  Index n_still_values() const { return n_still_values_; }
   Index widest() const { return widest_; }
 
   // Whether the output is linear in the weights that are not frozen.
@@ -41,10 +39,12 @@ class Graph {
   Index cost() const { return layout_.n_weights + 16 * layout_.n_values; }
 
  private:
+  void link_sole_readers(Index n_values);
+
   std::vector<std::int32_t> sources_, outputs_;
   std::vector<Layer> layers_;
   Layout layout_;
-  Index n_frozen_weights_ = 0, n_still_values_ = 0, widest_ = 1;
+  Index n_frozen_weights_ = 0, widest_ = 1;
 };
 
 }  // namespace ogive

@@ -90,9 +90,7 @@ class Sweep {
   // Runs a tile backward from d output = seeds, or from ones if they are null.
   void backward(const Tile<T>& tile, const T* seeds, T* lane_sums = nullptr) const {
     const bool to_inputs = by_ == By::inputs;
-    const Index first = to_inputs ? 0 : pass_.graph.n_still_values();
-    std::fill(tile.deltas + first * tile.stride, tile.deltas + layout_.n_values * tile.stride,
-              T(0));
+    kernels.clear(layout_, tile, to_inputs);
     T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
     seeds ? std::copy_n(seeds, tile.rows, output) : std::fill_n(output, tile.rows, T(1));
     kernels.backward(layout_, pass_.weights, tile, to_inputs, lane_sums);

@@ -40,6 +40,7 @@ struct TileKernels {
   Index lanes;
   bool (*load)(const View<T>& X, Index first_row, const Tile<T>&);
   void (*forward)(const Layout&, const T* weights, const Tile<T>&, Index n_unsloped);
+  void (*clear)(const Layout&, const Tile<T>&, bool to_inputs);
   void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* lane_sums);
   void (*reduce)(const T* lane_sums, Index n, T* sums);
   void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride);

@@ -49,6 +49,9 @@ struct Layer {
   Index first_weight;
   Index stride;   // weights per neuron
   Index n_still;  // leading sources that no fitted weight can move
+  // Whether this is all that reads its moving sources: the neurons of one layer with plain slopes.
+  // It then sets their deltas, slopes included, and that layer is `preset`.
+  bool sets_deltas = false, preset = false;
 };
 
 struct Layout {

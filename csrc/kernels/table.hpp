@@ -12,7 +12,8 @@
 
 template <class T>
 constexpr TileKernels<T> kTileKernels = {
-    kLanes<T>, load_tile<T>, forward<T>, backward<T>, reduce<T>, jacobian<T>, tangent<T>,
+    kLanes<T>,   load_tile<T>, forward<T>,  clear_deltas<T>,
+    backward<T>, reduce<T>,    jacobian<T>, tangent<T>,
 };
 
 extern const Kernels table;

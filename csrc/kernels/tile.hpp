@@ -112,6 +112,33 @@ OGIVE_INLINE void backward_pool(const Layer& layer, const Tile<T>& tile, Index f
   }
 }
 
+// delta(source) = delta * weight * slope(source), in one pass that needs no zeros to add to.
+template <class T>
+OGIVE_INLINE void set_deltas(const Layer& layer, const T* weights, const Tile<T>& tile) {
+  const Index stride = tile.stride, first = layer.sources[layer.n_still] * stride;
+  const T *own = tile.deltas + layer.first_value * stride, *slopes = tile.slopes + first;
+  T* deltas = tile.deltas + first;
+  for (Index k = layer.n_still; k < layer.n_sources; ++k, deltas += stride, slopes += stride) {
+    const T weight = weights[layer.first_weight + k];
+    for (Index r = 0; r < stride; r += kLanes<T>) {
+      store(deltas + r, load(own + r) * weight * load(slopes + r));
+    }
+  }
+}
+
+// Zeros in the deltas that the backward pass adds to.
+template <class T>
+void clear_deltas(const Layout& layout, const Tile<T>& tile, bool to_inputs) {
+  const auto clear = [&](Index first, Index count) {
+    T* deltas = tile.deltas + first * tile.stride;
+    for (Index i = 0; i < count * tile.stride; i += kLanes<T>) store(deltas + i, Vec<T>{});
+  };
+  if (to_inputs) return clear(0, layout.n_values);
+  for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
+    if (!layout.layers[l].preset) clear(layout.layers[l].first_value, layout.layers[l].width);
+  }
+}
+
 // Carries seeded deltas back through the layers, and multiplies bend_slopes by them. Unless null,
 // lane_sums holds one vector per weight, and gains the sum over rows of delta * source.
 template <class T>
@@ -129,10 +156,12 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
     const bool bent = layer.activation == Activation::bend;
     const Spaced<T> deltas{tile.deltas + first, stride};
     if (bent) multiply_by(tile.bend_slopes + first, deltas.data, size);
-    if (layer.activation != Activation::identity) {
+    if (layer.activation != Activation::identity && (to_inputs || !layer.preset)) {
       multiply_by(deltas.data, tile.slopes + first, size);
     }
-    if (skip < layer.n_sources) {
+    if (layer.sets_deltas && !to_inputs) {
+      set_deltas(layer, weights, tile);
+    } else if (skip < layer.n_sources) {
       const View<T> transposed{weights + layer.first_weight + skip, layer.n_sources - skip,
                                layer.width, 1, layer.stride};
       const Picked<T> out{tile.deltas, stride, layer.sources + skip};
