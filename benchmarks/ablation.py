@@ -22,15 +22,16 @@ from . import problems
 
 NARROW = [c for c in BALANCED if isinstance(c, Narrow)]
 WIDE = [c for c in BALANCED if isinstance(c, Wide)]
-
-
 GREEDY = [c for c in BALANCED if c not in NARROW + WIDE]
 
 
-def using(candidates, greedy=True):
-    candidates = candidates + GREEDY * greedy
+def changed(**fields):
     efforts = _candidates.EFFORTS  # through the module, since a worker gets copies of globals
-    return patch.dict(efforts, balanced=replace(efforts["balanced"], candidates=candidates))
+    return patch.dict(efforts, balanced=replace(efforts["balanced"], **fields))
+
+
+def using(candidates, greedy=True):
+    return changed(candidates=candidates + GREEDY * greedy)
 
 
 def reshaped(change):
@@ -47,6 +48,7 @@ def only_the_best(fits, sample):
 
 SWITCHES = {
     "nothing": nullcontext,
+    "Deep members": lambda: changed(deep=[]),
     "Narrow members": lambda: using(WIDE, greedy=False),
     "Wide members": lambda: using(NARROW),
     "Learned priors and noise in narrow members": lambda: using(
@@ -64,32 +66,34 @@ SWITCHES = {
 }
 
 
-def error(switch, name, effort="balanced"):
+def error(name, switch="nothing", effort="balanced", n_rows=200):
     if name in datasets.PROBLEMS:
-        X, y = datasets.simulate(name, 200, 0.1, 0)
+        X, y = datasets.simulate(name, n_rows, 0.1, 0)
         X_test, y_test = datasets.simulate(name, 20_000, 0, 1)
     else:
-        X, y, X_test, y_test = problems.draw(name, 200, 0.1, seed=200)
+        X, y, X_test, y_test = problems.draw(name, n_rows, 0.1, seed=200)
     with SWITCHES[switch]():
         model = ogive.HierarchicalRegressor(effort).fit(X, y)
     return np.mean((model.predict(X_test) - y_test) ** 2)
 
 
+def errors(names, **options):
+    return np.array(Parallel(-1)(delayed(error)(name, **options) for name in names))
+
+
+def row(label, ratios):
+    print(f"| {label} | {gmean(ratios):.2f} | {ratios.max():.1f} |", flush=True)
+
+
 def main():
     names = [*datasets.PROBLEMS, *(k for k, (_, d) in problems.FUNCTIONS.items() if d < 20)]
-
-    def errors(*options):
-        return np.array(
-            Parallel(-1)(delayed(error)(options[0], name, *options[1:]) for name in names)
-        )
-
-    usual = errors("nothing")
-    for switch in list(SWITCHES)[1:]:
-        ratios = errors(switch) / usual
-        print(f"| {switch} | {gmean(ratios):.2f} | {ratios.max():.1f} |", flush=True)
-    print(
-        f'effort="best": {gmean(errors("nothing", "best") / usual):.2f} over {len(names)} functions'
-    )
+    usual = errors(names)
+    for switch in list(SWITCHES)[2:]:
+        row(switch, errors(names, switch=switch) / usual)
+    row(f'effort="best", over {len(names)} functions', errors(names, effort="best") / usual)
+    for n in 2000, 50_000:
+        without = errors(problems.LARGE, switch="Deep members", n_rows=n)
+        row(f"Deep members, {n:,} rows", without / errors(problems.LARGE, n_rows=n))
 
 
 if __name__ == "__main__":

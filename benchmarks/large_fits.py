@@ -23,7 +23,6 @@ from . import problems
 from .peers import standardised, timed
 
 NOISE = 0.2
-LARGE = [name for name in problems.FRESH if problems.FUNCTIONS[name][1] == 20]
 
 
 def measure(model, X, y, X_test, y_test):
@@ -51,7 +50,7 @@ def peers():
         "LightGBM": LGBMRegressor(verbose=-1),
     }
     row("function", *models, "share of the best peer's error, time")
-    for name in LARGE:
+    for name in problems.LARGE:
         data = problems.draw(name, 100_000, NOISE)
         ours, *others = results = [measure(model, *data) for model in models.values()]
         seconds, error = np.divide(ours, min(others, key=lambda result: result[1]))

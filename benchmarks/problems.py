@@ -340,3 +340,4 @@ def portfolio(x):
 
 
 FRESH = tuple(name for name in FUNCTIONS if name not in TUNED_ON)
+LARGE = tuple(name for name in FRESH if FUNCTIONS[name][1] == 20)

@@ -10,12 +10,13 @@ namespace {
 
 // The share of each step in Adam's running mean and mean square.
 constexpr double kMeanShare = 0.1, kSquareShare = 0.01;
-// Steps between turns of the eigenvectors, and the share of the covariances that each one keeps.
+// Steps between refreshes of the eigenvectors, and the share of the covariances that each one
+// keeps.
 constexpr Index kRefreshSteps = 10;
-constexpr double kKept = 0.9;
+constexpr double kCovarianceKept = 0.9;
 // Added to a covariance, as a share of its trace, so that its factorisation is safe from rounding.
 constexpr double kShift = 1e-6;
-// A longer side is left as it is, since its turns would cost more than the batch.
+// A longer side is left as it is, since rotating it would cost more than the batch.
 constexpr Index kLongestSide = 200;
 // Inside this distance of zero, |w| is rounded off.
 constexpr double kCorner = 0.01;
@@ -41,7 +42,7 @@ Soap::Side::Side(Index n) : rotates(n <= kLongestSide) {
   for (Index i = 0; i < n; ++i) rows[i][i] = columns[i][i] = 1;
 }
 
-// One step of orthogonal iteration. It turns the vectors little, so the moments stay valid.
+// One step of orthogonal iteration. It moves the vectors little, so the moments stay valid.
 void Soap::Side::refresh() {
   if (!rotates) return;
   const DenseKernels& dense = kernels().dense;
@@ -52,7 +53,7 @@ void Soap::Side::refresh() {
   dense.multiply(rows.view(), covariance, next, Write::assign);
   for_each_entry(next, [&](Index i, Index j) {
     next[i][j] = next[i][j] / trace + kShift * rows[i][j];
-    covariance[i][j] *= kKept;
+    covariance[i][j] *= kCovarianceKept;
   });
   add_row_gram(next, gram, 1);
   if (!dense.cholesky(gram)) return;
@@ -67,15 +68,15 @@ Soap::Block::Block(const Layer& layer)
       gradient(memory[0].zeros(layer.width, layer.stride)),
       mean(memory[1].zeros(layer.width, layer.stride)),
       square(memory[2].zeros(layer.width, layer.stride)),
-      half_turned(memory[3].zeros(layer.width, layer.stride)) {}
+      half_rotated(memory[3].zeros(layer.width, layer.stride)) {}
 
 // G = P G Q', or P' G Q on the way back.
 void Soap::Block::rotate(const Dense& G, bool back) {
   const auto multiply = kernels().dense.multiply;
   const Dense &P = back ? neurons.columns : neurons.rows,
               &Q = back ? sources.rows : sources.columns;
-  neurons.rotates ? multiply(P.view(), G, half_turned, Write::assign) : copy(G, half_turned);
-  sources.rotates ? multiply(half_turned.view(), Q, G, Write::assign) : copy(half_turned, G);
+  neurons.rotates ? multiply(P.view(), G, half_rotated, Write::assign) : copy(G, half_rotated);
+  sources.rotates ? multiply(half_rotated.view(), Q, G, Write::assign) : copy(half_rotated, G);
 }
 
 // Replaces the gradient by the direction of a step, whose entries are about one in size.
@@ -84,7 +85,7 @@ void Soap::Block::direction(Index step) {
   if (sources.rotates)
     dense.multiply(gradient.transposed(), gradient, sources.covariance, Write::add);
   if (neurons.rotates) {
-    const Dense transposed = neurons.memory[3].matrix(gradient.columns, gradient.rows);
+    const Dense transposed = memory[4].matrix(gradient.columns, gradient.rows);
     for_each_entry(gradient, [&](Index i, Index j) { transposed[j][i] = gradient[i][j]; });
     dense.multiply(gradient.view(), transposed, neurons.covariance, Write::add);
   }

@@ -49,8 +49,8 @@ class Soap {
 
     Index first_weight;
     Side neurons, sources;
-    Buffer memory[4];
-    Dense gradient, mean, square, half_turned;
+    Buffer memory[5];
+    Dense gradient, mean, square, half_rotated;
   };
 
   const Graph& graph_;

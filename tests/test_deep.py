@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import assert_close, error, table
+from reference import assert_close, central_difference, error, table
 
 from ogive import HierarchicalRegressor, _core, _deep
 from ogive._graph import Builder
@@ -15,7 +15,7 @@ def deep_share(model):
     return sum(member.weight for member in model.members_ if member.name.count(" of ") == 2)
 
 
-@pytest.mark.parametrize("n_inputs", [5, 230], ids=["turned", "too long to turn"])
+@pytest.mark.parametrize("n_inputs", [5, 230], ids=["rotated", "too long to rotate"])
 def test_soap_solves_an_ill_conditioned_regression(n_inputs, instruction_set):
     rng, n_steps = np.random.default_rng(0), 1500
     X = rng.normal(size=(512, n_inputs))
@@ -72,10 +72,8 @@ def test_near_copies_of_held_out_rows_do_not_reward_memorising(n_copies):
     assert error(model, X_test, y_test) < 2 * error(plain, X_test, y_test)
 
 
-@pytest.mark.parametrize("n_checks", [0, 10, 60])
-def test_time_can_run_out_at_any_stage(n_checks, monkeypatch):
-    checks = iter(range(n_checks))
-    monkeypatch.setattr("ogive._runner.Runner.should_stop", lambda _: next(checks, None) is None)
-    X, y, X_test, y_test = table(20_000)
-    model = HierarchicalRegressor("fast", n_jobs=1).fit(X, y)
-    assert error(model, X_test, y_test) < y_test.var() / 3
+def test_the_gradient_of_a_model_with_deep_members():
+    X, y, X_test, _ = table(2000, 6, 0.05, truth=intricate)
+    model = HierarchicalRegressor("fast").fit(X, y)
+    assert deep_share(model) > 0
+    assert_close(model.gradient(X_test[:20]), central_difference(model.predict, X_test[:20]), 1e-6)

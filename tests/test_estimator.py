@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ogive import HierarchicalRegressor
+from ogive import BauerKohlerRegressor, GreedyRegressor, HierarchicalRegressor
 
 X, y, X_test, y_test = table()
 X_test, y_test = X_test[:300], y_test[:300]
@@ -122,6 +122,23 @@ def test_the_gradient_matches_finite_differences_inside_and_outside_the_data(est
     estimator.fit(X * [1, 10, 0.1, 1], 7 * y)
     at = 1.5 * X_test[:40] * [1, 10, 0.1, 1]
     assert_close(estimator.gradient(at), central_difference(estimator.predict, at), 1e-5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        HierarchicalRegressor("fast", solver="BFGS"),
+        GreedyRegressor("product"),
+        GreedyRegressor("basis", "cosine"),
+        GreedyRegressor("ridge", "cubic", l1_bound=2.0),
+        BauerKohlerRegressor({"level": 1, "n_units": 1}, activation="relu", truncation=1.0),
+    ],
+    ids=repr,
+)
+def test_the_gradient_matches_finite_differences_under_other_options(model):
+    X, y, X_test, _ = table()
+    model, rows = clone(model).fit(X, y), X_test[:30]
+    assert_close(model.gradient(rows), central_difference(model.predict, rows), 1e-5)
 
 
 def test_rows_of_weight_zero_are_as_if_removed(estimator):

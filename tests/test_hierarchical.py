@@ -4,7 +4,7 @@ from reference import error, smooth, table
 from scipy.special import expit
 
 import ogive
-from ogive import HierarchicalRegressor, _narrow
+from ogive import HierarchicalRegressor, _narrow, _runner
 
 
 def fit(X, y, sample_weight=None, **options):
@@ -129,6 +129,22 @@ def test_equal_rows_in_a_table_of_few_values_are_separate_observations():
     assert np.abs(fit(X, rng.random(4000) < chance).predict(X) - chance).max() < 0.05
 
 
+@pytest.mark.parametrize("scale", [1e-4, 1000])
+@pytest.mark.parametrize("n_levels", [4, 10**9])
+def test_equal_weights_of_any_size_change_nothing_where_targets_are_tied(n_levels, scale):
+    rng = np.random.default_rng(0)
+    X = rng.integers(n_levels, size=(300, 1)) / n_levels
+    y = rng.random(300) < 0.2 + 0.6 * X[:, 0]
+    weighted, plain = (fit(X, y, w, effort="fast") for w in (np.full(300, scale), None))
+    np.testing.assert_array_equal(weighted.predict(X), plain.predict(X))
+
+
+def test_a_target_that_is_often_zero_keeps_its_mean():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((5000, 1)), (rng.random(5000) > 0.28) * (3 + rng.normal(size=5000))
+    assert fit(X, y, effort="fast").predict(X).mean() == pytest.approx(y.mean(), rel=0.01)
+
+
 def test_dense_rows_on_one_input_are_not_mistaken_for_copies():
     rng = np.random.default_rng(0)
     X, y = rng.random((1000, 1)), rng.random(1000) < 0.1
@@ -161,10 +177,10 @@ def test_negating_the_target_or_an_input_gives_as_good_a_fit(clean_error):
 def test_a_member_that_fails_is_dropped(monkeypatch):
     original = _narrow.Narrow.fit
 
-    def fit_or_fail(self, *args):
+    def fit_or_fail(self, *args, **options):
         if self.architecture.has_neurons:
             raise FloatingPointError
-        return original(self, *args)
+        return original(self, *args, **options)
 
     monkeypatch.setattr(_narrow.Narrow, "fit", fit_or_fail)
     model = fit(X, y)
@@ -216,6 +232,12 @@ def test_a_warm_start_on_other_data_starts_afresh():
         )
 
 
+@pytest.mark.parametrize("options", [{"max_time": 1e-9}, {"effort": "fast"}])
+def test_a_warm_start_does_not_settle_for_a_lesser_fit(options, clean):
+    model = fit(X, y, warm_start=True, **options).set_params(max_time=None, effort="balanced")
+    np.testing.assert_array_equal(model.fit(X, y).predict(X), clean.predict(X))
+
+
 def test_with_no_time_it_returns_the_line():
     model = fit(X, y, max_time=1e-9)
     assert {member.name for member in model.members_} <= {"constant", "additive lines"}
@@ -234,3 +256,12 @@ def test_with_no_time_it_returns_the_line():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         fit(X, y, **options)
+
+
+@pytest.mark.parametrize("n_fits", range(1, 13))
+def test_time_can_run_out_after_any_member_without_losing_the_best(n_fits, monkeypatch):
+    said = []
+    monkeypatch.setattr(_runner.Runner, "say", lambda _, message: said.append(message))
+    monkeypatch.setattr(_runner.Runner, "should_stop", lambda _: len(said) >= n_fits)
+    X, y, X_test, y_test = table(8000)
+    assert error(fit(X, y, effort="fast", n_jobs=1), X_test, y_test) < 0.001

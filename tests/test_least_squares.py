@@ -72,3 +72,18 @@ def test_bad_options_are_named(options, message):
 def test_a_method_that_needs_too_much_memory_is_refused():
     with pytest.raises(MemoryError, match="L-BFGS-B"):
         least_squares(Network(3, order=3, n_units=1000), X, y, "BFGS")
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_cost_that_blows_up_part_way_leaves_the_best_finite_step(method):
+    """Steps of a rectified network on huge inputs soon overflow."""
+    net, rng = Network(2, level=3, activation="relu", n_units=1), np.random.default_rng(0)
+    X, y, start = (
+        1e60 * rng.normal(size=(40, 2)),
+        1e60 * rng.normal(size=40),
+        net.initial_weights(0),
+    )
+    result = least_squares(net, X, y, method, x0=start, max_iter=20)
+    assert np.isfinite(result.x).all()
+    assert result.fun <= net.loss_and_gradient(start, X, y)[0] * (1 + 1e-12)
+    assert result.fun == pytest.approx(net.loss_and_gradient(result.x, X, y)[0])

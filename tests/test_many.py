@@ -1,6 +1,7 @@
 import gc
 import itertools
 import os
+import threading
 import weakref
 
 import joblib
@@ -9,7 +10,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from reference import table
+from sklearn import config_context
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ogive import HierarchicalRegressor, fit_many
 
@@ -106,3 +110,35 @@ def test_a_dask_cluster_gives_the_same_results_and_survives_a_dying_worker(tmp_p
     assert fatal.marker.exists()
     assert [result.error for result in survivors] == [None] * 12
     assert os.getpid() not in {result.estimator.pid_ for result in survivors}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_on_dask_a_deadly_or_unsendable_data_set_gets_an_error(tmp_path):
+    import dask
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        results = list(fit_many(fatal_estimator(), [(0, 0), (threading.Lock(), 0), (0, "die")]))
+    assert [bool(result.error) for result in results] == [False, True, True]
+    assert results[0].estimator.pid_ != os.getpid()
+
+
+@pytest.mark.filterwarnings("ignore:Trying to resize an executor")
+def test_the_consumer_may_use_joblib_itself():
+    for result in fit_many(MODEL, SETS * 3, n_jobs=2):
+        if result.key == 12:  # the first of a window that holds more tasks than there are workers
+            assert joblib.Parallel(3)(joblib.delayed(abs)(k) for k in (-1, -2)) == [1, 2]
+        assert result.error is None
+
+
+def test_workers_follow_scikit_learns_configuration():
+    frames = [(pd.DataFrame(X, columns=list("abcd")), y) for X, y in SETS[:2]]
+    with config_context(transform_output="pandas"):
+        results = fit_many(make_pipeline(StandardScaler(), MODEL), frames, n_jobs=2)
+    assert [list(r.estimator[-1].feature_names_in_) for r in results] == [list("abcd")] * 2

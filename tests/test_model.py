@@ -51,6 +51,12 @@ def test_sobol_indices_of_several_targets_and_of_a_constant():
     assert_close(indices.total_order, np.array([[0, 1, 0, 0], [0, 0, 0, 0]]), 0.01)
 
 
+def test_a_lone_column_explains_everything():
+    X, y, _, _ = table()
+    indices = HierarchicalRegressor("fast").fit(X[:, :1], y).sobol_indices()
+    assert_close(np.r_[indices.first_order, indices.total_order], np.ones(2), 0.01)
+
+
 def test_the_optimum_is_found_among_numbers_and_categories():
     frame = pd.DataFrame(messy()[0])[["a", "colour", "id"]]
     model = HierarchicalRegressor("fast").fit(

@@ -99,3 +99,21 @@ def test_names_that_are_not_all_text_are_still_matched():
 def test_relevance_agrees_with_sobol_indices_for_categories(model):
     total = model.sobol_indices(FRAME).total_order
     np.testing.assert_allclose(model.feature_importances_, total / total.sum(), atol=0.08)
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_times_count_in_days_however_short_and_in_whatever_container(library):
+    k = np.arange(1, 41)
+    days, spans = np.datetime64("2024-01-01", "us") + k * 10**11, k.astype("m8[us]")
+    model = fit(library.DataFrame({"span": spans}), library.Series(spans * 2))
+    np.testing.assert_allclose(model.predict(spans[:, None]), 2 * k / 86_400e6, 1e-3)
+    model = fit(library.DataFrame({"day": days}), k)
+    np.testing.assert_allclose(model.predict(days[:, None]), k, 1e-3)
+    spans[3] = "NaT"
+    with pytest.raises(ValueError, match="y contains NaN at index 3"):
+        fit(k[:, None], library.Series(spans))
+
+
+def test_dates_after_many_gaps_are_still_dates():
+    cells = [None] * 120 + list(pd.date_range("2024-01-01", periods=30).date)
+    assert fit(pd.DataFrame({"day": cells})).model_.columns[0].dated

@@ -97,3 +97,16 @@ def test_threads_follow_the_limits_that_joblib_and_openmp_read(limit):
 def test_n_jobs_never_exceeds_a_containers_quota(monkeypatch):
     monkeypatch.setattr(_threads, "_cores", lambda: 1)
     assert [_threads.n_threads(n) for n in (None, -1, -5, 1, 10**6)] == [1] * 5
+
+
+@pytest.mark.skipif(sys.platform != "linux" or _threads.n_threads(None) < 2, reason="needs cores")
+def test_a_small_pass_wakes_no_thread():
+    program = """
+import os, numpy as np, ogive
+net, counts = ogive.Network(7), [len(os.listdir("/proc/self/task"))]
+for n in 50, 50_000:
+    net.loss_and_gradient(net.initial_weights(0), np.ones((n, 7)), np.ones(n))
+    counts.append(len(os.listdir("/proc/self/task")))
+print(*np.diff(counts) > 0)
+"""
+    assert python(program).split() == ["False", str(_core.has_openmp())]

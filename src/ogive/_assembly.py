@@ -9,10 +9,11 @@ import numpy as np
 
 from . import _checks
 from ._basis import Basis, plain_basis
+from ._fit import Draws, Fit, fixed_fit
 from ._graph import ONE, Builder, Graph, chained, selected
 from ._residuals import measure_noise
 from ._rows import Rows, observations
-from ._sample import Draws, Fit, Sample, Stream, fixed_fit
+from ._sample import Sample, Stream
 from ._scaling import Scaling, centre_and_scale, make_scaling, rounded
 from ._tables import Column
 from ._target import Member, Target

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ._deep import HeldOutFit
-from ._sample import Fit, Sample
+from ._fit import Fit
+from ._sample import Sample
 from ._typing import Array
 
 # The evidence is divided by a temperature, since no member is true and their errors differ.

@@ -132,13 +132,13 @@ class Effort:
 
     candidates: list[Candidate]
     deep: list[Deep]  # which are fitted apart, to all of the rows
-    deep_rows: int  # that those need, not counting near copies
-    first_rows: int  # on which every candidate is fitted
-    held_rows: int  # on which the best go on, beside larger versions of themselves
-    n_kept: int  # of the best
-    n_grown: int  # of the larger versions
-    n_streamed: int  # of the best after that, which go on with all of a very large table
-    capacity: float
+    deep_rows: int = 500  # that those need, not counting near copies
+    first_rows: int = 1200  # on which every candidate is fitted
+    held_rows: int = 10_000  # on which the best go on, beside larger versions of themselves
+    n_kept: int = 8  # of the best
+    n_grown: int = 3  # of the larger versions
+    n_streamed: int = 2  # of the best after that, which go on with all of a very large table
+    capacity: float = 70
 
     def most_weights(self, n_rows: int) -> float:
         """That a member grows to."""
@@ -150,9 +150,26 @@ class Effort:
 
 
 EFFORTS = {
-    "fast": Effort(FAST, [replace(DEEP[0], steps=2000)], 1000, 1000, 5000, 2, 1, 1, capacity=40),
-    "balanced": Effort(BALANCED, DEEP, 500, 1200, 10_000, 8, 3, 2, capacity=70),
+    "fast": Effort(
+        FAST,
+        deep=[replace(DEEP[0], steps=2000)],
+        deep_rows=1000,
+        first_rows=1000,
+        held_rows=5000,
+        n_kept=2,
+        n_grown=1,
+        n_streamed=1,
+        capacity=40,
+    ),
+    "balanced": Effort(BALANCED, DEEP),
     "best": Effort(
-        BEST, [replace(c, steps=9000) for c in 2 * DEEP], 500, 1500, 16_000, 24, 12, 8, capacity=100
+        BEST,
+        deep=[replace(member, steps=9000) for member in 2 * DEEP],
+        first_rows=1500,
+        held_rows=16_000,
+        n_kept=24,
+        n_grown=12,
+        n_streamed=8,
+        capacity=100,
     ),
 }

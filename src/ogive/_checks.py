@@ -15,14 +15,16 @@ MAX_BYTES = 8 * 2**30
 
 
 def numbers(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Array:
-    """`values` as a real array of `dtype`, without a copy if it is one already."""
+    """`values` as a real array of `dtype`, without a copy if it is one. Times count in days."""
     if type(values) is np.ndarray and values.dtype == dtype:
         return values
     if hasattr(values, "tocsr"):
         raise TypeError(f"{name} is sparse, but dense data is required: use {name}.toarray()")
     try:
         array = np.ma.filled(values.astype(dtype), np.nan) if np.ma.isMA(values) else values
-        if not np.iscomplexobj(array := np.asarray(array)):
+        if (array := np.asarray(array)).dtype.kind in "mM":
+            array = (array - np.zeros((), array.dtype)) / np.timedelta64(1, "D")
+        if not np.iscomplexobj(array):
             with np.errstate(over="ignore"):  # it becomes an infinity, which is reported
                 return array.astype(dtype, copy=False)
     except (TypeError, ValueError) as error:

@@ -12,8 +12,9 @@ import numpy as np
 
 from . import _core
 from ._basis import KIND_NAMES, RAW
+from ._fit import LEAST_NOISE, Control, Draws, Fit, laplace
 from ._graph import ONE, Builder, Graph
-from ._sample import LEAST_NOISE, Control, Draws, Fit, Sample, laplace
+from ._sample import Sample
 from ._typing import Array
 
 # Sizes are given for this many rows, and follow the rows to these powers: the widths always, the
@@ -21,8 +22,11 @@ from ._typing import Array
 USUAL_ROWS = 100_000
 WIDTH_POWER, BATCH_POWER, STEPS_POWER = 0.1, 0.4, 0.5
 BATCH_ROWS, TILE_ROWS = 1024, 64  # a batch is whole tiles
+BLOCK_NEURONS = 4  # that the kernels compute together
+BIAS_SPREAD = 0.5  # at the start
 HELD_OUT_POWER = 0.7  # each member leaves out the rows to this power
-ROUND_STEPS = 50  # between looks at the held-out rows and the clock
+# Between looks at the held-out rows and the clock: the most steps, and the most cells gathered.
+ROUND_STEPS, ROUND_CELLS = 50, 2**21
 # The rate rises for these steps, and then falls to zero over this share of the fit.
 RISING_STEPS, FALLING_SHARE = 50, 0.8
 RATE, DECAY = 0.02, 0.01
@@ -63,9 +67,7 @@ class Deep:
             raise FloatingPointError("the fit left the range of floating point")
 
         def draw(draws: Draws) -> tuple[Array, Array]:
-            share = (sample.whole.weight.sum() - weight.sum()) / (
-                sample.weight.sum() - weight.sum()
-            )
+            share = sample.whole.weight.sum() / sample.weight.sum()
             precisions, scales = share * sample.weight / noise, np.abs(graph.weights)
             precisions[held_out] = 0
             scales[np.argsort(-scales)[UNCERTAIN_WEIGHTS:]] = 0
@@ -91,11 +93,12 @@ class Deep:
         graph, prices = self._start(len(reads), size**WIDTH_POWER, rng)
         rates = RATE * _schedule(round(self.steps * max(size, 1) ** STEPS_POWER))
         batch = TILE_ROWS * round(BATCH_ROWS / TILE_ROWS * min(size, 1) ** BATCH_POWER)
+        n_steps = int(np.clip(ROUND_CELLS // (batch * len(reads)), 1, ROUND_STEPS))
         soap = _core.Soap(graph.core, graph.weights)
-        for first in range(0, len(rates), ROUND_STEPS):
+        for first in range(0, len(rates), n_steps):
             if control.should_stop():
                 break
-            own = rates[first : first + ROUND_STEPS]
+            own = rates[first : first + n_steps]
             rows = fitted[np.arange(first * batch, (first + len(own)) * batch) % len(fitted)]
             # The held-out error stands for the noise, so a fit that overfits is held more firmly.
             strength = (
@@ -110,8 +113,8 @@ class Deep:
         builder, prices = Builder(n_inputs), []
         values, price = builder.inputs, FIRST_PRICE
         for activation, usual in zip(self.activations, self.widths, strict=True):
-            width, n = 4 * round(usual * growth / 4), len(values)
-            weights = np.r_[0.5, np.full(n, n**-0.5)] * rng.normal(size=(width, n + 1))
+            width, n = BLOCK_NEURONS * round(usual * growth / BLOCK_NEURONS), len(values)
+            weights = np.r_[BIAS_SPREAD, np.full(n, n**-0.5)] * rng.normal(size=(width, n + 1))
             values = builder.add(activation, [ONE, *values], weights)
             prices += [0.0, *[price] * n] * width
             price = LATER_PRICE

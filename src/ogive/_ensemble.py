@@ -1,4 +1,4 @@
-"""The default estimate: fit members that differ in structure, and average them by evidence."""
+"""The default estimate: fit members that differ in structure, and average them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +28,7 @@ PROBABILITY_ROWS, PROBABILITY_MARGIN = 12, 0.04
 class Warm:
     """What a later fit to nearly the same rows resumes from."""
 
+    effort: Effort
     units: Units
     jobs: Sequence[Job]
     has_deep: bool  # members, which start afresh
@@ -63,20 +64,21 @@ def fit_ensemble(
         rows = rows.without(errors)
         units = _units(rows, columns, effort)
 
-    warm = warm if warm and warm.suits(rows) else None
+    warm = warm if warm and warm.effort == effort and warm.suits(rows) else None
     units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
     stages = Stages(rows, units, effort, runner, rng)
     deep = stages.deep() if not warm or warm.has_deep else []
     results, weights = (stages.resuming(warm.jobs) if warm else stages.afresh()).averaged()
-    sample = stages.held
+    sample, finished = stages.held, not runner.should_stop()
     fits, weights = with_deep([fit.on(sample) for fit in results.fits], weights, deep, sample)
     target = assemble(name, units, sample, fits, weights, _limits(rows.y), rng, runner.threads)
 
     best, has_deep = fits[0], any(fit is own.fit for fit in fits for own in deep)
     error = float(np.mean((best.fitted - sample.y) ** 2))
+    onward = Warm(effort, units, results.jobs, has_deep, n_rows, best.reads, best.graph, error)
     attributes = {
         "outliers_": np.flatnonzero(given & (rows.position < 0)),
-        "_warm": Warm(units, results.jobs, has_deep, n_rows, best.reads, best.graph, error),
+        "_warm": onward if finished else None,
     }
     return Outcome(target, attributes)
 

@@ -54,13 +54,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
         sample_weight : array of shape (n_rows,) or (n_rows, n_targets), optional
             A row of weight zero is left out. Only ratios matter, unless inputs and target
-            have so few values that rows repeat by chance: then weights are counts.
+            have so few values that rows repeat by chance. Then whole, unequal weights are counts.
         """
         runner, seed = self._runner(), _checks.generator(self.random_state).integers(2**63)
         names, Y, flat = _tables.targets(y)
         weights = _target_weights(sample_weight, Y)
-        counted = np.any([np.ones(len(Y), bool) if w is None else w > 0 for w in weights], axis=0)
-        columns, values = _tables.describe(X, counted)
+        used = np.any([np.ones(len(Y), bool) if w is None else w > 0 for w in weights], axis=0)
+        columns, values = _tables.describe(X, used)
         if len(columns) > MAX_INPUTS:
             raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_INPUTS:,}")
         if max(Y.max(), -Y.min()) > MAX_TARGET:
@@ -76,8 +76,8 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 del rows  # a copy of the table
 
         for outcome in outcomes:
-            counted[outcome.attributes.get("outliers_", [])] = False
-        columns = [c.measured(x[counted]) for c, x in zip(columns, values.T, strict=True)]
+            used[outcome.attributes.get("outliers_", [])] = False
+        columns = [c.measured(x[used]) for c, x in zip(columns, values.T, strict=True)]
         named = _tables.names_of(_tables.as_frame(X)) is not None
         targets = [outcome.target for outcome in outcomes]
         self._publish(Model(columns, targets, named, flat), outcomes)

@@ -11,13 +11,14 @@ from . import _checks, _term_count
 from ._assembly import Outcome, assemble, plain_units, usual_limits
 from ._dictionary import MONOMIAL, Shape, shapes_for, sum_graph
 from ._estimator import Estimator
+from ._fit import fixed_fit
 from ._graph import Graph
 from ._greedy_path import UPDATES, Greedy, Stage
 from ._greedy_units import readable, with_logarithms
 from ._model import Model
 from ._rows import Rows
 from ._runner import Runner
-from ._sample import Sample, fixed_fit
+from ._sample import Sample
 from ._tables import Column
 from ._target import Target
 from ._term_search import QUICK, THOROUGH, ProductSearch, RidgeSearch

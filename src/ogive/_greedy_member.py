@@ -7,10 +7,11 @@ import numpy as np
 from ._architecture import Architecture, Prior
 from ._basis import LINEAR
 from ._dictionary import COSINE, hinge, shapes_for, sum_graph
+from ._fit import Control, Fit, UnsuitedError
 from ._graph import Graph
 from ._greedy_path import Greedy
 from ._narrow import Narrow, State
-from ._sample import Control, Fit, Sample
+from ._sample import Sample
 from ._term_count import by_penalty
 from ._term_search import QUICK, ProductSearch, RidgeSearch
 from ._typing import Array
@@ -67,7 +68,7 @@ class GreedyMember:
         elif d <= MAX_PRODUCT_INPUTS:
             search = ProductSearch([COSINE, hinge(1)], features, d, None)
         else:
-            raise FloatingPointError("there are too many inputs")
+            raise UnsuitedError("there are too many inputs")
         weight = sample.weight / sample.weight.mean()
         greedy = Greedy(features, sample.y, weight, search, "refit", None, 1, control.should_stop)
         stage = by_penalty(greedy, sample.count, PENALTY, MAX_TERMS)[-1]

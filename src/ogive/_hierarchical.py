@@ -21,7 +21,8 @@ from ._typing import RandomState
 class HierarchicalRegressor(Estimator):
     """An average of hierarchical networks that differ in structure, weighted by their evidence.
 
-    It needs no tuning and no scaling. See docs/method.md.
+    On larger tables, deep networks join them with a share that held-out rows decide. It needs no
+    tuning and no scaling. See docs/method.md.
 
     Parameters
     ----------
@@ -30,11 +31,13 @@ class HierarchicalRegressor(Estimator):
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
         What fits the narrow members' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
+        Deep members are always fitted by minibatches.
     max_time : float, optional
         Seconds after which to return the best model so far. This gives up reproducibility.
     warm_start : bool, default=False
         Resume the last fit's members, which is quick after a few rows are added. It starts
-        afresh if the columns differ, or the rows or the residuals have grown by half.
+        afresh if the columns or the effort differ, if the rows or the residuals have grown by
+        half, or if the last fit ran out of time.
     verbose : int, default=0
         If set, each member is reported on standard error as it finishes.
     n_jobs : int, optional

@@ -1,17 +1,17 @@
 """Fitting one estimator to many data sets."""
 
 import math
-import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from contextlib import closing
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
-from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
+from sklearn import config_context, get_config
 from sklearn.base import clone
 
 from . import _checks, _tables
-from ._threads import n_threads
+from ._workers import Workers, choose_workers
 
 # Data sets are read a window at a time, since joblib alone would run ahead of a slow consumer and
 # pile up its results. A window starts at FIRST per worker, and doubles within these limits.
@@ -19,6 +19,7 @@ FIRST, MOST, MOST_BYTES = 2, 128, 2**28
 # A task of several data sets spreads the cost of sending it. Tasks shrink to one towards the end
 # of a window, so that the workers finish together, which joblib's own batches do not.
 MOST_PER_TASK = 8
+Output = tuple[Any, Exception | None]
 
 
 class FitResult(NamedTuple):
@@ -42,6 +43,7 @@ def fit_many(
 
     The input is read lazily and the results are not kept, so memory stays flat. One bad data
     set never loses the rest, even if it kills its worker. Each result equals a single fit's.
+    With one core or one data set there are no workers, and the fits run in this process.
 
     Parameters
     ----------
@@ -61,17 +63,8 @@ def fit_many(
     """
     template = clone(estimator)
     pairs, total = _keyed(datasets, group, target)
-    local = n_threads(n_jobs)
-    backend = get_active_backend()[0]
-    on_cluster = type(backend).__name__.startswith("Dask")
-    workers = effective_n_jobs(n_jobs or -1) if on_cluster else local
-    if total is not None and not on_cluster:
-        workers = max(min(workers, total), 1)
-    # joblib runs one job in this process, where a cluster of one worker should still get it.
-    jobs = -1 if on_cluster else workers
-    threads = 1 if on_cluster else local // workers
-    parallel = Parallel(jobs, backend, return_as="generator", batch_size=1)
-    results = _results(parallel, workers, template, pairs, threads)
+    workers = choose_workers(n_jobs, total)
+    results = _results(workers, partial(_fit_each, template, get_config(), workers.threads), pairs)
     if not progress:
         return results
     from tqdm.auto import tqdm
@@ -102,7 +95,7 @@ def _keyed(
     return ((key, split(frame[own])) for key, own in rows.items()), len(rows)
 
 
-def _fit(template: Any, data: Any, threads: int) -> tuple[Any, Exception | None]:
+def _fit(template: Any, data: Any, threads: int) -> Output:
     try:
         if not isinstance(data, tuple | list) or len(data) not in (2, 3):
             raise TypeError("a data set must be (X, y) or (X, y, sample_weight)")
@@ -115,8 +108,9 @@ def _fit(template: Any, data: Any, threads: int) -> tuple[Any, Exception | None]
         return None, error
 
 
-def _fit_each(template: Any, task: list[Any], threads: int) -> list[tuple[Any, Exception | None]]:
-    return [_fit(template, data, threads) for data in task]
+def _fit_each(template: Any, config: dict[str, Any], threads: int, sets: list[Any]) -> list[Output]:
+    with config_context(**config):
+        return [_fit(template, data, threads) for data in sets]
 
 
 def _tasks(window: list[tuple[Any, Any]], workers: int) -> Iterator[list[Any]]:
@@ -145,27 +139,22 @@ def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tu
 
 
 def _results(
-    parallel: Parallel, workers: int, template: Any, pairs: Iterable[tuple[Any, Any]], threads: int
+    workers: Workers, fit_each: Callable[..., list[Output]], pairs: Iterable[tuple[Any, Any]]
 ) -> Iterator[FitResult]:
     def run(window: list[tuple[Any, Any]]) -> Iterator[FitResult]:
-        done, outputs = 0, None
+        done, calls = 0, [partial(fit_each, sets) for sets in _tasks(window, workers.n_workers)]
         try:
-            tasks = _tasks(window, workers)
-            outputs = parallel(delayed(_fit_each)(template, task, threads) for task in tasks)
-            for output in chain.from_iterable(outputs):
-                yield FitResult(window[done][0], *output)
-                done += 1
+            with closing(workers.run(calls)) as outputs:
+                for output in chain.from_iterable(outputs):
+                    yield FitResult(window[done][0], *output)
+                    done += 1
         except Exception as error:  # a worker died, or a data set could not be sent
             if len(window) == 1:
                 yield FitResult(window[0][0], None, error)
                 return
             for pair in window[done:]:
                 yield from run([pair])
-        finally:
-            if outputs is not None:
-                with warnings.catch_warnings(action="ignore"):  # joblib's, on stopping early
-                    outputs.close()
 
-    for window in _windows(pairs, workers):
+    for window in _windows(pairs, workers.n_workers):
         if window:
             yield from run(window)

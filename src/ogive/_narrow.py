@@ -8,8 +8,9 @@ import numpy as np
 
 from . import _core
 from ._architecture import Architecture, Prior
+from ._fit import Control, Draws, Fit, laplace, unevenness
 from ._graph import Graph, Layer, chained, selected
-from ._sample import Control, Draws, Fit, Sample, laplace, unevenness
+from ._sample import Sample
 from ._solvers import Squares
 from ._typing import Array
 

@@ -8,7 +8,7 @@ from ._noise import NORMAL_SCORES, Noise
 from ._sample import Sample
 from ._typing import Array
 
-N_LEVELS = 33  # predictions at which the noise is tabulated
+N_PREDICTIONS = 33  # at which the noise is tabulated
 # The errors' own quantile and Student's get equal say where this many errors lie beyond it.
 TAIL_ROWS = 5
 
@@ -23,7 +23,7 @@ def measure_noise(
     squares = errors**2 * share / share.mean()
     shape, _ = _core.noise_shape(fitted, squares, sample.count)
     variances = np.mean(squares * shape) / shape + 1e-30
-    order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_LEVELS).astype(int)]
+    order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_PREDICTIONS).astype(int)]
 
     scores = errors / np.sqrt(variances)
     student = stdtrit(max(free @ share, 1), ndtr(NORMAL_SCORES))

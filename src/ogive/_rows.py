@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from ._typing import Array
 
@@ -13,12 +11,9 @@ REFERENCE_QUANTILE = 0.8
 # In a table of few distinct values, equal rows are no copies but separate observations. That is
 # taken to hold when chance alone would give a row this many equals.
 CHANCE_EQUALS = 0.1
+# It never holds if an input has more values than this, and one for this share of the rows.
+FEW_VALUES, CONTINUOUS_SHARE = 30, 0.8
 MOST_WEIGHT = 1e6
-# Rows are near copies within a distance that would hold CHANCE_NEIGHBOURS by chance, and that is
-# at most NEAR times the usual distance to a neighbour of some rank.
-CHANCE_NEIGHBOURS, NEAR, RANKS = 0.02, 0.1, (5, 60)
-N_PROBES = 32
-MOST_AXES = 16  # more inputs are projected: they would slow the search, and drown the target
 MOVED_ROWS = 4096
 
 
@@ -66,46 +61,31 @@ def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Gener
     sums = np.bincount(place, None if weight is None else weight[order] / unit).astype(float)
     reference, counted = np.quantile(sums, REFERENCE_QUANTILE, method="lower"), _coincide(X, y)
     if counted:
-        reference = max(min(reference, 1 / unit), sums.max() / MOST_WEIGHT)
+        one = 1.0 if weight is None else _one_observation(weight[order]) / unit
+        reference = max(min(reference, one), sums.max() / MOST_WEIGHT)
     # Rounding makes the weights' scale drop out exactly.
     weight = (sums / reference).clip(1e-30, MOST_WEIGHT).astype(np.float32).astype(float)
     return Rows(X, y, weight, position, counted)
 
 
 def _coincide(X: Array, y: Array) -> bool:
+    """Whether distinct rows have so few values that more rows would often equal them."""
     equals = float(len(y))
     for column in y, *X.T:
-        equals *= np.sum((np.unique(column, return_counts=True)[1] / len(y)) ** 2)
-        if equals < CHANCE_EQUALS:
+        counts = np.unique(column, return_counts=True)[1]
+        equals *= np.sum((counts / len(y)) ** 2)
+        continuous = column is not y and len(counts) > max(FEW_VALUES, CONTINUOUS_SHARE * len(y))
+        if equals < CHANCE_EQUALS or continuous:
             return False
     return True
+
+
+def _one_observation(weight: Array) -> float:
+    """In a table of few values, whole weights that differ are counts. Any others are ratios."""
+    counts = np.all(weight == np.rint(weight)) and weight.min() < weight.max()
+    return 1.0 if counts else float(np.quantile(weight, REFERENCE_QUANTILE, method="lower"))
 
 
 def observations(weight: Array, counted: bool) -> float:
     """How many independent observations rows of these weights amount to."""
     return float(weight.sum() if counted else np.minimum(weight, 1).sum())
-
-
-def near_copies(X: Array, y: Array) -> tuple[Array, Array]:
-    """For each standardised row, with its target: how many rows nearly equal it, and the first.
-
-    Both include the row itself. Near copies would pass for evidence that there is no noise.
-    """
-    if (d := X.shape[1]) > MOST_AXES:
-        X = X @ np.random.default_rng(0).normal(0, d**-0.5, (d, MOST_AXES))
-    points = np.c_[X, y]
-    counts, firsts = np.ones(len(points), int), np.arange(len(points))
-    rank = int(np.clip(len(points) // 6, *RANKS))
-    if len(points) <= 2 * rank:
-        return counts, firsts
-    distances = np.sort(cdist(points[:N_PROBES], points), axis=1)
-    near, far = np.median(distances[:, [rank, 2 * rank]], axis=0) + 1e-300
-    # The rows fill a space of dimension 1 / log2(far / near).
-    radius = near * min((CHANCE_NEIGHBOURS / rank) ** np.log2(far / near), NEAR)
-    tree = KDTree(points)
-    counts = tree.query_ball_point(points, radius, return_length=True)
-    for row in np.flatnonzero(counts > 1):
-        if firsts[row] == row:
-            copies = tree.query_ball_point(points[row], radius)
-            firsts[copies] = np.minimum(firsts[copies], row)
-    return counts, firsts

@@ -3,11 +3,12 @@
 import math
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
-from ._sample import Control
+from ._fit import Control, UnsuitedError
 
 Result = TypeVar("Result")
 
@@ -28,6 +29,16 @@ class Runner:
         """Set the deadline at this share of `max_time` after the start."""
         self._deadline = self.started + share * self._max_time
 
+    @contextmanager
+    def within(self, share: float) -> Iterator[None]:
+        """Bring the deadline forward for a while, to this share of the time that is left."""
+        deadline, now = self._deadline, time.monotonic()
+        self._deadline = now + share * (deadline - now)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
     def should_stop(self) -> bool:
         if self._cancelled:
             raise CancelledError
@@ -41,7 +52,7 @@ class Runner:
     def map(
         self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1
     ) -> list[Result | None]:
-        """Each job's result, or None if it failed numerically or there was no time left.
+        """Each job's result, or None if it failed, did not suit or had no time left.
 
         The first `least` always run. With `in_turn`, the jobs take all the threads one by one.
         """
@@ -53,7 +64,7 @@ class Runner:
                 return None
             try:
                 return jobs[index](control)
-            except FloatingPointError:
+            except (FloatingPointError, UnsuitedError):
                 return None
 
         if workers <= 1:

@@ -1,18 +1,13 @@
-"""What members are fitted to, how the fits are run, and what they return."""
+"""What members are fitted to."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core
 from ._graph import Graph, selected
 from ._rows import observations
 from ._typing import Array
-
-LEAST_NOISE = 1e-8
 
 
 @dataclass(frozen=True)
@@ -68,87 +63,3 @@ class Sample:
 
     def head(self, n: int) -> "Sample":
         return replace(self, features=self.features[:n], y=self.y[:n], weight=self.weight[:n])
-
-
-@dataclass(frozen=True)
-class Control:
-    """How to run a fit, as opposed to what to fit."""
-
-    solver: str = "lm"
-    threads: int = 1
-    should_stop: Callable[[], bool] = lambda: False
-
-
-class Draws(NamedTuple):
-    """A request for draws from a member's posterior."""
-
-    rng: np.random.Generator
-    number: int
-    threads: int
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A member fitted to a Sample."""
-
-    name: str
-    reads: Array  # the features that are its graph's inputs
-    graph: Graph
-    fitted: Array
-    laplace: Callable[[Draws], tuple[Array, Array]]  # posterior directions, and rows' leverages
-    evidence: float = 0.0
-    score: float = 0.0  # the evidence, corrected for what its approximation misses
-    noise: float = 0.0  # a variance
-    n_determined: float = 0.0  # weights that the data determine
-    leverage: float = 0.0  # the mean influence of a row on its own fitted value
-    unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
-    state: Any = None  # from which its candidate can resume
-
-    def on(self, sample: Sample) -> "Fit":
-        """The same fit, on a sample that may have more rows after those that it was fitted to."""
-        if not (n_more := len(sample.y) - len(self.fitted)):
-            return self
-
-        def draw(draws: Draws) -> tuple[Array, Array]:
-            directions, leverages = self.laplace(draws)
-            return directions, np.pad(leverages, (0, n_more))
-
-        return replace(self, fitted=self.graph(sample.read(self.reads))[:, 0], laplace=draw)
-
-
-def unevenness(precisions: Array, sample: Sample) -> float:
-    return float(np.log(precisions / sample.weight).var())
-
-
-def fixed_fit(
-    name: str, graph: Graph, sample: Sample, noise: float, n_rows: int | None = None
-) -> Fit:
-    """A graph that was fitted without a prior to the first `n_rows`, on all of the features.
-
-    For its uncertainty, the prior is taken to be as wide as the weights that were found.
-    """
-    fitted = graph(sample.features)[:, 0]
-    precisions = sample.weight / max(noise, LEAST_NOISE)
-    precisions[n_rows or len(fitted) :] = 0
-    n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
-    scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
-
-    def draw(draws: Draws) -> tuple[Array, Array]:
-        # Rounding can leave a very sharp posterior short of positive definite.
-        for loosening in 1e-3 ** np.arange(6):
-            with suppress(FloatingPointError):
-                data = graph, sample.features, sample.y, precisions * loosening, scales
-                directions, leverages = laplace(*data, draws)
-                return directions[:, n_frozen:], leverages
-        raise FloatingPointError("the posterior is singular")
-
-    return Fit(name, np.arange(graph.n_inputs), graph, fitted, draw, noise=noise)
-
-
-def laplace(
-    graph: Graph, X: Array, y: Array, precisions: Array, scales: Array, draws: Draws
-) -> tuple[Array, Array]:
-    """Draws from the Gaussian posterior around the graph's weights, and the rows' leverages."""
-    problem = _core.Problem(graph.core, X, y, precisions, scales, threads=draws.threads)
-    normals = draws.rng.normal(size=(draws.number, len(scales) + len(X)))
-    return problem.laplace(graph.weights, normals)

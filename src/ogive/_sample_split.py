@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ._fit import Fit, fixed_fit
 from ._least_squares import least_squares
 from ._network import Network
-from ._sample import Fit, Sample, fixed_fit
+from ._sample import Sample
 from ._typing import Array
 
 TRAINING_SHARE = 4 / 5

@@ -8,13 +8,14 @@ import numpy as np
 
 from ._basis import RAW
 from ._candidates import BOWL, LINE, Candidate
+from ._fit import Fit
 from ._greedy_member import GreedyMember
 from ._runner import Runner
-from ._sample import Fit, Sample
+from ._sample import Sample
 from ._typing import Array
 from ._wide import Wide
 
-MAX_INPUTS = 24  # that a member reads through curved features
+MAX_CURVED_INPUTS = 24  # that a member reads through curved features
 # A member that reads them only as they are takes up to this many, unless its Gram matrix would
 # cost more than this many products.
 MAX_PLAIN_INPUTS, MAX_GRAM_WORK = 200, 3e8
@@ -29,13 +30,13 @@ def screened(
 ) -> list[Candidate]:
     """The candidates, with their inputs limited. `quick` limits all, and scouts less."""
     d = sample.n_inputs
-    if d <= MAX_INPUTS:
+    if d <= MAX_CURVED_INPUTS:
         return list(candidates)
     scouts: list[Candidate] = [LINE, BOWL] if quick else [LINE, BOWL, Wide(iterations=25)]
     seeds = rng.spawn(len(scouts))
     jobs = [partial(scout.fit, sample, own) for scout, own in zip(scouts, seeds, strict=True)]
     relevance = np.zeros(d) + sum(_effects(fit, sample) for fit in runner.map(jobs) if fit)
-    inputs = tuple(np.sort(np.argsort(-relevance)[:MAX_INPUTS]).tolist())
+    inputs = tuple(np.sort(np.argsort(-relevance)[:MAX_CURVED_INPUTS]).tolist())
 
     def reads_all(candidate: Candidate) -> bool:
         if candidate in scouts:

@@ -51,15 +51,14 @@ def sobol_indices(
     def predict(columns: Array) -> Array:
         return ((model.predict(columns.T).reshape(n, -1) - centres) / scales).T
 
-    f_A, f_B, f_AB = predict(A), predict(B), []
+    f_A, f_B, changes = predict(A), predict(B), np.empty((d, len(centres), n))
     for j in range(d):
         own, A[j] = A[j].copy(), B[j]
-        f_AB.append(predict(A))
+        changes[j] = predict(A) - f_A
         A[j] = own
-    with np.errstate(invalid="ignore", divide="ignore"):  # a constant model has no variance
-        result = stats.sobol_indices(func={"f_A": f_A, "f_B": f_B, "f_AB": np.array(f_AB)}, n=n)
-    shape = (d,) if model.flat else (len(model.targets), d)
-    first, total = (
-        np.nan_to_num(s).clip(0, 1).reshape(shape) for s in (result.first_order, result.total_order)
-    )
+    # Saltelli's estimator and Jansen's. scipy has them, but fails on one column.
+    both = np.c_[f_A, f_B]
+    products = changes * (f_B - both.mean(axis=1, keepdims=True)), changes**2 / 2
+    indices = (np.mean(products, axis=-1) / (both.var(axis=1) + 1e-300)).clip(0, 1)
+    first, total = indices[..., 0] if model.flat else indices.swapaxes(1, 2)
     return SobolIndices([column.name for column in model.columns], first, total)

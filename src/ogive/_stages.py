@@ -11,20 +11,26 @@ from ._assembly import Units
 from ._averaging import averaging_weights, heaviest
 from ._basis import RAW
 from ._candidates import CONSTANT, LINE, Candidate, Effort
+from ._copies import near_copies
 from ._deep import HeldOutFit, folds
+from ._fit import Control, Fit
 from ._narrow import Narrow
-from ._rows import Rows, near_copies
+from ._rows import Rows
 from ._runner import Runner
-from ._sample import Control, Fit, Sample
+from ._sample import Sample
 from ._screening import screened
 from ._typing import Array
-from ._wide import Wide, tested
+from ._wide import Wide
 
 BASE_ROWS, GROWTH = 300, 0.5  # neurons grow as (rows / BASE_ROWS) ^ GROWTH
 RESUMED_ROUNDS, WIDENED_ROUNDS, STREAMED_ROUNDS = 6, 14, 4  # of the evidence loop
 # For a very large table the first stage only has to tell which structure suits, so it is cut to
 # this many rounds, of the members that are at most this many times the usual size.
 SCOUT_ROUNDS, SCOUT_SLACK = 12, 1.7
+SCOUT_SHARE = 1 / 3  # if no more of the narrow members are that small, all of them are tried
+LAST_CENTRES = 1 / 3  # the share of its centres that a wide member has as it is phased out
+SHRINK = 1.1  # at a time, until a grown member is within its capacity
+DEEP_TIME = 0.6  # the share of max_time that deep members may take
 
 
 class Job(NamedTuple):
@@ -91,7 +97,8 @@ class Stages:
         held_out = folds(sample, self._firsts, len(effort.deep))
         pairs = zip(effort.deep, held_out, self.rng.spawn(len(held_out)), strict=True)
         calls = [partial(candidate.fit, sample, rows, rng) for candidate, rows, rng in pairs]
-        fits = self._map(calls, sample, least=0)
+        with self.runner.within(DEEP_TIME):
+            fits = self._map(calls, sample, least=0)
         return [HeldOutFit(fit, rows) for fit, rows in zip(fits, held_out, strict=True) if fit]
 
     def _tapered(self, usual: int, least: int) -> int:
@@ -115,33 +122,43 @@ class Stages:
         jobs = _resumed(larger, WIDENED_ROUNDS) + _resumed(kept, RESUMED_ROUNDS)
         # The slowest go first, so that no thread is left with one at the end.
         jobs.sort(key=lambda job: -getattr(job.candidate, "n_scales", 0))
-        return self._run(self.held, jobs) or before
+        return self._carried(best, self._run(self.held, jobs))
 
     def _on_all_rows(self, before: Results) -> Results:
         effort, sample = self.effort, self._whole
         if not sample.stream or self.runner.should_stop():
             return before
-        narrow = [job for job in before.ranked().jobs if not isinstance(job.candidate, Wide)]
+        best = before.ranked()
+        narrow = [job for job in best.jobs if not isinstance(job.candidate, Wide)]
         kept = narrow[: self._tapered(effort.n_kept // 2, effort.n_streamed)]
-        after = self._run(sample, _resumed(kept, STREAMED_ROUNDS))
-        for fit, job in zip(before.fits, before.jobs, strict=True):
-            if isinstance(job.candidate, Wide):
-                after.fits.append(tested(fit, sample, self.runner.threads))
+        return self._carried(best, self._run(sample, _resumed(kept, STREAMED_ROUNDS)))
+
+    def _carried(self, ranked: Results, after: Results) -> Results:
+        """`after`, with the earlier fits that could not go on to its rows scored on them.
+
+        Those are wide members in a stream, and the best one if time ran out or all others failed.
+        """
+        cut_short = self.runner.should_stop() or not after
+        for rank, (fit, job) in enumerate(zip(ranked.fits, ranked.jobs, strict=True)):
+            if (cut_short and rank == 0) or (
+                after.sample.stream and isinstance(job.candidate, Wide)
+            ):
+                after.fits.append(fit.scored_on(after.sample, self.runner.threads))
                 after.jobs.append(job)
-        return after or before
+        return after
 
     def _thinned(self, candidates: list[Candidate], n_rows: int) -> list[Candidate]:
         """For a larger table: fewer of the costly candidates, and shorter fits."""
         most = SCOUT_SLACK * self.effort.most_weights(n_rows)
         narrow = [c for c in candidates if isinstance(c, Narrow)]
         small = [c for c in narrow if c in (CONSTANT, LINE) or c.n_weights(self.held) <= most]
-        scouts = small if len(small) > len(narrow) / 3 else narrow
+        scouts = small if len(small) > SCOUT_SHARE * len(narrow) else narrow
         costly = [c for c in candidates if c not in scouts]
         dropped = costly[self._tapered(len(costly), 0) :]
 
         def shortened(c: Candidate) -> Candidate:
             if isinstance(c, Wide):
-                return replace(c, centres=self._tapered(c.centres, c.centres // 3))
+                return replace(c, centres=self._tapered(c.centres, round(LAST_CENTRES * c.centres)))
             return replace(c, rounds=self._tapered(c.rounds, min(c.rounds, SCOUT_ROUNDS)))
 
         return [shortened(c) for c in candidates if c not in dropped]
@@ -155,7 +172,7 @@ class Stages:
             grown = replace(candidate, architecture=candidate.architecture.grown(factor))
             if grown.n_weights(self.held) <= self.effort.most_weights(after):
                 return grown
-            factor /= 1.1
+            factor /= SHRINK
         return candidate
 
     def _widened(self, jobs: Sequence[Job]) -> list[Job]:

@@ -126,11 +126,11 @@ def targets(y: Any) -> tuple[list[str], Array, bool]:
     return names_of(as_frame(y)) or [f"y{k}" for k in range(values.shape[1])], values, False
 
 
-def describe(X: Any, counted: Array) -> tuple[list[Column], Array]:
-    """The columns of training data, and its values. Only `counted` rows define categories."""
+def describe(X: Any, used: Array) -> tuple[list[Column], Array]:
+    """The columns of training data, and its values. Only `used` rows define categories."""
     frame = as_frame(X)
     values = _two_dimensional(X) if frame is None else frame
-    if len(values) != (n_rows := len(counted)):
+    if len(values) != (n_rows := len(used)):
         raise ValueError(f"X has {len(values)} rows and y has {n_rows}, but they must be equal")
     if not values.shape[1]:
         raise ValueError(
@@ -142,7 +142,7 @@ def describe(X: Any, counted: Array) -> tuple[list[Column], Array]:
         return columns, values
     names = names_of(frame) or [f"x{j}" for j in range(frame.shape[1])]
     series = list(frame.iter_columns())
-    columns = [_column(name, s, counted) for name, s in zip(names, series, strict=True)]
+    columns = [_column(name, s, used) for name, s in zip(names, series, strict=True)]
     return columns, _encode_series(series, columns, len(frame))
 
 
@@ -206,11 +206,10 @@ def numeric(series: Any) -> Array:
 
     dtype = series.dtype
     if dtype in (nw.Date, nw.Datetime):
-        return numeric(series.dt.timestamp("ms")) / (1000 * DAY)
-    if dtype == nw.Duration:
-        return numeric(series.dt.total_milliseconds()) / (1000 * DAY)
-    if (dtype.is_numeric() or dtype == nw.Boolean) and (cells := series.to_numpy()).dtype != object:
-        return cells.astype(float, copy=False)
+        return numeric(series.dt.timestamp("us")) / (1e6 * DAY)
+    plain = dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)
+    if plain and (cells := series.to_numpy()).dtype != object:
+        return _checks.numbers(cells, series.name)
     values = np.full(len(series), np.nan)
     for row, text in enumerate(_labels(series)):
         if text is None:
@@ -258,23 +257,22 @@ def _labels(series: Any) -> list[str | None]:
     return [None if gap else label(cell) for cell, gap in cells]
 
 
-def _column(name: str, series: Any, counted: Array) -> Column:
+def _column(name: str, series: Any, used: Array) -> Column:
     import narwhals.stable.v2 as nw
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
         return Column(name)
     declared = dtype in (nw.Categorical, nw.Enum)
-    if dtype in (nw.Date, nw.Datetime) or (
-        not declared and any(isinstance(cell, date) for cell in series.head(100).to_list())
-    ):
+    firsts = [] if declared else series.drop_nulls().head(100).to_list()
+    if dtype in (nw.Date, nw.Datetime) or any(isinstance(cell, date) for cell in firsts):
         return Column(name, dated=True)
-    return Column(name, _categories(series, counted, declared))
+    return Column(name, _categories(series, used, declared))
 
 
-def _categories(series: Any, counted: Array, declared: bool) -> tuple[str, ...] | None:
+def _categories(series: Any, used: Array, declared: bool) -> tuple[str, ...] | None:
     labels = np.array(_labels(series), dtype=object)
-    counts = Counter(labels[counted])
+    counts = Counter(labels[used])
     del counts[None]
     numbers = [count for label, count in counts.items() if is_number(label)]
     if not declared and sum(numbers) >= NUMERIC_SHARE * counts.total():

@@ -15,10 +15,10 @@ from scipy.linalg import lapack
 from . import _core
 from ._architecture import Architecture
 from ._basis import KIND_NAMES, NOTHING, SQUARE
-from ._graph import ONE, Builder, Graph, chained, selected
+from ._fit import Control, Draws, Fit, UnsuitedError, laplace, unevenness
+from ._graph import ONE, Builder, Graph
 from ._narrow import Narrow
-from ._rows import observations
-from ._sample import Control, Draws, Fit, Sample, laplace, unevenness
+from ._sample import Sample
 from ._typing import Array
 from ._widths import Widths, bend_graph
 
@@ -127,21 +127,10 @@ class Wide:
         )
 
 
-def tested(fit: Fit, sample: Sample, threads: int) -> Fit:
-    """The fit with the likelihood of a stream's later rows added, as they are too many for it."""
-    stream, later = sample.stream, slice(len(sample.y), None)
-    assert stream
-    fitted = chained(selected(stream.basis, fit.reads), fit.graph)(stream.X[later], threads)[:, 0]
-    weight = stream.weight[later]
-    squares = weight @ (stream.y[later] - fitted) ** 2
-    cost = 0.5 * (squares / fit.noise + observations(weight, sample.counted) * np.log(fit.noise))
-    return replace(fit, evidence=fit.evidence - cost, score=fit.score - cost)
-
-
 def _straightened(sample: Sample, bend: float, fitted: Array) -> Sample:
     """The sample as it looks inside an output bend, to first order around a fit."""
     if abs(bend) < LEAST_BEND:
-        raise FloatingPointError("there is no bend to speak of")
+        raise UnsuitedError("there is no bend to speak of")
     slope = (1 + bend * fitted).clip(LEAST_SLOPE)
     inside = np.log(slope) / bend + (sample.y - (slope - 1) / bend) / slope
     return replace(sample, y=inside, weight=sample.weight * slope**2)

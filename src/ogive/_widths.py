@@ -8,8 +8,9 @@ from scipy.optimize import Bounds, minimize
 
 from . import _core
 from ._basis import KIND_VARIANCE, LINEAR, N_KINDS
+from ._fit import Control
 from ._graph import Builder, Graph
-from ._sample import Control, Sample
+from ._sample import Sample
 from ._typing import Array
 
 if TYPE_CHECKING:
