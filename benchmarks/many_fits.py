@@ -10,6 +10,7 @@ import sys
 import time
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import ogive
@@ -17,7 +18,7 @@ import ogive
 from . import problems
 from .peers import gaussian_process
 
-N_TURNS = 7  # of one core and then two, since the machine's speed drifts
+N_FITS, N_TURNS = 192, 7  # turns of one core and then two, since the machine's speed drifts
 SETS = [
     problems.draw(name, 200, 0.1, seed)
     for seed in range(8)
@@ -38,14 +39,33 @@ def run(model, count, n_jobs):
     return rate, gmean(errors)
 
 
+def plain_rate(count):
+    """Fits per second of a plain loop on one core."""
+    model, start = ogive.HierarchicalRegressor("fast", n_jobs=1), time.perf_counter()
+    for X, y, *_ in itertools.islice(itertools.cycle(SETS), count):
+        model.fit(X, y)
+    return count / (time.perf_counter() - start)
+
+
+def machine_gain():
+    """What the machine gives two processes that send nothing, over one."""
+    return sum(Parallel(2)(delayed(plain_rate)(N_FITS) for _ in range(2))) / plain_rate(N_FITS)
+
+
 def main():
     os.environ["PYTHONWARNINGS"] = "ignore"
     fast = ogive.HierarchicalRegressor("fast")
     peer, peer_error = run(gaussian_process(8), len(SETS), 2)
-    turns = np.array([(run(fast, 192, 1)[0], *run(fast, 768, 2)) for _ in range(N_TURNS)])
-    (_, two, error), gains = np.median(turns, axis=0), turns[:, 1] / turns[:, 0]
+    turns = np.array(
+        [
+            (run(fast, N_FITS, 1)[0], *run(fast, 6 * N_FITS, 2), machine_gain())
+            for _ in range(N_TURNS)
+        ]
+    )
+    (_, two, error, most), gains = np.median(turns, axis=0), turns[:, 1] / turns[:, 0]
     print(f"fits per second: {two:.0f} on two cores")
     print(f"times one core: {np.median(gains):.2f}, the median of {np.sort(gains).round(2)}")
+    print(f"two plain loops in processes of their own: {most:.2f} times one")
     print(
         f"against the Gaussian process: {two / peer:.1f} times the rate, "
         f"{error / peer_error:.2f} of the error"

@@ -5,6 +5,11 @@ struct Response {
   Vec<T> value, slope;
 };
 
+template <class T>
+OGIVE_INLINE Vec<T> logistic_slope(Vec<T> value) {
+  return value - value * value;
+}
+
 template <class T, Activation A>
 OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
   [[maybe_unused]] const Vec<T> zero{}, one = splat(T(1)), size = z < zero ? -z : z;
@@ -12,7 +17,7 @@ OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
   [[maybe_unused]] const Vec<T> undefined = splat(std::numeric_limits<T>::quiet_NaN());
   if constexpr (A == Activation::logistic) {
     const Vec<T> value = logistic<T>(z);
-    return {value, value - value * value};
+    return {value, logistic_slope<T>(value)};
   } else if constexpr (A == Activation::tanh) {
     const Vec<T> value = tanh<T>(z);
     return {value, one - value * value};

@@ -75,7 +75,7 @@ struct View {
 template <class T>
 struct Tile {
   T* values;
-  T* slopes;       // d value / d z
+  T* slopes;       // d value / d z, for the layers that store it
   T* bend_slopes;  // d value / d k
   T* deltas;       // d output / d value before the backward pass, d output / d z after it
   Index rows;

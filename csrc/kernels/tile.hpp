@@ -64,6 +64,17 @@ OGIVE_INLINE Vec<T> pool(const Layer& layer, Picked<T> sources, Index at, Index 
   return total;
 }
 
+// A logistic neuron's slope is quicker to compute again from its value than to store.
+constexpr bool stores_slopes(const Layer& layer) {
+  return layer.activation != Activation::logistic;
+}
+
+// The slopes of a layer's neuron, at index i of the tile.
+template <class T>
+OGIVE_INLINE Vec<T> slopes_at(bool stored, const Tile<T>& tile, Index i) {
+  return stored ? load(tile.slopes + i) : logistic_slope<T>(load(tile.values + i));
+}
+
 // value = activation(sum over sources of weight * source), layer by layer. The first
 // `n_unsloped` layers keep no slopes.
 template <class T>
@@ -82,7 +93,7 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
     const View<T> W = weights_of(layer, weights);
     combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
     if (layer.activation != Activation::bend) {
-      T* slopes = with_slopes ? tile.slopes + first : nullptr;
+      T* slopes = with_slopes && stores_slopes(layer) ? tile.slopes + first : nullptr;
       activate<T>(layer.activation, T(layer.shape), values, slopes, layer.width * stride);
       continue;
     }
@@ -114,15 +125,25 @@ OGIVE_INLINE void backward_pool(const Layer& layer, const Tile<T>& tile, Index f
 
 // delta(source) = delta * weight * slope(source), in one pass that needs no zeros to add to.
 template <class T>
-OGIVE_INLINE void set_deltas(const Layer& layer, const T* weights, const Tile<T>& tile) {
-  const Index stride = tile.stride, first = layer.sources[layer.n_still] * stride;
-  const T *own = tile.deltas + layer.first_value * stride, *slopes = tile.slopes + first;
-  T* deltas = tile.deltas + first;
-  for (Index k = layer.n_still; k < layer.n_sources; ++k, deltas += stride, slopes += stride) {
+OGIVE_INLINE void set_deltas(const Layer& layer, const Layer& below, const T* weights,
+                             Tile<T> tile) {
+  const bool stored = stores_slopes(below);
+  const T* own = tile.deltas + layer.first_value * tile.stride;
+  Index i = below.first_value * tile.stride;
+  for (Index k = layer.n_still; k < layer.n_sources; ++k) {
     const T weight = weights[layer.first_weight + k];
-    for (Index r = 0; r < stride; r += kLanes<T>) {
-      store(deltas + r, load(own + r) * weight * load(slopes + r));
+    for (Index r = 0; r < tile.stride; r += kLanes<T>, i += kLanes<T>) {
+      store(tile.deltas + i, load(own + r) * weight * slopes_at(stored, tile, i));
     }
+  }
+}
+
+template <class T>
+OGIVE_INLINE void multiply_by_slopes(const Layer& layer, Tile<T> tile) {
+  const bool stored = stores_slopes(layer);
+  const Index first = layer.first_value * tile.stride, end = first + layer.width * tile.stride;
+  for (Index i = first; i < end; i += kLanes<T>) {
+    store(tile.deltas + i, load(tile.deltas + i) * slopes_at(stored, tile, i));
   }
 }
 
@@ -157,10 +178,10 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
     const Spaced<T> deltas{tile.deltas + first, stride};
     if (bent) multiply_by(tile.bend_slopes + first, deltas.data, size);
     if (layer.activation != Activation::identity && (to_inputs || !layer.preset)) {
-      multiply_by(deltas.data, tile.slopes + first, size);
+      multiply_by_slopes(layer, tile);
     }
     if (layer.sets_deltas && !to_inputs) {
-      set_deltas(layer, weights, tile);
+      set_deltas(layer, layout.layers[l - 1], weights, tile);
     } else if (skip < layer.n_sources) {
       const View<T> transposed{weights + layer.first_weight + skip, layer.n_sources - skip,
                                layer.width, 1, layer.stride};
