@@ -101,10 +101,8 @@ class Deep:
             own = rates[first : first + n_steps]
             rows = fitted[np.arange(first * batch, (first + len(own)) * batch) % len(fitted)]
             # The held-out error stands for the noise, so a fit that overfits is held more firmly.
-            strength = (
-                2 * error(graph) / len(fitted) * min(first / len(rates) / PRIOR_SHARE, 1) ** 2
-            )
-            penalties = strength * prices
+            strength = min(first / len(rates) / PRIOR_SHARE, 1) ** 2
+            penalties = 2 * error(graph) / len(fitted) * strength * prices
             graph.weights[:] = soap.descend(*read(rows), own, penalties, DECAY, control.threads)
         return graph
 

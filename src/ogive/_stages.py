@@ -140,9 +140,8 @@ class Stages:
         """
         cut_short = self.runner.should_stop() or not after
         for rank, (fit, job) in enumerate(zip(ranked.fits, ranked.jobs, strict=True)):
-            if (cut_short and rank == 0) or (
-                after.sample.stream and isinstance(job.candidate, Wide)
-            ):
+            too_many_rows = after.sample.stream and isinstance(job.candidate, Wide)
+            if too_many_rows or (cut_short and rank == 0):
                 after.fits.append(fit.scored_on(after.sample, self.runner.threads))
                 after.jobs.append(job)
         return after
