@@ -109,4 +109,5 @@ for n in 50, 50_000:
     counts.append(len(os.listdir("/proc/self/task")))
 print(*np.diff(counts) > 0)
 """
-    assert python(program).split() == ["False", str(_core.has_openmp())]
+    output = python(program, env=os.environ | {"OMP_NUM_THREADS": "2"})  # Dask's tests set it to 1
+    assert output.split() == ["False", str(_core.has_openmp())]
