@@ -104,7 +104,8 @@ def control():
         wait = max(wait_after_ctrl_c(X, y, share * fresh) for share in np.linspace(0.05, 0.8, 6))
         limited, _ = measure(HierarchicalRegressor(max_time=fresh / 2), X, y, *test)
         print(
-            f"{n:,} rows: Ctrl-C within {wait:.2f} s; max_time overrun {limited - fresh / 2:.2f} s; "
+            f"{n:,} rows: Ctrl-C within {wait:.2f} s; "
+            f"max_time overrun {limited - fresh / 2:.2f} s; "
             f"a warm start takes {warm / fresh:.2f} of {fresh:.1f} s"
         )
 

@@ -61,7 +61,7 @@ def _deep_share(
     """By least squares on the rows that each left out, less one standard error."""
     rows = np.concatenate([own.held_out for own in deep])
     y, roots = sample.y[rows], np.sqrt(sample.weight[rows])
-    # The other members were fitted to those rows. These are about their residuals had they not been.
+    # The others were fitted to those rows, so these are their leave-one-out residuals, roughly.
     others = [(y - fit.fitted[rows]) / max(1 - fit.leverage, LEAST_FREEDOM) for fit in fits]
     residuals = roots * (weights @ others)
     change = residuals - roots * (y - np.concatenate([fit.fitted[own] for fit, own in deep]))

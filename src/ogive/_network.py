@@ -236,7 +236,7 @@ class Network:
         return _checks.numbers(weights, "weights", dtype), _checks.matrix(X, self.n_features, dtype)
 
     def _run(self, name: str, weights: Array, X: Array, *more: Array | None) -> Any:
-        """One pass of the core, which checks the shapes, and notices bad values as it reads them."""
+        """One pass of the core, which checks shapes, and notices bad values as it reads them."""
         result, finite = getattr(self._graph.core, name)(weights, X, n_threads(self.n_jobs), *more)
         if not finite:
             _checks.require_finite(weights, "weights")

@@ -95,7 +95,9 @@ class Stages:
         if len(np.unique(self._firsts)) < effort.deep_rows or not len(sample.kind):
             return []
         held_out = folds(sample, self._firsts, len(effort.deep))
-        pairs = zip(effort.deep, held_out, self.rng.spawn(len(held_out)), strict=True)
+        # Drawn and not spawned, so that the other members start alike with these or without.
+        seeds = map(np.random.default_rng, self.rng.integers(2**63, size=len(held_out)))
+        pairs = zip(effort.deep, held_out, seeds, strict=True)
         calls = [partial(candidate.fit, sample, rows, rng) for candidate, rows, rng in pairs]
         with self.runner.within(DEEP_TIME):
             fits = self._map(calls, sample, least=0)

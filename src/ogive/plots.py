@@ -249,7 +249,5 @@ class StructureDisplay(_Display):
         draw_structure(
             ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name)
         )
-        ax.set_title(
-            f"{self.member.name}, weight {self.member.weight:.0%}\n(red is negative; widths compare within a column)",
-            fontsize=10,
-        )
+        key = "red is negative; widths compare within a column"
+        ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}\n({key})", fontsize=10)
