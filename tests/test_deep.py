@@ -58,9 +58,14 @@ def test_deep_members_take_over_where_the_others_run_out_of_weights(n, gain, mon
 
 
 @pytest.mark.parametrize("truth", [lambda X: 0 * X[:, 0], lambda X: X[:, 0]], ids=["noise", "line"])
-def test_they_get_no_say_on_a_simple_truth(truth):
-    X, y, _, _ = table(2000, 6, 1, truth=truth)
-    assert deep_share(HierarchicalRegressor("fast").fit(X, y)) == 0
+@pytest.mark.parametrize("seed", range(4))
+def test_they_do_no_harm_on_a_simple_truth(truth, seed, monkeypatch):
+    """On noise they are pruned to a constant, so their share says nothing, but the error does."""
+    X, y, X_test, y_test = table(2000, 6, 1, seed, truth)
+    model = HierarchicalRegressor("fast").fit(X, y)
+    monkeypatch.setattr("ogive._stages.Stages.deep", lambda _: [])
+    without = HierarchicalRegressor("fast").fit(X, y)
+    assert error(model, X_test, y_test) < 1.05 * error(without, X_test, y_test)
 
 
 @pytest.mark.parametrize("n_copies", [3, 30])
