@@ -9,7 +9,7 @@ from setuptools import setup
 from setuptools.errors import CompileError, LinkError
 
 # No -march flag: the kernels choose their instruction set at run time. No -ffast-math: it
-# would switch the whole process to flushing subnormals, and gaps are carried as NaN.
+# would switch the whole process to flushing subnormals, and missing values are carried as NaN.
 UNIX_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-Wall", "-Wextra", "-Wno-psabi"]
 OPENMP_PROBE = "#include <omp.h>\nint main() { return omp_get_max_threads() < 1; }\n"
 

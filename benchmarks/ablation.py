@@ -12,11 +12,12 @@ from joblib import Parallel, delayed
 from scipy.stats import gmean
 
 import ogive
-from ogive import _averaging, _candidates, datasets
-from ogive._basis import RAW
-from ogive._candidates import BALANCED
-from ogive._narrow import Narrow
-from ogive._wide import Wide
+from ogive import datasets
+from ogive._data.features import RAW
+from ogive._ensemble import efforts, weights
+from ogive._ensemble.efforts import BALANCED
+from ogive._members.gaussian_process import Wide
+from ogive._members.shallow_network import Narrow
 
 from . import problems
 
@@ -26,8 +27,8 @@ GREEDY = [c for c in BALANCED if c not in NARROW + WIDE]
 
 
 def changed(**fields):
-    efforts = _candidates.EFFORTS  # through the module, since a worker gets copies of globals
-    return patch.dict(efforts, balanced=replace(efforts["balanced"], **fields))
+    own = efforts.EFFORTS  # through the module, since a worker gets copies of globals
+    return patch.dict(own, balanced=replace(own["balanced"], **fields))
 
 
 def using(candidates, greedy=True):
@@ -61,7 +62,7 @@ SWITCHES = {
         reshaped(lambda a: replace(a, bend="nothing")) + [c for c in WIDE if not c.bent]
     ),
     "Greedy members": lambda: using(NARROW + WIDE, greedy=False),
-    "Averaging": lambda: patch.object(_averaging, "averaging_weights", only_the_best),
+    "Averaging": lambda: patch.object(weights, "averaging_weights", only_the_best),
     "The paper's network": lambda: using([c for c in NARROW if not c.architecture.n_units] + WIDE),
 }
 

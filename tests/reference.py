@@ -67,7 +67,7 @@ def error(model, X_test, y_test):
 
 
 def messy(n=150, seed=0):
-    """Columns by name with text, gaps, an identifier and a constant, and a target."""
+    """Columns by name with text, missing values, an identifier and a constant, and a target."""
     X, y, _, _ = table(n, 3, seed=seed)
     colour = np.random.default_rng(seed).choice(["red", "green", "blue"], n)
     X[::9, 1] = np.nan

@@ -13,7 +13,7 @@ OGIVE_INLINE Vec<T> logistic_slope(Vec<T> value) {
 template <class T, Activation A>
 OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
   [[maybe_unused]] const Vec<T> zero{}, one = splat(T(1)), size = z < zero ? -z : z;
-  // A gap or a category has no derivative, and this carries that back to its input.
+  // A missing value or a category has no derivative, and this carries that back to its input.
   [[maybe_unused]] const Vec<T> undefined = splat(std::numeric_limits<T>::quiet_NaN());
   if constexpr (A == Activation::logistic) {
     const Vec<T> value = logistic<T>(z);
@@ -47,8 +47,10 @@ OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
     return {size > one ? (z < zero ? -end : end) : z, size > one ? share * share : one};
   } else if constexpr (A == Activation::fill) {
     return {z == z ? z : zero, z == z ? one : undefined};
-  } else if constexpr (A == Activation::gap) {
+  } else if constexpr (A == Activation::is_missing) {
     return {z == z ? zero : one, zero};
+  } else if constexpr (A == Activation::missing_if) {
+    return {z == zero ? undefined : zero, zero};
   } else {
     static_assert(A == Activation::match);
     return {z == zero ? one : zero, undefined};
@@ -88,7 +90,8 @@ OGIVE_INLINE void activate(Activation activation, T shape, T* values, T* slopes,
     OGIVE_CASE(power)
     OGIVE_CASE(limit)
     OGIVE_CASE(fill)
-    OGIVE_CASE(gap)
+    OGIVE_CASE(is_missing)
+    OGIVE_CASE(missing_if)
     OGIVE_CASE(match)
     default:
       return;
@@ -96,19 +99,21 @@ OGIVE_INLINE void activate(Activation activation, T shape, T* values, T* slopes,
 #undef OGIVE_CASE
 }
 
-// One bent neuron. Near kz = 0 the closed form cancels, so a series takes over.
+// One Box-Cox neuron, whose parameter lambda is k. Near kz = 0 the closed form cancels, so a series
+// takes over.
 template <class T>
-void bend(T k, T* values, T* slopes, T* bend_slopes, Index n) {
+void box_cox(T k, T* values, T* slopes, T* lambda_slopes, Index n) {
   const T inverse = k == 0 ? 0 : 1 / k;
   for (Index i = 0; i < n; i += kLanes<T>) {
     const Vec<T> z = load(values + i), u = z * k;
-    const Vec<T> capped = u > T(kBendCap) ? splat(T(kBendCap)) : u, slope = exp<T>(capped);
+    const Vec<T> capped = u > T(kBoxCoxCap) ? splat(T(kBoxCoxCap)) : u, slope = exp<T>(capped);
     const Vec<T> tail = factorial_series<T, 2, 1, kDouble<T> ? 10 : 5>(u);  // (e^u - 1 - u) / u^2
     const Vec<T> far = (slope * (T(1) + (u - capped)) - T(1)) * inverse;
     const auto near = u * u < T(0.01);
     store(values + i, near ? z + z * u * tail : far);
     if (!slopes) continue;
     store(slopes + i, slope);
-    store(bend_slopes + i, near ? z * z * (T(1) + (u - T(1)) * tail) : (z * slope - far) * inverse);
+    store(lambda_slopes + i,
+          near ? z * z * (T(1) + (u - T(1)) * tail) : (z * slope - far) * inverse);
   }
 }

@@ -16,29 +16,32 @@ enum class Activation : int {
   exp,
   softplus,
   asinh,
-  log,      // log(1 + z), continued below zero by z / (1 - z)
-  bend,     // (exp(kz) - 1) / k, continued linearly past kz = kBendCap; k is a weight
-  hinge,    // max(z, 0)^q, a step at q = 0
-  power,    // z^q
-  limit,    // z on [-1, 1], then approaching +-(1 + q) smoothly; a hard cut at q = 0
-  fill,     // z, or 0 where z is NaN
-  gap,      // 1 where z is NaN
-  match,    // 1 where z is 0
-  sum,      // the sum of the sources; no weights
-  product,  // the product of the sources; no weights
+  log,  // log(1 + z), continued below zero by z / (1 - z)
+  // The Box-Cox transform of exp(z): (exp(kz) - 1) / k, continued linearly past kz = kBoxCoxCap.
+  // Its parameter k, Box and Cox's lambda, is a weight.
+  box_cox,
+  hinge,       // max(z, 0)^q, a step at q = 0
+  power,       // z^q
+  limit,       // z on [-1, 1], then approaching +-(1 + q) smoothly; a hard cut at q = 0
+  fill,        // z, or 0 where z is NaN
+  is_missing,  // 1 where z is NaN
+  missing_if,  // NaN where z is 0, and else 0
+  match,       // 1 where z is 0
+  sum,         // the sum of the sources; no weights
+  product,     // the product of the sources; no weights
   count
 };
 
 // Whether its derivative is one stored slope, with no weights of its own.
 constexpr bool has_plain_slope(Activation activation) {
-  return activation != Activation::identity && activation != Activation::bend &&
+  return activation != Activation::identity && activation != Activation::box_cox &&
          activation < Activation::sum;
 }
 
-constexpr double kBendCap = 6;
+constexpr double kBoxCoxCap = 6;
 
 // Values are numbered: 0 is the constant one, then come the inputs, then each layer's neurons.
-// A bias is the weight on value 0. Each neuron has one weight per source, then its bend if any.
+// A bias is the weight on value 0. Each neuron has one weight per source, then its lambda if any.
 struct Layer {
   Activation activation;
   double shape;
@@ -75,9 +78,9 @@ struct View {
 template <class T>
 struct Tile {
   T* values;
-  T* slopes;       // d value / d z, for the layers that store it
-  T* bend_slopes;  // d value / d k
-  T* deltas;       // d output / d value before the backward pass, d output / d z after it
+  T* slopes;         // d value / d z, for the layers that store it
+  T* lambda_slopes;  // d value / d k
+  T* deltas;         // d output / d value before the backward pass, d output / d z after it
   Index rows;
   Index stride;  // rows, rounded up to whole vectors
 };

@@ -30,11 +30,11 @@ inline void forward_row(const Layout& layout, const double* weights, double* val
       row_block<4>(layer, weights, values, j);
     for (; j < layer.width; j += kDoubles) row_block<1>(layer, weights, values, j);
     activate<double>(layer.activation, layer.shape, own, nullptr, j);
-    for (j = 0; layer.activation == Activation::bend && j < layer.width; ++j) {
+    for (j = 0; layer.activation == Activation::box_cox && j < layer.width; ++j) {
       double lanes[kDoubles];
       store(lanes, splat(own[j]));
       const double k = weights[layer.first_weight + layer.n_sources * layer.width + j];
-      bend<double>(k, lanes, nullptr, nullptr, kDoubles);
+      box_cox<double>(k, lanes, nullptr, nullptr, kDoubles);
       own[j] = lanes[0];
     }
   }

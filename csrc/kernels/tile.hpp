@@ -92,14 +92,14 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
     }
     const View<T> W = weights_of(layer, weights);
     combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
-    if (layer.activation != Activation::bend) {
+    if (layer.activation != Activation::box_cox) {
       T* slopes = with_slopes && stores_slopes(layer) ? tile.slopes + first : nullptr;
       activate<T>(layer.activation, T(layer.shape), values, slopes, layer.width * stride);
       continue;
     }
     for (Index j = 0, i = first; j < layer.width; ++j, i += stride) {
-      bend<T>(W.data[(j + 1) * layer.stride - 1], tile.values + i,
-              with_slopes ? tile.slopes + i : nullptr, tile.bend_slopes + i, stride);
+      box_cox<T>(W.data[(j + 1) * layer.stride - 1], tile.values + i,
+                 with_slopes ? tile.slopes + i : nullptr, tile.lambda_slopes + i, stride);
     }
   }
 }
@@ -160,7 +160,7 @@ void clear_deltas(const Layout& layout, const Tile<T>& tile, bool to_inputs) {
   }
 }
 
-// Carries seeded deltas back through the layers, and multiplies bend_slopes by them. Unless null,
+// Carries seeded deltas back through the layers, and multiplies lambda_slopes by them. Unless null,
 // lane_sums holds one vector per weight, and gains the sum over rows of delta * source.
 template <class T>
 void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool to_inputs,
@@ -174,9 +174,9 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
       backward_pool(layer, tile, skip);
       continue;
     }
-    const bool bent = layer.activation == Activation::bend;
+    const bool has_lambda = layer.activation == Activation::box_cox;
     const Spaced<T> deltas{tile.deltas + first, stride};
-    if (bent) multiply_by(tile.bend_slopes + first, deltas.data, size);
+    if (has_lambda) multiply_by(tile.lambda_slopes + first, deltas.data, size);
     if (layer.activation != Activation::identity && (to_inputs || !layer.preset)) {
       multiply_by_slopes(layer, tile);
     }
@@ -192,9 +192,9 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
     const Spaced<T> sums{lane_sums + layer.first_weight * kLanes<T>, layer.stride * kLanes<T>};
     add_lane_dots<T>(deltas, sources_of(layer, tile.values, stride), sums, layer.width,
                      layer.n_sources, stride);
-    for (Index j = 0; bent && j < layer.width; ++j) {
+    for (Index j = 0; has_lambda && j < layer.width; ++j) {
       T* sum = sums[j] + layer.n_sources * kLanes<T>;
-      const T* slopes = tile.bend_slopes + first + j * stride;
+      const T* slopes = tile.lambda_slopes + first + j * stride;
       for (Index r = 0; r < stride; r += kLanes<T>) store(sum, load(sum) + load(slopes + r));
     }
   }
@@ -227,9 +227,9 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
       for (Index k = 0; k < layer.stride; ++k, ++w) {
         const T scale = scales ? scales[w] : T(1);
         if (scale == 0) continue;
-        const bool is_bend = k == layer.n_sources;
-        const T* delta = (is_bend ? tile.bend_slopes : tile.deltas) + own;
-        const T* source = tile.values + (is_bend ? 0 : layer.sources[k] * stride);
+        const bool is_lambda = k == layer.n_sources;
+        const T* delta = (is_lambda ? tile.lambda_slopes : tile.deltas) + own;
+        const T* source = tile.values + (is_lambda ? 0 : layer.sources[k] * stride);
         Index r = 0;
         for (; r + kLanes<T> <= rows; r += kLanes<T>) {
           store(out + r, load(delta + r) * load(source + r) * scale);
@@ -256,8 +256,8 @@ void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* s
       const Index own = (layer.first_value + j) * stride;
       for (Index r = 0; r < stride; r += kLanes<T>) {
         Vec<T> sum = load(out + r) + load(tile.deltas + own + r) * load(scratch + j * stride + r);
-        if (layer.activation == Activation::bend) {
-          sum += load(tile.bend_slopes + own + r) * V.data[(j + 1) * layer.stride - 1];
+        if (layer.activation == Activation::box_cox) {
+          sum += load(tile.lambda_slopes + own + r) * V.data[(j + 1) * layer.stride - 1];
         }
         store(out + r, sum);
       }

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "../problem.hpp"
+#include "../fit/problem.hpp"
 
 namespace ogive::python {
 

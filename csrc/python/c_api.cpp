@@ -1,8 +1,8 @@
 // The function table of ogive.h. No exception leaves it.
 #include <cmath>
 
-#include "../marquardt.hpp"
-#include "../predictor.hpp"
+#include "../fit/marquardt.hpp"
+#include "../network/predictor.hpp"
 #include "arrays.hpp"
 #include "ogive.h"
 
@@ -57,7 +57,7 @@ const char* status_message(ogive_status status) {
 }
 
 py::object handle_parts(const char* kind, void* object) {
-  return py::module_::import("ogive._handles")
+  return py::module_::import("ogive._io.c_handles")
       .attr(kind)(py::handle(static_cast<PyObject*>(object)));
 }
 

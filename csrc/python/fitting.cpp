@@ -1,9 +1,9 @@
 // Levenberg-Marquardt, the evidence loop, the Laplace step, the wide member and greedy search.
-#include "../evidence.hpp"
-#include "../marquardt.hpp"
-#include "../noise.hpp"
-#include "../search.hpp"
-#include "../wide.hpp"
+#include "../fit/evidence.hpp"
+#include "../fit/marquardt.hpp"
+#include "../fit/noise.hpp"
+#include "../members/gaussian_process.hpp"
+#include "../members/term_search.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "../predictor.hpp"
+#include "../network/predictor.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {
@@ -11,11 +11,14 @@ namespace ogive::python {
 Activation activation_named(const std::string& name) {
   using A = Activation;
   static const std::map<std::string, A> known = {
-      {"identity", A::identity}, {"logistic", A::logistic}, {"tanh", A::tanh},
-      {"sine", A::sine},         {"exp", A::exp},           {"softplus", A::softplus},
-      {"asinh", A::asinh},       {"log", A::log},           {"bend", A::bend},
-      {"hinge", A::hinge},       {"power", A::power},       {"limit", A::limit},
-      {"fill", A::fill},         {"gap", A::gap},           {"match", A::match},
+      {"identity", A::identity}, {"logistic", A::logistic},
+      {"tanh", A::tanh},         {"sine", A::sine},
+      {"exp", A::exp},           {"softplus", A::softplus},
+      {"asinh", A::asinh},       {"log", A::log},
+      {"box_cox", A::box_cox},   {"hinge", A::hinge},
+      {"power", A::power},       {"limit", A::limit},
+      {"fill", A::fill},         {"is_missing", A::is_missing},
+      {"match", A::match},       {"missing_if", A::missing_if},
       {"sum", A::sum},           {"product", A::product},
   };
   const auto found = known.find(name);

@@ -1,5 +1,5 @@
 // Descent by minibatches.
-#include "../soap.hpp"
+#include "../fit/soap.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {

@@ -1,5 +1,5 @@
 #include "../kernels/kernels.hpp"
-#include "../parallel.hpp"
+#include "../util/parallel.hpp"
 #include "arrays.hpp"
 
 PYBIND11_MODULE(_core, module) {

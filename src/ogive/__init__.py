@@ -3,32 +3,32 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ._config import __version__, get_include, show_config
-from ._files import load, save
-from ._format import dumps, loads
-from ._least_squares import least_squares
-from ._model import Model
-from ._network import Network
-from ._theory import theorem_choice
+from ogive._estimators.bauer_kohler.theorem import theorem_choice
+from ogive._io.files import load, save
+from ogive._io.format import dumps, loads
+from ogive._model.model import Model
+from ogive._network.least_squares import least_squares
+from ogive._network.network import Network
+from ogive._util.config import __version__, get_include, show_config
 
 if TYPE_CHECKING:
-    from . import datasets, greedy, plots
-    from ._bauer_kohler import BauerKohlerRegressor
-    from ._export_c import export_c
-    from ._export_onnx import export_onnx
-    from ._greedy import GreedyRegressor
-    from ._hierarchical import HierarchicalRegressor
-    from ._many import FitResult, fit_many
+    from ogive import datasets, greedy, plots
+    from ogive._estimators.bauer_kohler.regressor import BauerKohlerRegressor
+    from ogive._estimators.fit_many import FitResult, fit_many
+    from ogive._estimators.greedy import GreedyRegressor
+    from ogive._estimators.hierarchical import HierarchicalRegressor
+    from ogive._io.export_c import export_c
+    from ogive._io.export_onnx import export_onnx
 
 # Imported on first use, so that a package which embeds Network or Model loads no scikit-learn.
 _LAZY = {
-    "BauerKohlerRegressor": "_bauer_kohler",
-    "GreedyRegressor": "_greedy",
-    "HierarchicalRegressor": "_hierarchical",
-    "FitResult": "_many",
-    "fit_many": "_many",
-    "export_c": "_export_c",
-    "export_onnx": "_export_onnx",
+    "BauerKohlerRegressor": "_estimators.bauer_kohler.regressor",
+    "GreedyRegressor": "_estimators.greedy",
+    "HierarchicalRegressor": "_estimators.hierarchical",
+    "FitResult": "_estimators.fit_many",
+    "fit_many": "_estimators.fit_many",
+    "export_c": "_io.export_c",
+    "export_onnx": "_io.export_onnx",
 }
 _SUBMODULES = ("datasets", "greedy", "plots")
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ._typing import Array
+from ogive._util.typing import Array
 
 class Graph:
     def __init__(

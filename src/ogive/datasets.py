@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _checks
-from ._typing import Array, RandomState
+from ogive._util import checks
+from ogive._util.typing import Array, RandomState
 
 __all__ = [
     "M6_MATRIX",
@@ -96,20 +96,20 @@ M6_MATRIX = np.array(
 
 def m1(X: ArrayLike) -> Array:
     """A cotangent plus an exponential, each of a sum, on 7 inputs."""
-    x1, x2, x3, x4, x5, x6, x7 = _checks.matrix(X, 7).T
+    x1, x2, x3, x4, x5, x6, x7 = checks.matrix(X, 7).T
     angle = np.pi / (1 + np.exp(x1**2 + 2 * x2 + np.sin(6 * x4**3) - 3))
     return 1 / np.tan(angle) + np.exp(3 * x3 + 2 * x4 - 5 * x5 + np.sqrt(x6 + 0.9 * x7 + 0.1))
 
 
 def m2(X: ArrayLike) -> Array:
     """A spike at one edge, on 4 of 7 inputs."""
-    x1, x2, x3, x4, *_ = _checks.matrix(X, 7).T
+    x1, x2, x3, x4, *_ = checks.matrix(X, 7).T
     return 2 / (x1 + 0.008) + 3 * np.log(x2**7 * x3 + 0.1) * x4
 
 
 def m3(X: ArrayLike) -> Array:
     """A nested function with a heavy tail, on 10 inputs."""
-    x1, x2, x3, x4, x5, x6, x7, x8, x9, x10 = _checks.matrix(X, 10).T
+    x1, x2, x3, x4, x5, x6, x7, x8, x9, x10 = checks.matrix(X, 10).T
     return (
         2 * np.log(x1 * x2 + 4 * x3 + np.abs(np.tan(x4)) + 0.1)
         + x3**4 * x5**2 * x6
@@ -120,18 +120,18 @@ def m3(X: ArrayLike) -> Array:
 
 def m4(X: ArrayLike) -> Array:
     """An additive function of 7 inputs."""
-    x1, x2, x3, x4, x5, x6, x7 = _checks.matrix(X, 7).T
+    x1, x2, x3, x4, x5, x6, x7 = checks.matrix(X, 7).T
     return x1 + np.tan(x2) + x3**3 + np.log(x4 + 0.1) + 3 * x5 + x6 + np.sqrt(x7 + 0.1)
 
 
 def m5(X: ArrayLike) -> Array:
     """The exponential of the norm of 7 inputs."""
-    return np.exp(np.linalg.norm(_checks.matrix(X, 7), axis=1))
+    return np.exp(np.linalg.norm(checks.matrix(X, 7), axis=1))
 
 
 def m6(X: ArrayLike) -> Array:
     """`m1` of a dense mix of 7 inputs, with `M6_MATRIX` standing in for the paper's matrix."""
-    return m1(_checks.matrix(X, 7) @ np.abs(M6_MATRIX).T / 2)
+    return m1(checks.matrix(X, 7) @ np.abs(M6_MATRIX).T / 2)
 
 
 class Problem(NamedTuple):
@@ -154,10 +154,10 @@ def simulate(
     name: str, n_rows: int = 200, noise: float = 0.05, random_state: RandomState = None
 ) -> tuple[Array, Array]:
     """Uniform inputs X, and targets y with normal noise of `noise` times the problem's scale."""
-    function, n_features, noise_scale = PROBLEMS[_checks.one_of(name, "name", PROBLEMS)]
-    rng = _checks.generator(random_state)
-    X = rng.random((_checks.integer(n_rows, "n_rows", 1), n_features))
-    std = _checks.positive(noise, "noise", allow_zero=True) * noise_scale
+    function, n_features, noise_scale = PROBLEMS[checks.one_of(name, "name", PROBLEMS)]
+    rng = checks.generator(random_state)
+    X = rng.random((checks.integer(n_rows, "n_rows", 1), n_features))
+    std = checks.positive(noise, "noise", allow_zero=True) * noise_scale
     return X, function(X) + std * rng.normal(size=n_rows)
 
 
@@ -186,7 +186,7 @@ def scaled_error(
     divided by `constant_error`.
     """
     X, truth = simulate(name, N_TEST, 0, random_state)
-    errors = _checks.vector(predict(X), "the prediction", N_TEST) - truth
+    errors = checks.vector(predict(X), "the prediction", N_TEST) - truth
     return float(np.mean(errors**2)) / constant_error(name, n_rows, noise)
 
 
@@ -196,7 +196,7 @@ def make_pump(n_rows: int = 300, random_state: RandomState = 0) -> dict[str, Arr
     The target is "efficiency", in percent, with noise of standard deviation 0.5. It peaks where
     the flow suits the speed and the impeller. The ambient temperature has no effect.
     """
-    rng = _checks.generator(random_state)
+    rng = checks.generator(random_state)
     ranges = {
         "speed": (1400, 3000),
         "diameter": (180, 260),
@@ -205,7 +205,7 @@ def make_pump(n_rows: int = 300, random_state: RandomState = 0) -> dict[str, Arr
         "clearance": (0.1, 0.6),
         "ambient": (10, 35),
     }
-    n_rows = _checks.integer(n_rows, "n_rows", 1)
+    n_rows = checks.integer(n_rows, "n_rows", 1)
     table = {name: rng.uniform(*ends, n_rows).round(2) for name, ends in ranges.items()}
     speed, size = table["speed"] / 2200, table["diameter"] / 220
     mismatch = np.log(table["flow"] / (70 * speed * size**3))

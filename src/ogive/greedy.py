@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ._typing import Array
+from ogive._util.typing import Array
 
 __all__ = ["Bounds", "Factor", "Term"]
 
@@ -22,7 +22,7 @@ class Factor:
         "power" is the identity, "hinge" is max(z, 0), and "step" is 1 where z > 0.
     intercept : float
     slopes : dict
-        By column name. A category or a gap is an indicator, such as "[colour = red]".
+        By column name. A category or a missing value is an indicator, such as "[colour = red]".
     exponent, gain : float
     """
 

@@ -52,7 +52,7 @@ VARIANTS = {
     "a footnote": CLEAN + "Source: the rig\n",
     "trailing separators": CLEAN.replace("\n", ",,\n"),
     "letter case": CLEAN.replace("size,kind,y", "Size,KIND, Y "),
-    "marked gaps": CLEAN.replace("\n,", "\nN/A,"),
+    "marked missing values": CLEAN.replace("\n,", "\nN/A,"),
     "a pandas index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.split())),
 }
 
@@ -88,7 +88,7 @@ def test_a_whole_column_is_read_as_each_cell_alone_would_be(mark):
     rng = np.random.default_rng(0)
     cells = ["".join(rng.choice(list("0123456789.,-+eE "), k % 7)) for k in range(5000)]
     for cell in cells:
-        alone = np.nan if numerals.is_gap(cell) else numerals.readings(cell)[mark == ","]
+        alone = np.nan if numerals.is_missing(cell) else numerals.readings(cell)[mark == ","]
         expected = [1] if alone is None else [1, alone]
         np.testing.assert_array_equal(numerals.leading_values(["1", cell], mark), expected, cell)
 

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._config import __version__
+from ogive._util.config import __version__
 
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
@@ -79,7 +79,7 @@ def _table(command: argparse.ArgumentParser) -> None:
     add("--no-header", action="store_true", help="there are no names: call the columns 1, 2, ...")
     add("--skip-lines", **SEVERAL, type=int, metavar="N", help="to leave out, such as units")
     add("--skip-footer", type=int, metavar="N", help="leave out the last N rows")
-    add("--missing", **SEVERAL, metavar="TEXT", help="cells to read as gaps")
+    add("--missing", **SEVERAL, metavar="TEXT", help="cells to read as missing values")
 
 
 def _fitting(command: argparse.ArgumentParser) -> None:

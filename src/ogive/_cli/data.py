@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._typing import Array
+from ogive._util.typing import Array
+
 from .output import listed
 from .table import Table
 

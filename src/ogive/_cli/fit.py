@@ -7,10 +7,10 @@ from argparse import Namespace
 from typing import Any
 
 import ogive
+from ogive._io.files import replacing
+from ogive._tables.frames import positions
+from ogive._util.text import shown
 
-from .._files import replacing
-from .._summary import shown
-from .._tables import positions
 from .data import Data, read_data
 from .output import GROUP_INDEX, abridged, check_output, listed, on_terminal, print_json
 from .study import Study, make_estimator

@@ -9,12 +9,13 @@ from itertools import compress, takewhile
 
 import numpy as np
 
-from .._tables import label
-from .._typing import Array
+from ogive._tables.frames import label
+from ogive._util.typing import Array
+
 from .grid import Typed
 
 _BLANKS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-GAPS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>"}
+MISSING_WORDS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "<na>"}
 MARKS = ".,"
 PROBE_CELLS = 20
 _TIDY = str.maketrans(
@@ -36,8 +37,8 @@ _PATTERNS = {
 }
 
 
-def is_gap(cell: str) -> bool:
-    return cell.strip().casefold() in GAPS
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING_WORDS
 
 
 def is_code(cell: str) -> bool:
@@ -57,19 +58,19 @@ def is_number(cell: str) -> bool:
 
 
 def leading_values(cells: Sequence[str], mark: str) -> Array:
-    """The cells' values with this decimal mark, up to the first that has none. A gap is NaN."""
+    """The cells' values with this decimal mark, up to the first that has none. Missing is NaN."""
     if (plain := _plain_values(cells, mark)) is not None:
         return plain
-    values = (math.nan if is_gap(cell) else readings(cell)[MARKS.index(mark)] for cell in cells)
+    values = (math.nan if is_missing(cell) else readings(cell)[MARKS.index(mark)] for cell in cells)
     return np.array(list(takewhile(lambda value: value is not None, values)), float)
 
 
 def _plain_values(cells: Sequence[str], mark: str) -> Array | None:
     """The same, many times faster, if they are written as programs write them."""
     plain = re.compile(rf"[-+0-9eE {mark}]*")
-    if not all(is_gap(cell) or plain.fullmatch(cell) for cell in cells[:PROBE_CELLS]):
+    if not all(is_missing(cell) or plain.fullmatch(cell) for cell in cells[:PROBE_CELLS]):
         return None
-    filled = [not is_gap(cell) for cell in cells]
+    filled = [not is_missing(cell) for cell in cells]
     numerals, values = list(compress(cells, filled)), np.full(len(cells), np.nan)
     if plain.fullmatch("".join(numerals)):
         with suppress(ValueError):

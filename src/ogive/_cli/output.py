@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from .. import _checks
+from ogive._util import checks
+
 from .grid import Typed
 from .numerals import is_number
 
@@ -31,7 +32,7 @@ def check_output(output: Path | None, *inputs: Path, folder: bool = False) -> No
 
 def check_ending(output: Path | None, *endings: str) -> None:
     if output:
-        _checks.one_of(output.suffix.lower(), "the ending of --output", endings)
+        checks.one_of(output.suffix.lower(), "the ending of --output", endings)
 
 
 def abridged(items: Any, most: int) -> str:

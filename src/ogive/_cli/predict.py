@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 import ogive
+from ogive._io.files import replacing
+from ogive._tables.frames import positions
+from ogive._util.typing import Array
 
-from .._files import replacing
-from .._tables import positions
-from .._typing import Array
 from .grid import WORKBOOKS
 from .numerals import is_number
 from .output import (
@@ -103,7 +103,7 @@ def _encoded(
     for (name, column), codes in zip(columns, X.T, strict=True):
         if column.categories and (new := np.isnan(codes) & cells[name].notna().to_numpy()).any():
             example, where = cells[name].iloc[new.argmax()], listed(table.lines[rows][new])
-            _warn(f"{name!r} has rare or new values such as {example!r}, taken as gaps: {where}")
+            _warn(f"{name!r} has rare or new values such as {example!r}, taken as missing: {where}")
     return X
 
 

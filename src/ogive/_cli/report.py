@@ -10,11 +10,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from .. import plots
-from .._files import replacing
-from .._model import Model
-from .._summary import shown
-from .._typing import Array
+from ogive import plots
+from ogive._io.files import replacing
+from ogive._model.model import Model
+from ogive._util.text import shown
+from ogive._util.typing import Array
+
 from .data import read_data
 from .output import check_ending, check_output, listed, on_terminal, print_json
 from .study import Study, make_estimator

@@ -10,9 +10,9 @@ from sklearn.model_selection import GroupKFold, KFold
 from tqdm import tqdm
 
 import ogive
+from ogive._data.scaling import make_scaling
+from ogive._util.typing import Array
 
-from .._scaling import make_scaling
-from .._typing import Array
 from .data import Data
 
 LEVEL = 0.9

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .._tables import NUMERIC_SHARE, days, label
-from .._typing import Array
+from ogive._tables.frames import NUMERIC_SHARE, days, label
+from ogive._util.typing import Array
+
 from .grid import Row, read_grid, usual_width
-from .numerals import MARKS, is_code, is_gap, is_number, leading_values, readings
+from .numerals import MARKS, is_code, is_missing, is_number, leading_values, readings
 from .output import abridged
 
 PROBE_ROWS, FOOTER_ROWS = 200, 6
@@ -72,12 +73,12 @@ class Table:
 
     def is_numeric(self, name: str) -> bool:
         cells = self._cells(name)
-        digits = all(cell.strip().isdigit() or is_gap(cell) for cell in cells)
+        digits = all(cell.strip().isdigit() or is_missing(cell) for cell in cells)
         if digits and any(map(is_code, set(cells))):
             return False
         if len(self) in map(len, self._readings(name)):
             return True
-        counts = Counter(cell for cell in cells if not is_gap(cell))
+        counts = Counter(cell for cell in cells if not is_missing(cell))
         numbers = sum(count for cell, count in counts.items() if is_number(cell))
         return numbers >= NUMERIC_SHARE * counts.total()
 
@@ -85,18 +86,20 @@ class Table:
         return [label(cell) for cell in self._cells(name)]
 
     def numbers(self, name: str) -> Array:
-        """A column's values, with NaN for a gap."""
+        """A column's values, with NaN for a missing value."""
         cells, (point, comma) = self._cells(name), self._readings(name)
         longer = max(point, comma, key=len)
         if len(longer) < len(self):
-            if all(is_gap(cell) or (not is_number(cell) and days(cell.strip())) for cell in cells):
+            if all(
+                is_missing(cell) or (not is_number(cell) and days(cell.strip())) for cell in cells
+            ):
                 return np.array([days(cell.strip()) for cell in cells], float)
-            words = (k for k, cell in enumerate(cells) if not (is_gap(cell) or is_number(cell)))
+            words = (k for k, cell in enumerate(cells) if not (is_missing(cell) or is_number(cell)))
             row = next(words, len(longer))
             raise ValueError(
                 f"column {name!r} must hold numbers, all written alike, but line {self.lines[row]} "
-                f"has {cells[row]!r}. Correct it, read it as a gap with --missing, leave the line "
-                "out with --skip-lines, or for an input use --categorical or --ignore"
+                f"has {cells[row]!r}. Correct it, read it as missing with --missing, leave the "
+                "line out with --skip-lines, or for an input use --categorical or --ignore"
             )
         if len(point) != len(comma) or np.array_equal(point, comma, equal_nan=True):
             return longer
@@ -178,7 +181,7 @@ class Table:
             > len(body[:PROBE_ROWS]) / 2
         ]
         if any(map(is_number, numeric)) and all(
-            is_number(name) or is_gap(name) for name in numeric
+            is_number(name) or is_missing(name) for name in numeric
         ):
             line = rows[start].line
             raise ValueError(
@@ -209,7 +212,8 @@ class Table:
         if short and (self.separator == " " or len(short) == len(rows) > 1):
             raise ValueError(
                 f"line {short[0].line} of {self.path} has {len(short[0].cells)} cells, but the "
-                f"header has {width}. Mark each gap with ?, or check --separator and --header-row"
+                f"header has {width}. Mark each missing value with ?, or check --separator and "
+                "--header-row"
             )
 
 

@@ -22,7 +22,7 @@ extern "C" {
 typedef enum ogive_status {
   OGIVE_OK = 0,
   OGIVE_BAD_ARGUMENT = 1, /* a null pointer, a size out of range, or the wrong Python type */
-  OGIVE_NOT_FINITE = 2,   /* NaN or infinity in the data; a model takes NaN as a gap */
+  OGIVE_NOT_FINITE = 2,   /* NaN or infinity in the data; a model takes NaN as a missing value */
   OGIVE_NO_MEMORY = 3,
   OGIVE_INTERNAL_ERROR = 4
 } ogive_status;
@@ -81,7 +81,7 @@ typedef struct ogive_api {
   /* X is as Model.encode gives it. out has n_rows entries. */
   ogive_status (*model_predict)(const ogive_model* model, int64_t target, const double* X,
                                 int64_t n_rows, int threads, double* out);
-  /* out has the shape of X, with NaN for a gap or a category. */
+  /* out has the shape of X, with NaN for a missing value or a category. */
   ogive_status (*model_gradient)(const ogive_model* model, int64_t target, const double* X,
                                  int64_t n_rows, int threads, double* out);
 } ogive_api;

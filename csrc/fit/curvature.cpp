@@ -1,0 +1,144 @@
+#include "curvature.hpp"
+
+#include <cmath>
+
+#include "../linalg/matrix.hpp"
+
+namespace ogive {
+
+namespace {
+
+// Rows of S formed at a time: a strip of them stays in the first-level cache.
+constexpr Index kChunkRows = 256;
+constexpr double kRounding = 1e-12;  // a relative difference that only rounding explains
+
+}  // namespace
+
+Dense Curvature::whitened(const Vector& weights, Index first_row, Index rows) {
+  const Dense S = whitened_memory_.matrix(n_live(), rows);
+  Pass<double> pass = problem_.pass(weights);
+  pass.X.data += first_row * pass.X.row_stride;
+  pass.X.rows = rows;
+  pass.jacobian(roots_.data() + first_row, scales_.data(), S.data, S.stride);
+  problem_.should_stop();
+  return S;
+}
+
+void Curvature::linearise(const Vector& weights) {
+  const Index n = problem_.curvature_rows;
+  const double share = double(problem_.X.rows) / double(n);
+  if (problem_.graph.is_linear() && gram_.data && !by_rows_) {
+    // S does not depend on the weights, so it can be rescaled if the rows still count alike.
+    const auto gain = [&](Index i) {
+      return share * problem_.precisions[i] / roots_[i] / roots_[i];
+    };
+    Index alike = 0;
+    while (alike < n && std::abs(gain(alike) / gain(0) - 1) < kRounding) ++alike;
+    if (alike == n) return rescale(weights, gain(0));
+  }
+  scales_ = problem_.scales;
+  live_.clear();
+  for (Index w = problem_.graph.n_frozen_weights(); w < Index(scales_.size()); ++w) {
+    if (scales_[w] != 0) live_.push_back(w);
+  }
+  roots_.resize(n);
+  for (Index i = 0; i < n; ++i) roots_[i] = std::sqrt(share * problem_.precisions[i]);
+
+  by_rows_ = n_live() > n;
+  if (by_rows_) {
+    whitened_ = whitened(weights, 0, n);
+    gram_ = gram_memory_.zeros(n, n);
+    column_gram(whitened_, gram_, false, problem_.threads);
+    return;
+  }
+  gram_ = gram_memory_.zeros(n_live(), n_live());
+  for (Index first = 0; first < n; first += kChunkRows) {
+    add_row_gram(whitened(weights, first, std::min(kChunkRows, n - first)), gram_,
+                 problem_.threads);
+  }
+}
+
+void Curvature::rescale(const Vector& weights, double gain) {
+  if (by_rows_) return linearise(weights);
+  Vector ratios(n_live());
+  for (Index i = 0; i < n_live(); ++i) {
+    const double before = scales_[live_[i]];
+    ratios[i] = before == 0 ? 0 : std::sqrt(gain) * problem_.scales[live_[i]] / before;
+  }
+  for (Index i = 0; i < n_live(); ++i) {
+    double* row = gram_[i];
+    for (Index j = i; j < n_live(); ++j) row[j] *= ratios[i] * ratios[j];
+  }
+  for (double& root : roots_) root *= std::sqrt(gain);
+  scales_ = problem_.scales;
+}
+
+bool Curvature::factor(double shift) {
+  const Index n = gram_.rows;
+  shift_ = shift;
+  factor_ = factor_memory_.matrix(n, n);
+  std::copy_n(gram_.data, n * gram_.stride, factor_.data);
+  for (Index i = 0; i < n; ++i) factor_[i][i] += shift;
+  return kernels().dense.cholesky(factor_);
+}
+
+void Curvature::solve(double* x) {
+  const DenseKernels& dense = kernels().dense;
+  const Dense b = vector_memory_[0].matrix(1, n_live());
+  for (Index i = 0; i < n_live(); ++i) b.data[i] = x[live_[i]] * scales_[live_[i]];
+  if (by_rows_) {  // H^-1 b = (b - S (S'S + shift I)^-1 S'b) / shift
+    const Dense t = vector_memory_[1].matrix(1, gram_.rows);
+    dense.multiply(b.view(), whitened_, t, Write::assign);
+    dense.solve(factor_, t.data);
+    for (Index i = 0; i < t.columns; ++i) t.data[i] = -t.data[i];
+    dense.add_dots(t, whitened_, b);
+    for (Index i = 0; i < n_live(); ++i) b.data[i] /= shift_;
+  } else {
+    dense.solve(factor_, b.data);
+  }
+  std::fill_n(x, scales_.size(), 0.0);
+  for (Index i = 0; i < n_live(); ++i) x[live_[i]] = b.data[i] * scales_[live_[i]];
+}
+
+double Curvature::log_determinant() const { return ogive::log_determinant(factor_); }
+
+void Curvature::determination(Vector& gamma) {
+  Dense solved;
+  if (by_rows_) {
+    solved = inverse_memory_.matrix(gram_.rows, n_live());
+    for (Index w = 0; w < n_live(); ++w) {
+      for (Index i = 0; i < solved.rows; ++i) solved[i][w] = whitened_[w][i];
+    }
+    solve_lower(factor_, solved, problem_.threads);
+  } else {
+    solved = inverse_factor(factor_, inverse_memory_);
+  }
+  double* squares = vector_memory_[0].get<double>(n_live());
+  column_squares(solved, squares);
+  gamma.assign(scales_.size(), 0);
+  for (Index i = 0; i < n_live(); ++i) {
+    gamma[live_[i]] = std::max(by_rows_ ? squares[i] : 1 - squares[i], 0.0);
+  }
+}
+
+void Curvature::leverages(const Vector& weights, double* out) {
+  const Index n = problem_.curvature_rows;
+  if (by_rows_) {
+    column_squares(inverse_factor(factor_, inverse_memory_), out);
+    for (Index i = 0; i < n; ++i) out[i] = 1 - out[i];
+  }
+  for (Index first = 0; !by_rows_ && first < n; first += kChunkRows) {
+    const Dense S = whitened(weights, first, std::min(kChunkRows, n - first));
+    solve_lower(factor_, S, problem_.threads);
+    column_squares(S, out + first);
+  }
+  for (Index i = 0; i < n; ++i) out[i] *= double(n) / double(problem_.X.rows);
+}
+
+double Curvature::largest_diagonal() const {
+  double largest = 0;
+  for (Index i = 0; i < gram_.rows; ++i) largest = std::max(largest, gram_[i][i]);
+  return largest;
+}
+
+}  // namespace ogive

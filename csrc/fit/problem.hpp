@@ -1,0 +1,33 @@
+// A penalised least-squares problem:
+//
+//   cost(w) = sum over rows of precision (f - y)^2 + ridge * sum over weights of (w / scale)^2
+//
+// With ridge = 1 this is twice the negative log posterior, and scale is a prior standard deviation.
+// A weight whose scale is zero stays as it is.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "../network/passes.hpp"
+
+namespace ogive {
+
+using Vector = std::vector<double>;
+
+struct Problem {
+  const Graph& graph;
+  View<double> X;
+  const double* y;
+  Vector precisions, scales;
+  double ridge = 1;
+  // The leading rows that stand for all in the curvature. The cost and gradient use every row.
+  Index curvature_rows = X.rows;
+  int threads = 1;
+  // Called often, outside parallel regions. True asks for the best result so far. It may throw.
+  std::function<bool()> should_stop = [] { return false; };
+
+  Pass<double> pass(const Vector& weights) const { return {graph, weights.data(), X, threads}; }
+};
+
+}  // namespace ogive

@@ -1,0 +1,111 @@
+#include "gaussian_process.hpp"
+
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "../linalg/matrix.hpp"
+
+namespace ogive {
+
+namespace {
+
+// Copies `count` contiguous rows into a padded matrix, and adds a row of ones.
+Dense with_ones(const double* data, Index count, Index n, Buffer& memory) {
+  const Dense out = memory.matrix(count + 1, n);
+  for (Index j = 0; j < count; ++j) std::copy_n(data + j * n, n, out[j]);
+  std::fill_n(out[count], n, 1.0);
+  return out;
+}
+
+// K(i, j) = exp(log_amplitude - |z(i) - z(j)|^2 / 2), for coordinates Z that have a spare last row.
+void gaussian(const Dense& Z, double log_amplitude, const Dense& K) {
+  const Dense points = Z.block(0, 0, Z.rows - 1, Z.columns);
+  const Index n = K.rows;
+  std::vector<double> halves(n);
+  column_squares(points, halves.data());
+  for (double& half : halves) half = 0.5 * (log_amplitude - half);
+  kernels().dense.multiply(points.transposed(), points, K, Write::assign);
+  for (Index i = 0; i < n; ++i) {
+    double *row = K[i], own = halves[i];
+    for (Index j = 0; j < n; ++j) row[j] += own + halves[j];
+    kernels().dense.activate(Activation::exp, 0, row, nullptr, n);
+  }
+}
+
+void mirror(const Dense& A) {
+  for (Index i = 0; i < A.rows; ++i) {
+    for (Index j = 0; j < i; ++j) A[i][j] = A[j][i];
+  }
+}
+
+// Kept between calls, since an optimiser makes many.
+struct Scratch {
+  Buffer parts, total, inverse, rows, product;
+};
+
+}  // namespace
+
+// With a = K^-1 y and W = K^-1 - a a', the derivative of the cost by K is W / 2.
+double wide_cost(const WideProblem& problem, const WideSlopes& slopes) {
+  thread_local Scratch scratch;
+  const DenseKernels& dense = kernels().dense;
+  const Index n = problem.n_rows, d = problem.n_coordinates, q = problem.n_features;
+  const auto coordinates = [&](Index s) {
+    return with_ones(problem.coordinates + s * d * n, d, n, scratch.rows);
+  };
+  const auto features = [&] {
+    return with_ones(problem.features, q, n, scratch.rows).block(0, 0, q, n);
+  };
+
+  const Dense K = scratch.total.zeros(n, n), parts = scratch.parts.matrix(problem.n_scales * n, n);
+  column_gram(features(), K, false, 1);
+  for (Index s = 0; s < problem.n_scales; ++s) {
+    const Dense part = parts.block(s * n, 0, n, n);
+    gaussian(coordinates(s), problem.log_amplitudes[s], part);
+    for (Index i = 0; i < n; ++i) {
+      std::transform(K[i] + i, K[i] + n, part[i] + i, K[i] + i, std::plus<>());
+    }
+  }
+  for (Index i = 0; i < n; ++i) K[i][i] += problem.noise[i];
+  if (!dense.cholesky(K)) return std::numeric_limits<double>::infinity();
+
+  std::vector<double> a(problem.y, problem.y + n);
+  dense.solve(K, a.data());
+  const double cost =
+      0.5 * (std::inner_product(a.begin(), a.end(), problem.y, 0.0) + log_determinant(K));
+
+  const Dense& W = K;
+  column_gram(inverse_factor(K, scratch.inverse), W, true, 1);
+  mirror(W);
+  for (Index i = 0; i < n; ++i) {
+    double *row = W[i], own = a[i];
+    slopes.left_out[i] = own / row[i];
+    for (Index j = 0; j < n; ++j) row[j] -= own * a[j];
+    slopes.log_noise[i] = 0.5 * row[i] * problem.noise[i];
+  }
+
+  const Dense F = features(), FW = scratch.product.matrix(q, n);
+  dense.multiply(F.view(), W, FW, Write::assign);
+  for (Index j = 0; j < q; ++j) {
+    slopes.log_features[j] = std::inner_product(F[j], F[j] + n, FW[j], 0.0);
+  }
+  for (Index s = 0; s < problem.n_scales; ++s) {
+    const Dense part = parts.block(s * n, 0, n, n), Z = coordinates(s);
+    for (Index i = 0; i < n; ++i) {
+      std::transform(part[i], part[i] + n, W[i], part[i], std::multiplies<>());
+    }
+    const Dense pulls = scratch.product.matrix(d + 1, n);
+    dense.multiply(Z.view(), part, pulls, Write::assign);
+    const double* totals = pulls[d];
+    slopes.log_amplitudes[s] = 0.5 * std::accumulate(totals, totals + n, 0.0);
+    for (Index j = 0; j < d; ++j) {
+      double* out = slopes.coordinates + (s * d + j) * n;
+      for (Index i = 0; i < n; ++i) out[i] = pulls[j][i] - totals[i] * Z[j][i];
+    }
+  }
+  return cost;
+}
+
+}  // namespace ogive

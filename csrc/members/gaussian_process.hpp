@@ -1,0 +1,36 @@
+// The evidence for a wide member, with one product of Gaussian factors at every row.
+//
+// The targets are normal with covariance
+//
+//   K = sum over s of exp(log_amplitude(s) - |z(s, i) - z(s, j)|^2 / 2) + F F' + diag(noise)
+//
+// where z(s, i) holds the coordinates of row i at scale s, and F holds linear features.
+#pragma once
+
+#include "../kernels/layer.hpp"
+
+namespace ogive {
+
+// Arrays are contiguous, with the rows along the last axis.
+struct WideProblem {
+  Index n_rows, n_scales, n_coordinates, n_features;
+  const double* coordinates;     // scales, coordinates, rows
+  const double* log_amplitudes;  // scales
+  const double* features;        // features, rows
+  const double* noise;           // rows
+  const double* y;               // rows
+};
+
+// Derivatives of the cost, and each row's residual when it is left out.
+struct WideSlopes {
+  double* coordinates;     // scales, coordinates, rows
+  double* log_amplitudes;  // scales
+  double* log_features;    // features: by the logarithm of a factor on each
+  double* log_noise;       // rows
+  double* left_out;        // rows
+};
+
+// The negative log evidence, or infinity if rounding has made K indefinite.
+double wide_cost(const WideProblem& problem, const WideSlopes& slopes);
+
+}  // namespace ogive

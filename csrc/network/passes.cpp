@@ -1,0 +1,216 @@
+#include "passes.hpp"
+
+#include <array>
+#include <numeric>
+
+#include "../util/buffer.hpp"
+#include "../util/parallel.hpp"
+
+namespace ogive {
+
+namespace {
+
+// A longer tile spreads each layer's overhead; a shorter one keeps a large network in the cache.
+constexpr Index kTileVectors = 8, kTileBytes = 1 << 20, kMaxTileRows = 128;
+// Each chunk of rows has a gradient of its own. More chunks balance more threads.
+constexpr Index kMaxChunks = 128, kPartialBytes = 1 << 27;
+// Rows that repay clearing and summing a chunk's gradient, once there are chunks for a few threads.
+constexpr Index kChunkRows = 512, kFewChunks = 2;
+
+// Per thread, and kept between calls: fresh pages would cost more than a small pass.
+struct Scratch {
+  Buffer tile, lane_sums, layer, partials;
+};
+
+Scratch& scratch() {
+  thread_local Scratch own;
+  return own;
+}
+
+// What a pass differentiates by.
+enum class By { nothing, weights, inputs };
+
+// The split of a pass into chunks of rows, and of those into tiles.
+template <class T>
+class Sweep {
+ public:
+  Sweep(const Pass<T>& pass, By by, Index repeats = 1)
+      : pass_(pass), layout_(pass.graph.layout()), by_(by) {
+    const Index rows = pass.X.rows, vector_bytes = kernels.lanes * Index(sizeof(T));
+    Index vectors = kTileVectors;
+    while (vectors > 1 && vectors * vector_bytes * layout_.n_values > kTileBytes) vectors /= 2;
+    tile_rows_ = vectors * kernels.lanes;
+    n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
+    // Per byte, since float has twice the lanes.
+    work_ = double(rows) * double(pass.graph.cost()) * double((by != By::nothing) + repeats) *
+            sizeof(T) / 8;
+    const Index partial_bytes = (layout_.n_weights + 1) * Index(sizeof(T));
+    n_chunks = std::min({std::max(rows / kChunkRows / kFewChunks, Index(1)) * kFewChunks,
+                         Index(work_ / kWorkPerThread), n_vectors_, kMaxChunks,
+                         kPartialBytes / partial_bytes});
+    n_chunks = std::max(n_chunks, Index(1));
+  }
+
+  // Calls body(chunk) for every chunk.
+  template <class Body>
+  bool chunks(const Body& body) {
+    parallel_for(n_chunks, work_, pass_.threads, body);
+    return finite_;
+  }
+
+  // Runs each tile of a chunk forward, then calls body(tile, first row).
+  template <class Body>
+  void tiles(Index chunk, const Body& body) {
+    const Index begin = first_row(chunk), end = std::min(first_row(chunk + 1), pass_.X.rows);
+    const Index size =
+        layout_.n_values * std::min(tile_rows_, round_up(end - begin, kernels.lanes));
+    T* memory = scratch().tile.get<T>(4 * size);
+    const Index n_unsloped = by_ == By::inputs    ? 0
+                             : by_ == By::weights ? layout_.n_frozen
+                                                  : layout_.n_layers;
+    for (Index first = begin; first < end; first += tile_rows_) {
+      const Index rows = std::min(tile_rows_, end - first);
+      const Tile<T> tile{memory,
+                         memory + size,
+                         memory + 3 * size,
+                         memory + 2 * size,
+                         rows,
+                         round_up(rows, kernels.lanes)};
+      if (!kernels.load(pass_.X, first, tile)) finite_ = false;
+      kernels.forward(layout_, pass_.weights, tile, n_unsloped);
+      body(tile, first);
+    }
+  }
+
+  template <class Body>
+  bool all_tiles(const Body& body) {
+    return chunks([&](Index chunk) { tiles(chunk, body); });
+  }
+
+  // Runs a tile backward from d output = seeds, or from ones if they are null.
+  void backward(const Tile<T>& tile, const T* seeds, T* lane_sums = nullptr) const {
+    const bool to_inputs = by_ == By::inputs;
+    kernels.clear(layout_, tile, to_inputs);
+    T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
+    seeds ? std::copy_n(seeds, tile.rows, output) : std::fill_n(output, tile.rows, T(1));
+    kernels.backward(layout_, pass_.weights, tile, to_inputs, lane_sums);
+  }
+
+  // out = J'u, where seed(chunk, tile, first row) returns the tile's part of u.
+  template <class Seed>
+  bool pull_back(const Seed& seed, T* out) {
+    const Index p = layout_.n_weights;
+    T* partials = scratch().partials.get<T>((n_chunks - 1) * p);
+    chunks([&](Index chunk) {
+      T* lane_sums = scratch().lane_sums.get<T>(p * kernels.lanes);
+      std::fill_n(lane_sums, p * kernels.lanes, T(0));
+      std::array<T, kMaxTileRows> room;
+      tiles(chunk, [&](const Tile<T>& tile, Index first) {
+        backward(tile, seed(chunk, tile, first, room.data()), lane_sums);
+      });
+      kernels.reduce(lane_sums, p, chunk ? partials + (chunk - 1) * p : out);
+    });
+    for (Index chunk = 1; chunk < n_chunks; ++chunk) {
+      for (Index w = 0; w < p; ++w) out[w] += partials[(chunk - 1) * p + w];
+    }
+    return finite_;
+  }
+
+  const TileKernels<T>& kernels = tile_kernels<T>();
+  Index n_chunks;
+
+ private:
+  Index first_row(Index chunk) const { return n_vectors_ * chunk / n_chunks * kernels.lanes; }
+
+  const Pass<T>& pass_;
+  const Layout& layout_;
+  By by_;
+  Index tile_rows_, n_vectors_;
+  double work_;
+  std::atomic<bool> finite_{true};
+};
+
+}  // namespace
+
+template <class T>
+bool Pass<T>::predict(T* out) const {
+  return Sweep<T>(*this, By::nothing).all_tiles([&](const Tile<T>& tile, Index first) {
+    T* to = out + first;
+    for (std::int32_t output : graph.outputs()) {
+      std::copy_n(tile.values + output * tile.stride, tile.rows, to);
+      to += X.rows;
+    }
+  });
+}
+
+template <class T>
+bool Pass<T>::loss_and_gradient(const T* y, const T* precisions, double& loss, T* gradient) const {
+  Sweep<T> sweep(*this, By::weights);
+  struct alignas(64) Sum {  // a cache line each, so that threads do not share one
+    double value;
+  };
+  std::array<Sum, kMaxChunks> losses;
+  std::fill_n(losses.begin(), sweep.n_chunks, Sum{0});
+  const auto seed = [&](Index chunk, const Tile<T>& tile, Index first, T* seeds) {
+    const T* f = tile.values + graph.outputs()[0] * tile.stride;
+    double sum = 0;
+    for (Index r = 0; r < tile.rows; ++r) {
+      const T error = f[r] - y[first + r];
+      const T weighted = precisions ? precisions[first + r] * error : error;
+      sum += double(weighted) * double(error);
+      seeds[r] = 2 * weighted;
+    }
+    losses[chunk].value += sum;
+    return seeds;
+  };
+  const bool finite = sweep.pull_back(seed, gradient);
+  loss = 0;
+  for (Index chunk = 0; chunk < sweep.n_chunks; ++chunk) loss += losses[chunk].value;
+  return finite;
+}
+
+template <class T>
+bool Pass<T>::jacobian(const T* row_scales, const T* scales, T* out, Index stride) const {
+  Sweep<T> sweep(*this, By::weights, 4);
+  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+    sweep.backward(tile, row_scales ? row_scales + first : nullptr);
+    sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride);
+  });
+}
+
+template <class T>
+bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
+  Sweep<T> sweep(*this, By::weights, n);
+  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+    T* sums = scratch().layer.get<T>((graph.widest() + 1) * tile.stride);
+    sweep.backward(tile, nullptr);
+    for (Index k = 0; k < n; ++k) {
+      const T* direction = directions + k * graph.n_weights();
+      sweep.kernels.tangent(graph.layout(), tile, direction, sums + tile.stride, sums);
+      std::copy_n(sums, tile.rows, out + k * X.rows + first);
+    }
+  });
+}
+
+template <class T>
+bool Pass<T>::transposed_times(const T* u, T* out) const {
+  const auto seed = [&](Index, const Tile<T>&, Index first, T*) { return u + first; };
+  return Sweep<T>(*this, By::weights).pull_back(seed, out);
+}
+
+template <class T>
+bool Pass<T>::input_gradient(T* out) const {
+  Sweep<T> sweep(*this, By::inputs);
+  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+    sweep.backward(tile, nullptr);
+    for (Index r = 0; r < tile.rows; ++r) {
+      T* row = out + (first + r) * X.columns;
+      for (Index j = 0; j < X.columns; ++j) row[j] = tile.deltas[(1 + j) * tile.stride + r];
+    }
+  });
+}
+
+template struct Pass<float>;
+template struct Pass<double>;
+
+}  // namespace ogive

@@ -1,0 +1,1 @@
+"""Questions asked of a fitted function: its sensitivities and its optimum."""

@@ -1,0 +1,1 @@
+"""From the numeric array to the standardised features that members are fitted to."""

@@ -1,0 +1,98 @@
+"""From a model's numeric array to standardised inputs, as layers, so that exports include it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive._network.graph import ONE, Builder, Graph
+from ogive._tables.columns import Column
+from ogive._util.typing import Array
+
+FAR = 1e4  # standard deviations, past which an input levels off so that nothing can overflow
+ROUNDING = 16 * np.finfo(float).eps  # a column that varies by less of its size is constant
+# Standardised values are rounded to this, so that a change of units gives the very same fit.
+GRID = 2.0**-28
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Standardised inputs: one per varying number, category and column with missing values."""
+
+    graph: Graph
+    origin: Array  # each one's column
+    labels: list[str]
+    centres: Array  # each one is (value - centre) / scale, where an indicator's value is 0 or 1
+    scales: Array
+    ends: Array  # rows of their least and greatest values
+
+    def __call__(self, X: Array, threads: int = 1) -> Array:
+        return rounded(self.graph(X, threads)) if self.labels else np.empty((len(X), 0))
+
+
+def rounded(values: Array) -> Array:
+    """Round to GRID in place."""
+    values /= GRID
+    np.rint(values, out=values)
+    values *= GRID
+    return values
+
+
+def centre_and_scale(values: Array) -> tuple[float, float]:
+    """The mean and the standard deviation, without overflow. The latter is 0 for a constant."""
+    low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
+    size = max(-low, high)
+    if high - low <= ROUNDING * size or size < 1e-290:
+        return low, 0.0
+    unit = values / size
+    mean = unit.mean()
+    unit -= mean
+    return float(mean * size), float(np.sqrt(unit @ unit / len(unit)) * size)
+
+
+def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
+    """A missing value stands at the mean, with an indicator if the data had some."""
+    builder, outputs, described = Builder(len(columns)), [], []
+
+    def emit(
+        values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)
+    ) -> None:
+        low, high = ((end / 2 - centre / 2) / (scale / 2) for end in ends)
+        outputs.extend(values)
+        described.append((source - 1, label, centre, scale, low, high))
+
+    for source, x, column in zip(builder.inputs, X.T, columns, strict=True):
+        known = x[~np.isnan(x)]
+        if column.categories is None:
+            centre, scale = centre_and_scale(known)
+            if scale:
+                weights = np.array([-centre / scale, 1 / scale]) / FAR
+                bounded = builder.add("limit", [ONE, source], weights, 1.0)
+                filled = builder.add("fill", bounded, FAR)
+                emit(filled, column.name, centre, scale, (known.min(), known.max()))
+        elif len(known):
+            codes, counts = np.unique(known, return_counts=True)
+            matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])
+            shares = counts / len(known)
+            for k in range(len(codes) if len(codes) > 2 else len(codes) - 1):
+                scale = np.sqrt(shares[k] * (1 - shares[k]))
+                weights = ((np.arange(len(codes)) == k) - shares[k]) / scale
+                label = f"[{column.name} = {column.categories[int(codes[k])]}]"
+                emit(builder.add("identity", matches, weights), label, shares[k], scale)
+        if len(known) and len(x) - len(known) > 1:
+            share = 1 - len(known) / len(x)
+            scale = np.sqrt(share * (1 - share))
+            missing = builder.add("is_missing", [source], 1.0)
+            indicator = builder.add("identity", [ONE, *missing], [-share / scale, 1 / scale])
+            emit(indicator, f"[{column.name} is missing]", share, scale)
+    origin, labels, centres, scales, *ends = zip(*described, strict=True) if described else [()] * 6
+    graph = builder.build(outputs or [ONE])
+    return Scaling(
+        graph,
+        np.array(origin, int),
+        list(labels),
+        np.array(centres),
+        np.array(scales),
+        rounded(np.array(ends)),
+    )

@@ -1,0 +1,1 @@
+"""Choosing members, fitting them in stages, and averaging them."""

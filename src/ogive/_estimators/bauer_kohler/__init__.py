@@ -1,0 +1,1 @@
+"""The estimate of Bauer and Kohler (2019), as published."""

@@ -1,0 +1,114 @@
+"""The default estimator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive._data.rows import Rows
+from ogive._ensemble.assembly import Outcome
+from ogive._ensemble.efforts import EFFORTS
+from ogive._ensemble.fit import Warm, fit_ensemble
+from ogive._network.solvers import METHODS
+from ogive._tables.columns import Column
+from ogive._util import checks
+from ogive._util.runner import Runner
+from ogive._util.threads import n_threads
+from ogive._util.typing import RandomState
+
+from .base import Estimator
+
+
+class HierarchicalRegressor(Estimator):
+    """An average of hierarchical networks that differ in structure, weighted by their evidence.
+
+    On larger tables, deep networks join them with a share that held-out rows decide. It needs no
+    tuning and no scaling. See docs/method.md.
+
+    Parameters
+    ----------
+    effort : {"fast", "balanced", "best"}, default="balanced"
+        How many members to try.
+    solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
+        What fits the narrow members' weights. "auto" is the native Levenberg-Marquardt, whose
+        curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
+        Deep members are always fitted by minibatches.
+    max_time : float, optional
+        Seconds after which to return the best model so far. This gives up reproducibility.
+    warm_start : bool, default=False
+        Resume the last fit's members, which is quick after a few rows are added. It starts
+        afresh if the columns or the effort differ, if the rows or the residuals have grown by
+        half, or if the last fit ran out of time.
+    verbose : int, default=0
+        If set, each member is reported on standard error as it finishes.
+    n_jobs : int, optional
+        Threads to use. The default is every available core. It never changes the model.
+    random_state : int, RandomState, Generator or None, default=0
+
+    Attributes
+    ----------
+    model_ : Model
+    members_ : sequence of Member
+        Each one's `name`, `weight` and `evidence`.
+    noise_std_ : float
+    outliers_ : ndarray
+        Positions of the rows that were left out as gross errors.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's relevance. They add up to one.
+
+    With several targets, `members_`, `noise_std_` and `outliers_` are lists with one entry each.
+    """
+
+    def __init__(
+        self,
+        effort: str = "balanced",
+        *,
+        solver: str = "auto",
+        max_time: float | None = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.effort = effort
+        self.solver = solver
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _runner(self) -> Runner:
+        checks.one_of(self.effort, "effort", EFFORTS)
+        solver = checks.one_of(self.solver, "solver", ("auto", *METHODS))
+        if self.max_time is not None:
+            checks.positive(self.max_time, "max_time")
+        threads = n_threads(self.n_jobs)
+        return Runner(threads, "lm" if solver == "auto" else solver, self.max_time, self.verbose)
+
+    def _fit_target(
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
+    ) -> Outcome:
+        warm = self._last_fit(name, columns) if self.warm_start else None
+        return fit_ensemble(name, rows, columns, EFFORTS[self.effort], runner, rng, warm)
+
+    def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
+        if "_warm" not in vars(self):
+            return None
+        model = self.model_
+        before, now = ([(c.name, c.categories) for c in cs] for cs in (model.columns, columns))
+        names = (target.name for target in model.targets)
+        fits = dict(zip(names, self._for_each_target("_warm"), strict=True))
+        return fits.get(name) if before == now else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the model in its saved form, and nothing private that could go stale."""
+        return {key: value for key, value in super().__getstate__().items() if key != "_warm"}
+
+
+HierarchicalRegressor.__module__ = "ogive"  # which pickles then name, wherever this file moves

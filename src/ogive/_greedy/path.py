@@ -1,0 +1,127 @@
+"""Barron's greedy approximation: the sequence of fits, one term longer each time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ogive._network.solvers import Squares
+from ogive._util.typing import Array
+
+from .dictionary import Product, normalised, sum_graph, term_values, with_weights
+from .term_search import Aim, ProductSearch, RidgeSearch
+
+UPDATES = ("relaxed", "correlation", "forward", "refit")
+EXACT = 1e-15  # a standardised squared error that leaves nothing to fit
+# The joint refit has a weak prior, without which terms cancel each other with huge coefficients.
+REFIT_SCALE = 3.0
+# Levenberg-Marquardt's cost is quadratic in the weights, so past this many L-BFGS-B takes over.
+MAX_LM_WEIGHTS = 400
+LM_STEPS, LBFGS_STEPS = 4, 60
+ROWS_PER_WEIGHT, LEAST_ROWS = 3, 512  # that its curvature is taken from
+REFIT_TOLERANCE = 1e-4
+
+
+class Stage(NamedTuple):
+    terms: Sequence[Product]
+    coefficients: Array  # the intercept, then one for each term
+    error: float  # mean squared
+    n_parameters: int
+
+
+@dataclass(frozen=True)
+class Greedy:
+    """One greedy problem, in standardised units."""
+
+    features: Array
+    y: Array
+    weight: Array  # with a mean of one
+    search: RidgeSearch | ProductSearch
+    update: str
+    l1_bound: float | None
+    threads: int
+    should_stop: Callable[[], bool] = lambda: False
+
+    def path(self) -> Iterator[Stage]:
+        """The constant fit, then each further one, until the error is nil or no term helps."""
+        stage = self._solved([], None)
+        yield stage
+        while stage.error > EXACT and self.features.shape[1] and not self.should_stop():
+            found = self.search.best(self._aim(stage), stage.terms)
+            if not found.gain > 0:
+                return
+            relaxed = self.update in ("relaxed", "correlation")
+            terms = [*stage.terms, *self._normalised([found.term])]
+            stage = self.refitted(self._solved(terms, stage if relaxed else None))
+            yield stage
+
+    def refitted(self, stage: Stage, effort: int = 1) -> Stage:
+        """With the "refit" update, all of the terms moved together, if that lowers the error."""
+        if self.update != "refit" or not stage.terms or stage.error <= EXACT:
+            return stage
+        graph = sum_graph(stage.terms, stage.coefficients, self.features.shape[1])
+        p, precisions = len(graph.weights), self.weight / stage.error
+        scales = REFIT_SCALE * np.maximum(np.abs(graph.weights), 1)
+        data = graph.core, self.features, self.y, precisions, scales
+        rows = max(ROWS_PER_WEIGHT * p * effort, LEAST_ROWS, len(self.y) // 16)
+        problem = Squares(*data, 1.0, np.array([p]), self.threads, curvature_rows=rows)
+        method, steps = ("lm", LM_STEPS) if p <= MAX_LM_WEIGHTS else ("L-BFGS-B", LBFGS_STEPS)
+        tolerance = REFIT_TOLERANCE / effort**2
+        weights = problem.minimise(graph.weights, method, effort * steps, tolerance).x
+        moved = self._solved(self._normalised(with_weights(stage.terms, weights)), None)
+        return moved if moved.error < stage.error else stage
+
+    def _normalised(self, terms: Sequence[Product]) -> list[Product]:
+        norms = np.sqrt(term_values(terms, self.features) ** 2 @ self.weight / len(self.y))
+        return [normalised(term, norm) for term, norm in zip(terms, norms, strict=True)]
+
+    def _aim(self, stage: Stage) -> Aim:
+        """The next term is judged on what it adds to all that the update is free to adjust."""
+        roots, values = np.sqrt(self.weight), term_values(stage.terms, self.features)
+        fitted = stage.coefficients[0] + stage.coefficients[1:] @ values
+        bound_holds = self.l1_bound and np.abs(stage.coefficients[1:]).sum() > 0.999 * self.l1_bound
+        if self.update == "correlation" or bound_holds or not stage.terms:
+            free = values[:0]
+        else:
+            free = fitted[None] if self.update == "relaxed" else values
+        spanned = _orthonormal(np.vstack([roots, free * roots]))
+        return Aim(self.features, roots, roots * (self.y - fitted), spanned, self.threads)
+
+    def _solved(self, terms: Sequence[Product], old: Stage | None) -> Stage:
+        """The best coefficients. Those of an `old` stage can only be rescaled together."""
+        values, mixing = term_values(terms, self.features), np.eye(len(terms))
+        if old and old.terms:
+            variation = np.abs(old.coefficients[1:]).sum() or 1.0
+            mixing = np.array([[*old.coefficients[1:] / variation, 0], mixing[-1]])
+        rows = np.vstack([mixing @ values, self.y])
+        means = rows @ self.weight / len(self.y)
+        rows = (rows - means[:, None]) * np.sqrt(self.weight)
+        solution = _least_squares(rows, self.l1_bound)
+        error = float(np.mean((rows[-1] - solution @ rows[:-1]) ** 2))
+        coefficients = np.r_[means[-1] - solution @ means[:-1], solution @ mixing]
+        return Stage(terms, coefficients, error, sum(map(self.search.n_parameters, terms)))
+
+
+def _orthonormal(rows: Array) -> Array:
+    """An orthonormal basis of the rows' span, leaving out what is within rounding of the rest."""
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    kept = values > 1e-11 * values[-1]
+    return (vectors[:, kept] / np.sqrt(values[kept])).T @ rows
+
+
+def _least_squares(rows: Array, l1_bound: float | None) -> Array:
+    """Coefficients on all rows but the last that best give the last, within the bound."""
+    triangle = np.asarray(np.linalg.qr(rows.T, mode="r"))
+    A, b = triangle[:, :-1], triangle[:, -1]
+    solution = np.linalg.lstsq(A, b, rcond=1e-9)[0]
+    if l1_bound is None or np.abs(solution).sum() <= l1_bound:
+        return solution
+    # The nearest point of the convex hull of +-bound * term. The distance is homogeneous in the
+    # shares, so asking only that their sum be near one, and then rescaling, is exact.
+    corners = (l1_bound * np.c_[A, -A] - b[:, None]) / np.linalg.norm(b)
+    ones = np.ones(corners.shape[1])
+    shares = nnls(np.vstack([corners, ones]), np.append(0 * b, 1), maxiter=100 * len(ones))[0]
+    plus, minus = np.split(l1_bound * shares / shares.sum(), 2)
+    return plus - minus

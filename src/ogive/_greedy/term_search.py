@@ -1,0 +1,247 @@
+"""Finding a greedy fit's next term. csrc/search.hpp defines the gain that is maximised."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive import _core
+from ogive._util.typing import Array
+
+from .dictionary import COSINE, MONOMIAL, TANH, Neuron, Product, Shape, term_values
+
+Heats = Sequence[tuple[int, int]]  # how many of the best go on, and for how many steps
+
+N_STARTS = 16  # random ones for each shape, beside those that the data suggests
+QUICK: Heats = ((8, 3), (4, 5))  # enough where a joint refit follows
+THOROUGH: Heats = ((24, 8), (8, 24), (4, 60))
+SHARPNESS = (2.0, 5.0, 12.0, 30.0)  # of the sigmoids that lead to a step
+# Added to a candidate's squared norm, as a share of the rows', so that none wins on a few rows.
+FLOOR = 1e-4
+N_FREQUENCIES, MAX_FREQUENCY = 32, 7.0  # screened for each cosine; more if it is the only shape
+N_PEAKS, N_JUMPS, JUMP_ROWS = 4, 2, 1024
+N_THRESHOLDS = 12  # that start the search for a factor's knot
+EXPONENTS = (-1, -0.5, 0.5, 1, 2, 3, 5)
+MOST_INPUTS, N_BINS = 32, 8  # that a product tries a factor on; and the bins that choose them
+N_REFINED = 3  # of the best product terms
+
+
+class Found(NamedTuple):
+    gain: float
+    term: Product
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What the next term should fit. Rows are scaled by `roots`, those of their weights."""
+
+    features: Array  # rows by features, in Fortran order
+    roots: Array
+    residual: Array
+    spanned: Array  # orthonormal rows, orthogonal to the residual
+    threads: int
+
+    def climb(
+        self, shape: Shape, reads: slice, starts: Array, heats: Heats, factor: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Neurons' weights and gains, when multiplied by `factor`."""
+        multiplier = self.roots if factor is None else self.roots * factor
+        data = starts, self.features.T[reads], multiplier, self.residual, self.spanned
+        floor = FLOOR * (multiplier @ multiplier) * (shape.activation == "hinge")
+        floor += 1e-12 * len(multiplier)
+        return _core.search_terms(
+            *data, shape.activation, shape.degree, floor, shape.lengths, heats, self.threads
+        )
+
+    def threshold(self, z: Array, factor: Array | None = None) -> tuple[float, float]:
+        """The best gain of a step up in z, and its exact threshold: halfway between two rows."""
+        order = np.argsort(-z)
+        multiplier = (self.roots if factor is None else self.roots * factor)[order]
+        dots = np.cumsum(np.vstack([self.residual, self.spanned])[:, order] * multiplier, axis=1)
+        left = np.cumsum(multiplier**2) - np.sum(dots[1:] ** 2, axis=0)
+        gains = dots[0] ** 2 / (left.clip(0) + FLOOR * (multiplier @ multiplier) + 1e-300)
+        best = np.argmax(gains[:-1] * (np.diff(z[order]) < 0))
+        return gains[best] * (z[order[best]] > z[order[best + 1]]), z[order[best : best + 2]].mean()
+
+
+@dataclass(frozen=True)
+class RidgeSearch:
+    """Neurons on all of the inputs."""
+
+    shapes: Sequence[Shape]
+    heats: Heats
+    rng: np.random.Generator
+
+    def n_parameters(self, term: Product) -> int:
+        return len(term[0].theta) + 1
+
+    def best(self, aim: Aim, terms: Sequence[Product]) -> Found:
+        directions = self._directions(aim, terms)
+        found = [self._neuron(aim, shape, directions) for shape in self.shapes]
+        return max(found, key=lambda candidate: candidate.gain)
+
+    def _directions(self, aim: Aim, terms: Sequence[Product]) -> Array:
+        """Unit directions: the residual's slope and curvature, those in use, and random ones."""
+        X, pull, rng = aim.features, aim.residual * aim.roots, self.rng
+        random = rng.normal(size=(N_STARTS, X.shape[1]))
+        curved = random[:4]
+        for _ in range(4):  # power iteration on X' diag(residual) X
+            curved = (curved @ X.T * pull) @ X
+            curved /= np.linalg.norm(curved, axis=1, keepdims=True) + 1e-300
+        used = [term[0].theta[1:] for term in terms[-N_STARTS // 2 :]]
+        directions = np.vstack([*[pull @ X] * 4, curved, curved, *used, *used, random])
+        return directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300)
+
+    def _neuron(self, aim: Aim, shape: Shape, directions: Array) -> Found:
+        rng, everything, count = self.rng, slice(None), len(directions)
+        # Each start bends at a row, so that it bends where there is data.
+        through = aim.features[rng.integers(len(aim.features), size=count)]
+        starts = np.c_[-np.sum(through * directions, axis=1), directions]
+        starts *= rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-0.5, 1, (count, 1)))
+        if shape == COSINE:
+            starts = np.r_[starts, self._peaks(aim)]
+        if shape.is_step:
+            gain, theta = self._step(aim, starts)
+        else:
+            thetas, gains = aim.climb(shape, everything, starts, self.heats)
+            gain, theta = gains.max(), thetas[gains.argmax()]
+        return Found(gain, (Neuron(shape, tuple(range(len(theta) - 1)), theta),))
+
+    def _step(self, aim: Aim, thetas: Array) -> tuple[float, Array]:
+        """A step has no gradient, so sigmoids of growing sharpness find its direction."""
+        steps: list[tuple[float, Array]] = []
+        for sharpness in SHARPNESS:
+            sigmoid = TANH._replace(lengths=(sharpness, sharpness))
+            thetas, gains = aim.climb(sigmoid, slice(None), thetas, self.heats[len(steps) > 0 :])
+            thetas = thetas[np.argsort(-gains)[: self.heats[-1][0]]]
+            slopes = thetas[0, 1:] / sharpness
+            gain, threshold = aim.threshold(aim.features @ slopes)
+            steps.append((gain, np.r_[-threshold, slopes]))
+        return max(steps, key=lambda step: step[0])
+
+    def _peaks(self, aim: Aim) -> Array:
+        """Cosines at peaks of J(t) = the sum of residual * exp(-i t.x).
+
+        For Gaussian inputs and a sum of sinusoids, the slides show that |J| is a sum of bumps
+        exp(-|t - frequency|^2 / 2). So from anywhere on a bump, its peak is t + grad log |J|.
+        """
+        count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
+        frequencies = self.rng.normal(size=(count, aim.features.shape[1]))
+        lengths = np.linalg.norm(frequencies, axis=1, keepdims=True)
+        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / lengths
+        both_phases = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
+        heights = aim.climb(COSINE, slice(None), both_phases, ())[1].reshape(2, count).sum(axis=0)
+        t = frequencies[np.argsort(-heights)[:N_PEAKS]]
+        X, pull = aim.features[:JUMP_ROWS], (aim.residual * aim.roots)[:JUMP_ROWS]
+        peaks = []
+        for _ in range(N_JUMPS + 1):
+            phases = (t @ X.T).astype(np.float32)  # whose sines numpy vectorises
+            real, imaginary = pull * np.cos(phases), -pull * np.sin(phases)
+            J = real.sum(axis=1) + 1j * imaginary.sum(axis=1) + 1e-300
+            peaks.append(np.c_[np.angle(J) + np.pi / 2, t])
+            jumps = ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag
+            t = t + jumps.clip(-MAX_FREQUENCY, MAX_FREQUENCY)
+        return np.concatenate(peaks)
+
+
+@dataclass(frozen=True)
+class ProductSearch:
+    """Products, grown by changing the empty product or an existing term in one input.
+
+    A monomial reads the logarithm of input j, which is feature j + n_inputs.
+    """
+
+    shapes: Sequence[Shape]
+    features: Array
+    n_inputs: int
+    degree: int | None  # if set, the factors come from a fixed basis of this size
+
+    def n_parameters(self, term: Product) -> int:
+        return 1 + len(term) * (1 if self.degree else 2)
+
+    def best(self, aim: Aim, terms: Sequence[Product]) -> Found:
+        screened = []
+        for parent in [(), *terms, self._seed(aim)]:
+            whole = self._values(parent)
+            for j in self._promising(aim, parent, whole):
+                rest = tuple(neuron for neuron in parent if neuron.reads[0] % self.n_inputs != j)
+                factor = whole if len(rest) == len(parent) else self._values(rest)
+                for shape, read, starts in self._starts[j]:
+                    thetas, gains = aim.climb(shape, slice(read, read + 1), starts, (), factor)
+                    neuron = Neuron(shape, (read,), thetas[gains.argmax()])
+                    screened.append(Found(gains.max(), (*rest, neuron)))
+        screened.sort(key=lambda found: -found.gain)
+        if self.degree:
+            return screened[0]
+        return max(
+            (self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
+        )
+
+    def _promising(self, aim: Aim, parent: Product, values: Array | None) -> Sequence[int]:
+        """The parent's inputs, and those along which its product with the residual varies most."""
+        if self.n_inputs <= MOST_INPUTS:
+            return range(self.n_inputs)
+        pull = aim.residual * aim.roots * (1 if values is None else values)
+        spreads = np.var([np.bincount(bins, pull, N_BINS) for bins in self._bins], axis=1)
+        own = [neuron.reads[0] % self.n_inputs for neuron in parent]
+        return sorted({*own, *np.argsort(-spreads)[:MOST_INPUTS].tolist()})
+
+    @cached_property
+    def _bins(self) -> Array:
+        """For each input and row, which of N_BINS equal shares of the rows it falls in."""
+        ranks = self.features.T[: self.n_inputs].argsort(kind="stable").argsort()
+        return ranks * N_BINS // len(self.features)
+
+    def _seed(self, aim: Aim) -> Product:
+        """Half of the residual's strongest interaction, which no single factor would lead to."""
+        X = self.features[:, : self.n_inputs]
+        strengths = np.abs(np.triu(X.T * (aim.residual * aim.roots) @ X, 1))
+        j = int(strengths.argmax()) // self.n_inputs
+        like_input = replace(aim, residual=X[:, j] * aim.roots, spanned=aim.spanned[:0])
+        shape, read, starts = self._starts[j][0]
+        thetas, gains = like_input.climb(shape, slice(read, read + 1), starts, ())
+        return (Neuron(shape, (read,), thetas[gains.argmax()]),)
+
+    def _values(self, term: Product) -> Array | None:
+        return term_values([term], self.features)[0] if term else None
+
+    def _refined(self, aim: Aim, found: Found) -> Found:
+        *rest, neuron = found.term
+        (read,), factor = neuron.reads, self._values(tuple(rest))
+        if neuron.shape.is_step:
+            side = np.sign(neuron.theta[1])
+            gain, threshold = aim.threshold(side * self.features[:, read], factor)
+            theta = np.array([-threshold, side])
+        else:
+            (theta,), (gain,) = aim.climb(
+                neuron.shape, slice(read, read + 1), neuron.theta[None], THOROUGH[-1:], factor
+            )
+        return Found(gain, (*rest, replace(neuron, theta=theta)))
+
+    @cached_property
+    def _starts(self) -> list[list[tuple[Shape, int, Array]]]:
+        """For each input and shape, the feature that is read and the neurons to screen."""
+        return [[self._grid(shape, j) for shape in self.shapes] for j in range(self.n_inputs)]
+
+    def _grid(self, shape: Shape, j: int) -> tuple[Shape, int, Array]:
+        read = j + self.n_inputs * (shape == MONOMIAL)
+        x = self.features[:, read]
+        low, high = x.min(), x.max()
+        if shape == MONOMIAL:
+            thetas = np.array([[-max(q * low, q * high), q] for q in EXPONENTS])
+        elif shape == COSINE:  # with periods that divide twice the range
+            slopes = np.repeat(np.arange(1, (self.degree or 8) + 1), 2) * np.pi / (high - low)
+            thetas = np.c_[np.resize([0, np.pi / 2], len(slopes)) - slopes * low, slopes]
+            shape = shape if not self.degree else shape._replace(lengths=(0, np.inf))
+        elif shape.activation == "power":
+            thetas = np.array([[-(low + high) / 2, 1]])
+        elif self.degree:
+            knots = np.linspace(low, high, self.degree + 2)[1:-1]
+            thetas = np.c_[-knots, np.ones(len(knots))]
+        else:
+            levels = np.unique(np.quantile(x, np.linspace(0, 1, N_THRESHOLDS), method="nearest"))
+            ups = np.c_[-(levels[1:] + levels[:-1]) / 2, np.ones(len(levels) - 1)]
+            thetas = np.r_[ups, -ups]
+        return shape, read, thetas

@@ -1,0 +1,1 @@
+"""Saved models, exports, and handles for the C API."""

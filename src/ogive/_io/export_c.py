@@ -1,0 +1,85 @@
+"""Writing a model as one C99 file."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ogive._model.model import Model, model_of
+from ogive._network.graph import Graph
+
+from .files import PathLike, replacing
+
+
+def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
+    """Write a model's prediction and gradient as one C99 file that needs only libm.
+
+    The file defines ``PREFIX_predict`` and ``PREFIX_gradient``, and its head documents them.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    path : str or path
+    prefix : str, optional
+        A C identifier. The default is made from the file's name.
+    """
+    model = model_of(model)
+    if prefix is None:
+        prefix = re.sub(r"^(?![A-Za-z])", "model_", re.sub(r"[^A-Za-z0-9]", "_", Path(path).stem))
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
+        raise ValueError(f"prefix is {prefix!r}, but it must be a C identifier, such as 'pump'")
+    graphs = model.graphs
+    source = Template(files(__package__).joinpath("export.c.in").read_text()).substitute(
+        prefix=prefix,
+        legend="\n".join(f" *   {line}" for line in _legend(model)),
+        n_inputs=len(model.columns),
+        n_targets=len(graphs),
+        n_values=max(graph.outputs[0] for graph in graphs) + 1,
+        tables="\n".join(_tables(graph, k) for k, graph in enumerate(graphs)),
+        networks=", ".join(
+            f"{{layers{k}, {len(g.layers)}, sources{k}, weights{k}}}" for k, g in enumerate(graphs)
+        ),
+    )
+    with replacing(path) as draft:
+        draft.write_text(source, encoding="ascii")
+
+
+def _quoted(text: str) -> str:
+    """Text with nothing in it that could end a comment or a line, or form a trigraph."""
+    return '"' + re.sub(r"[^A-Za-z0-9 _.,:;()+=<>%#-]", lambda m: f"\\u{ord(m[0]):04x}", text) + '"'
+
+
+def _legend(model: Model) -> Iterable[str]:
+    for j, column in enumerate(model.columns):
+        yield f"input {j}: {_quoted(column.name)}" + " (ignored)" * (column.categories == ())
+        yield from (
+            f"    {code} = {_quoted(label)}" for code, label in enumerate(column.categories or ())
+        )
+    yield from (f"target {k}: {_quoted(target.name)}" for k, target in enumerate(model.targets))
+
+
+def _tables(graph: Graph, k: int) -> str:
+    sources: list[int] = []
+    layers, n_weights = [], 0
+    for layer, first, weights in graph.walk():
+        sizes = layer.width, len(layer.sources), layer.stride, first, len(sources), n_weights
+        layers.append(
+            f"{{{layer.activation.upper()},{float(layer.shape)!r},{','.join(map(str, sizes))}}}"
+        )
+        sources += layer.sources
+        n_weights += weights.size
+
+    def array(declaration: str, items: Iterable[Any]) -> str:
+        body = textwrap.fill(
+            ", ".join(map(str, items)), 98, break_long_words=False, break_on_hyphens=False
+        )
+        return f"static const {declaration}{k}[] = {{\n{textwrap.indent(body, '  ')}\n}};\n"
+
+    return (
+        array("layer layers", layers)
+        + array("long sources", sources)
+        + array("double weights", graph.weights.tolist())
+    )

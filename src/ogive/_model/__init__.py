@@ -1,0 +1,1 @@
+"""The fitted Model: its predictions, posterior and noise."""

@@ -1,0 +1,1 @@
+"""Graphs, Bauer and Kohler's network, and the solvers that fit one."""

@@ -1,0 +1,147 @@
+"""The one description of every network, member and fitted model: a list of layers.
+
+Values are numbered: `ONE` is the constant one, then come the inputs, then each layer's neurons.
+A layer reads any earlier values, so a block-sparse layer is several of these.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive import _core
+from ogive._util.typing import Array
+
+ONE = 0
+WEIGHTLESS = ("sum", "product")
+
+
+class Layer(NamedTuple):
+    """Neurons that read the same sources. csrc/kernels/layer.hpp defines the activations."""
+
+    activation: str
+    sources: Sequence[int]  # ascending; a bias is the weight on ONE
+    width: int = 1
+    shape: float = 0.0
+
+    @property
+    def stride(self) -> int:
+        """Weights per neuron: one for each source, then its Box-Cox lambda if it has one."""
+        if self.activation in WEIGHTLESS:
+            return 0
+        return len(self.sources) + (self.activation == "box_cox")
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Layers with their weights. Derivatives are those of the first output."""
+
+    n_inputs: int
+    layers: Sequence[Layer]
+    outputs: Sequence[int]
+    weights: Array
+    n_frozen: int = 0  # leading layers that are never fitted
+
+    @cached_property
+    def core(self) -> _core.Graph:
+        return _core.Graph(self.n_inputs, self.layers, self.outputs, self.n_frozen)
+
+    def __call__(self, X: Array, threads: int = 1) -> Array:
+        """The outputs, as rows by outputs."""
+        return self.core.predict(self.weights, X, threads)[0].T
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "core"}
+
+    def walk(self) -> Iterator[tuple[Layer, int, Array]]:
+        """Each layer, the number of its first value, and its weights as neurons by stride."""
+        value, weight = 1 + self.n_inputs, 0
+        for layer in self.layers:
+            stride = layer.stride
+            end = weight + layer.width * stride
+            yield layer, value, self.weights[weight:end].reshape(layer.width, stride)
+            value, weight = value + layer.width, end
+
+
+class Builder:
+    """Assembles a Graph layer by layer."""
+
+    def __init__(self, n_inputs: int) -> None:
+        self.inputs = list(range(1, n_inputs + 1))
+        self.layers: list[Layer] = []
+        self._weights: list[Array] = [np.empty(0)]
+        self._n_values = n_inputs + 1
+
+    def add(
+        self, activation: str, sources: Sequence[int], weights: ArrayLike = (), shape: float = 0.0
+    ) -> list[int]:
+        """Add a neuron for each row of `weights`, and return their values' numbers."""
+        rows = np.array(weights, dtype=float, ndmin=2)
+        self.layers.append(Layer(activation, sources, len(rows), shape))
+        self._weights.append(rows.ravel())
+        self._n_values += len(rows)
+        return list(range(self._n_values - len(rows), self._n_values))
+
+    def add_unordered(
+        self, activation: str, sources: Sequence[int], weights: ArrayLike = (), shape: float = 0.0
+    ) -> list[int]:
+        """The same, for sources in any order."""
+        if sorted(sources) == sources:
+            return self.add(activation, sources, weights, shape)
+        order = sorted(range(len(sources)), key=sources.__getitem__)
+        rows = np.array(weights, dtype=float, ndmin=2)
+        if rows.size:
+            rows[:, : len(order)] = rows[:, order]
+        return self.add(activation, [sources[i] for i in order], rows, shape)
+
+    def graft(self, graph: Graph, inputs: Iterable[int]) -> list[int]:
+        """Add a whole graph that reads `inputs`, and return its outputs' numbers."""
+        values = [ONE, *inputs]
+        for layer, _, weights in graph.walk():
+            sources = [values[source] for source in layer.sources]
+            values += self.add_unordered(layer.activation, sources, weights, layer.shape)
+        return [values[output] for output in graph.outputs]
+
+    def build(self, outputs: Sequence[int], n_frozen: int = 0) -> Graph:
+        weights = np.concatenate(self._weights)
+        return Graph(len(self.inputs), list(self.layers), outputs, weights, n_frozen)
+
+
+def pruned(graph: Graph) -> Graph:
+    """The same function, without the neurons and sources that cannot reach an output."""
+    layers = list(graph.walk())
+    needed = np.zeros(1 + graph.n_inputs + sum(layer.width for layer in graph.layers), bool)
+    needed[list(graph.outputs)] = True
+    kept = []
+    for layer, first, weights in reversed(layers):
+        (neurons,) = needed[first : first + layer.width].nonzero()
+        if not len(neurons):
+            continue
+        sources, weights = np.asarray(layer.sources), weights[neurons]
+        if layer.stride:
+            used = np.asarray(weights.any(axis=0))
+            used[0] |= not used[: len(sources)].any()  # a layer must read something
+            used[len(sources) :] = True
+            sources, weights = sources[used[: len(sources)]], weights[:, used]
+        needed[sources] = True
+        kept.append((layer, sources, weights))
+    needed[: 1 + graph.n_inputs] = True
+    number, builder = np.cumsum(needed) - 1, Builder(graph.n_inputs)
+    for layer, sources, weights in reversed(kept):
+        builder.add(layer.activation, number[sources].tolist(), weights, layer.shape)
+    return builder.build(number[list(graph.outputs)].tolist())
+
+
+def chained(first: Graph, second: Graph, frozen: bool = False) -> Graph:
+    """`second` applied to the outputs of `first`, whose layers are frozen if asked."""
+    builder = Builder(first.n_inputs)
+    outputs = builder.graft(second, builder.graft(first, builder.inputs))
+    return builder.build(outputs, frozen * len(first.layers))
+
+
+def selected(graph: Graph, outputs: Iterable[int]) -> Graph:
+    """What is needed for some of a graph's outputs, given by position."""
+    return pruned(replace(graph, outputs=[graph.outputs[i] for i in outputs]))

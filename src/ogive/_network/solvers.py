@@ -1,0 +1,204 @@
+"""One penalised least-squares problem, and each method that can minimise it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive import _core
+from ogive._util import checks
+from ogive._util.typing import Array
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
+
+METHODS = ("L-BFGS-B", "BFGS", "trust-krylov", "trf", "lm")
+BOUNDED_METHODS = ("L-BFGS-B", "trf")
+# trust-krylov's preconditioner: the rows that it is measured on, its largest block, and its
+# damping as a share of the mean curvature, without which flat directions would get huge steps.
+BLOCK_ROWS = 1024
+MAX_BLOCK = 256
+BLOCK_DAMPING = 0.1
+LM_OUTCOMES = (  # in the order of Outcome in csrc/marquardt.hpp
+    "The number of steps reached max_iter.",
+    "The gradient is below tol.",
+    "The relative fall in the cost is below tol.",
+    "No step lowers the cost.",
+    "Stopped on request.",
+    "The cost is not finite at the start.",
+)
+
+
+@dataclass(frozen=True)
+class Squares:
+    """cost(w) = sum of precisions (f - y)^2 + ridge * sum of (w / scales)^2, as csrc/problem.hpp.
+
+    scipy's methods work on u = w / scales, over the live weights: those with a scale.
+    """
+
+    core: _core.Graph
+    X: Array
+    y: Array
+    precisions: Array
+    scales: Array
+    ridge: float
+    blocks: Array  # sizes of the diagonal blocks of the Gauss-Newton matrix
+    threads: int = 1
+    should_stop: Callable[[], bool] | None = None
+    curvature_rows: int | None = None  # the leading rows that "lm" takes its curvature from
+
+    def minimise(
+        self, start: Array, method: str, max_iter: int, tol: float, bound: float | None = None
+    ) -> "OptimizeResult":
+        """Descend from `start`, keeping each weight within `bound` if there is one."""
+        from scipy.optimize import OptimizeResult
+
+        self._require_room(method)
+        if method == "lm":
+            data = self.core, self.X, self.y, self.precisions, self.scales, self.ridge
+            problem = _core.Problem(*data, self.curvature_rows, self.threads, self.should_stop)
+            result = OptimizeResult(problem.minimise(start, max_iter, tol))
+            result.message = LM_OUTCOMES[result.status]
+            return result
+        search = _Search(self, start, max_iter, tol, bound)
+        run = {"trust-krylov": search.trust_krylov, "trf": search.trf}.get(method)
+        with np.errstate(over="ignore", invalid="ignore"):
+            result = run() if run else search.quasi_newton(method)
+        # Whatever the method ended on, the answer is the best finite point that it saw.
+        u = search.best
+        result.fun, slope = search.cost(u)
+        result.x, result.jac = search.weights(u), np.zeros_like(start)
+        result.jac[search.live] = slope / search.scales
+        return result
+
+    def _require_room(self, method: str) -> None:
+        n, p = len(self.X), int(np.count_nonzero(self.scales))
+        doubles = {
+            "BFGS": 4 * p * p,
+            "trf": 4 * (n + p * (self.ridge > 0)) * p,
+            "lm": 2 * min(n, p) ** 2 + n * p * (p > n),
+        }
+        what = f"method {method!r} on {n:,} rows and {p:,} weights"
+        checks.require_room(8 * doubles.get(method, 0), what, "Use 'L-BFGS-B'")
+
+
+class _Search:
+    """A run of one of scipy's methods."""
+
+    def __init__(
+        self, problem: Squares, start: Array, max_iter: int, tol: float, bound: float | None
+    ) -> None:
+        self.problem, self.start, self.max_iter, self.tol = problem, start, max_iter, tol
+        self.live = slice(None) if problem.scales.all() else np.flatnonzero(problem.scales)
+        self.scales = problem.scales[self.live]
+        self.limit = None if bound is None else bound / self.scales
+        self.best, self.lowest = start[self.live] / self.scales, np.inf
+
+    def weights(self, u: Array) -> Array:
+        weights = self.start.copy()
+        weights[self.live] = u * self.scales
+        return weights
+
+    def run(self, name: str, u: Array, *more: Array, rows: int | None = None) -> Any:
+        problem = self.problem
+        X = problem.X[:rows]
+        return getattr(problem.core, name)(self.weights(u), X, problem.threads, *more)[0]
+
+    def seen(self, u: Array, cost: float) -> None:
+        if cost < self.lowest:
+            self.best, self.lowest = u.copy(), cost
+
+    def cost(self, u: Array) -> tuple[float, Array]:
+        problem = self.problem
+        loss, gradient = self.run("loss_and_gradient", u, problem.y, problem.precisions)
+        cost = loss + problem.ridge * float(u @ u)
+        self.seen(u, cost)
+        return cost, gradient[self.live] * self.scales + 2 * problem.ridge * u
+
+    def minimize(self, cost: Callable[..., Any], start: Array, **options: Any) -> "OptimizeResult":
+        from scipy.optimize import minimize
+
+        def callback(_: Array) -> None:
+            if self.problem.should_stop and self.problem.should_stop():
+                raise StopIteration
+
+        return minimize(cost, start, jac=True, tol=self.tol, callback=callback, **options)
+
+    def quasi_newton(self, method: str) -> "OptimizeResult":
+        from scipy.optimize import Bounds
+
+        options = {"maxiter": self.max_iter}
+        if method == "L-BFGS-B":
+            options["maxfun"] = 20 * self.max_iter
+        bounds = None if self.limit is None else Bounds(-self.limit, self.limit)
+        return self.minimize(self.cost, self.best, method=method, bounds=bounds, options=options)
+
+    def whitened_jacobian(self, u: Array, rows: int | None = None) -> Array:
+        """d residuals / d u, as live weights by rows."""
+        jacobian = self.run("jacobian", u, rows=rows)  # which leaves out frozen layers
+        jacobian = jacobian[self.problem.scales[-len(jacobian) :] != 0]
+        return jacobian * self.scales[:, None] * np.sqrt(self.problem.precisions[:rows])
+
+    def preconditioner(self) -> Any:
+        """A block-diagonal P that makes the diagonal blocks of P'HP about the identity."""
+        from scipy.sparse import block_diag
+
+        problem = self.problem
+        rows = min(BLOCK_ROWS, len(problem.X), max(2**24 // len(self.start), 1))
+        S = self.whitened_jacobian(self.best, rows) * np.sqrt(len(problem.X) / rows)
+        shift = problem.ridge + BLOCK_DAMPING * np.sum(S * S) / len(S) + 1e-12
+        label = np.repeat(np.arange(len(problem.blocks)), problem.blocks)[self.live]
+        cuts = np.union1d(np.flatnonzero(np.diff(label)) + 1, np.arange(0, len(S), MAX_BLOCK)[1:])
+        grams = (part @ part.T + shift * np.eye(len(part)) for part in np.split(S, cuts))
+        return block_diag([np.linalg.inv(np.linalg.cholesky(g)).T for g in grams], format="csr")
+
+    def trust_krylov(self) -> "OptimizeResult":
+        """Gauss-Newton products without the matrix, in coordinates z with u = start + P z."""
+        problem, origin, P = self.problem, self.best, self.preconditioner()
+        transposed = P.T
+
+        def cost(z: Array) -> tuple[float, Array]:
+            value, gradient = self.cost(origin + P @ z)
+            return value, transposed @ gradient
+
+        def curvature(z: Array, v: Array) -> Array:
+            u, move, direction = origin + P @ z, P @ v, np.zeros((1, len(self.start)))
+            direction[0, self.live] = move * self.scales
+            change = self.run("jacobian_times", u, direction)[0] * problem.precisions
+            pull = self.run("transposed_times", u, change)[self.live] * self.scales
+            return 2 * (transposed @ (pull + problem.ridge * move))
+
+        options = {"maxiter": self.max_iter}
+        start = np.zeros(len(origin))
+        return self.minimize(cost, start, method="trust-krylov", hessp=curvature, options=options)
+
+    def trf(self) -> "OptimizeResult":
+        from scipy.optimize import least_squares
+
+        problem = self.problem
+        roots, ridge = np.sqrt(problem.precisions), np.sqrt(problem.ridge)
+
+        def residuals(u: Array) -> Array:
+            errors = roots * (self.run("predict", u)[0] - problem.y)
+            errors = np.r_[errors, ridge * u] if ridge else errors
+            self.seen(u, errors @ errors)
+            return errors
+
+        def jacobian(u: Array) -> Array:
+            J = self.whitened_jacobian(u).T
+            return np.r_[J, ridge * np.eye(len(u))] if ridge else J
+
+        limit = np.inf if self.limit is None else self.limit
+        tolerances = dict.fromkeys(("ftol", "xtol", "gtol"), max(self.tol, 1e-15))
+        result = least_squares(
+            residuals,
+            self.best,
+            jacobian,
+            (-limit, limit),
+            max_nfev=self.max_iter + 1,
+            **tolerances,
+        )
+        result.nit = result.njev - 1
+        del result["cost"], result["grad"]  # these use another scaling than fun and jac
+        return result

@@ -1,0 +1,1 @@
+"""Users' arrays and data frames, read as one numeric array with typed columns."""

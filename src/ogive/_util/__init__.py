@@ -1,0 +1,1 @@
+"""Checks on arguments, threads and shared types."""

@@ -1,0 +1,89 @@
+"""Running independent fits on threads, with a deadline, progress and Ctrl-C."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+class UnsuitedError(ArithmeticError):
+    """A candidate has nothing to offer on this sample. Like one that fails, it is dropped."""
+
+
+@dataclass(frozen=True)
+class Control:
+    """How to run a fit, as opposed to what to fit."""
+
+    solver: str = "lm"
+    threads: int = 1
+    should_stop: Callable[[], bool] = lambda: False
+
+
+class Runner:
+    """The core releases the GIL, so threads give each fit a core of its own."""
+
+    def __init__(
+        self, threads: int, solver: str = "lm", max_time: float | None = None, verbose: int = 0
+    ) -> None:
+        self.threads, self.solver, self.verbose = threads, solver, verbose
+        self.started = time.monotonic()
+        self._max_time = math.inf if max_time is None else max_time
+        self._cancelled = False
+        self.allow(1)
+
+    def allow(self, share: float) -> None:
+        """Set the deadline at this share of `max_time` after the start."""
+        self._deadline = self.started + share * self._max_time
+
+    @contextmanager
+    def within(self, share: float) -> Iterator[None]:
+        """Bring the deadline forward for a while, to this share of the time that is left."""
+        deadline, now = self._deadline, time.monotonic()
+        self._deadline = now + share * (deadline - now)
+        try:
+            yield
+        finally:
+            self._deadline = deadline
+
+    def should_stop(self) -> bool:
+        if self._cancelled:
+            raise CancelledError
+        return time.monotonic() > self._deadline
+
+    def say(self, message: str) -> None:
+        if self.verbose:
+            # One write, since print would let another thread in before the line's end.
+            sys.stderr.write(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}\n")
+
+    def map(
+        self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1
+    ) -> list[Result | None]:
+        """Each job's result, or None if it failed, did not suit or had no time left.
+
+        The first `least` always run. With `in_turn`, the jobs take all the threads one by one.
+        """
+        workers = 1 if in_turn else min(self.threads, len(jobs))
+        control = Control(self.solver, self.threads // max(workers, 1), self.should_stop)
+
+        def run(index: int) -> Result | None:
+            if self.should_stop() and index >= least:
+                return None
+            try:
+                return jobs[index](control)
+            except (FloatingPointError, UnsuitedError):
+                return None
+
+        if workers <= 1:
+            return [run(index) for index in range(len(jobs))]
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                return list(pool.map(run, range(len(jobs))))
+            except BaseException:
+                self._cancelled = True  # the running jobs notice within milliseconds
+                raise

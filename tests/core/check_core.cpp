@@ -1,0 +1,86 @@
+// The core with no Python at all: derivatives, single rows and a fit, on each instruction set.
+#include <cmath>
+#include <cstdio>
+#include <random>
+
+#include "../../csrc/fit/marquardt.hpp"
+#include "../../csrc/network/predictor.hpp"
+
+using namespace ogive;
+
+namespace {
+
+int n_passed = 0, n_failed = 0;
+
+void check(bool holds, const char* what) {
+  ++(holds ? n_passed : n_failed);
+  if (!holds) std::printf("FAILED on %s: %s\n", kernels().name, what);
+}
+
+// Five tanh neurons and three sines of two inputs, into one Box-Cox output.
+std::shared_ptr<Graph> make_graph() {
+  const std::vector<LayerSpec> layers = {
+      {Activation::tanh, 5, 3, 0}, {Activation::sine, 3, 3, 0}, {Activation::box_cox, 1, 9, 0}};
+  const std::vector<std::int32_t> sources = {0, 1, 2, 0, 1, 2, 0, 3, 4, 5, 6, 7, 8, 9, 10};
+  return std::make_shared<Graph>(2, layers, sources, std::vector<std::int32_t>{11});
+}
+
+void check_everything() {
+  const auto graph = make_graph();
+  const Index n = 20'011, p = graph->n_weights();
+  std::mt19937 random(1);
+  const auto draw = [&](Index size) {
+    Vector values(size);
+    for (double& value : values) value = double(random()) / 2147483648.0 - 1;
+    return values;
+  };
+  Vector X = draw(2 * n), w = draw(p), y(n), f(n), gradient(p), other(p);
+  for (Index i = 0; i < n; ++i) y[i] = std::sin(2 * X[2 * i]) * X[2 * i + 1];
+  const View<double> rows{X.data(), n, 2, 2, 1};
+  const auto loss = [&](const Vector& at, int threads, Vector& slopes) {
+    double value;
+    Pass<double>{*graph, at.data(), rows, threads}.loss_and_gradient(y.data(), nullptr, value,
+                                                                     slopes.data());
+    return value;
+  };
+
+  check(loss(w, 1, gradient) == loss(w, 3, other) && gradient == other, "threads agree");
+  double worst = 0;
+  for (Index k = 0; k < p; ++k) {
+    Vector up = w, down = w;
+    up[k] += 1e-6, down[k] -= 1e-6;
+    const double slope = (loss(up, 2, other) - loss(down, 2, other)) / 2e-6;
+    worst = std::max(worst, std::abs(slope - gradient[k]));
+  }
+  check(worst < 1e-6 * n, "the gradient matches finite differences");
+
+  const Predictor predictor(graph, w.data());
+  predictor.predict(rows, 2, f.data());
+  double alone;
+  predictor.predict({X.data(), 1, 2, 2, 1}, 1, &alone);
+  check(alone == f[0], "a row alone equals the row in a batch");
+
+  const std::vector<float> single_w(w.begin(), w.end()), single_X(X.begin(), X.end());
+  std::vector<float> single_f(n);
+  Pass<float>{*graph, single_w.data(), {single_X.data(), n, 2, 2, 1}, 2}.predict(single_f.data());
+  const auto near = [](double a, float b) { return std::abs(a - b) < 1e-4 * (1 + std::abs(a)); };
+  check(std::equal(f.begin(), f.end(), single_f.begin(), near), "float agrees with double");
+
+  for (Index count : {20, 500}) {  // fewer rows than weights, and more
+    const Problem problem{*graph,         {X.data(), count, 2, 2, 1},
+                          y.data(),       Vector(count, 1.0 / count),
+                          Vector(p, 1.0), 0};
+    check(minimise(problem, w, 200, 1e-12).cost < 1e-5, "Levenberg-Marquardt fits");
+  }
+}
+
+}  // namespace
+
+int main() {
+  for (const std::string& name : instruction_sets()) {
+    use_instruction_set(name);
+    check_everything();
+  }
+  std::printf("core: %d passed, %d failed\n", n_passed, n_failed);
+  return n_failed > 0;
+}

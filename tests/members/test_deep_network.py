@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+from reference import assert_close, central_difference, error, table
+
+from ogive import HierarchicalRegressor, _core
+from ogive._members import deep_network
+from ogive._network.graph import Builder
+
+
+def intricate(X):
+    a, b, c, d, e, f = X.T
+    return np.sin(3 * a * b + 2 * c) * np.cos(2 * d - e * f) + np.hypot(a - e, c * f) * b
+
+
+def deep_share(model):
+    return sum(member.weight for member in model.members_ if member.name.count(" of ") == 2)
+
+
+@pytest.mark.parametrize("n_inputs", [5, 230], ids=["rotated", "too long to rotate"])
+def test_soap_solves_an_ill_conditioned_regression(n_inputs, instruction_set):
+    rng, n_steps = np.random.default_rng(0), 1500
+    X = rng.normal(size=(512, n_inputs))
+    X[:, 1] = X[:, 0] + 0.1 * X[:, 1]
+    truth, builder = rng.normal(size=n_inputs), Builder(n_inputs)
+    graph = builder.build(builder.add("identity", builder.inputs, 0 * truth))
+    soap, ones = _core.Soap(graph.core, graph.weights), np.ones(512)
+    for rates in np.split(np.linspace(0.1, 0, n_steps), n_steps // 2):
+        weights = soap.descend(X, X @ truth, ones, rates, 0 * truth, 0.0, 1)
+    assert_close(weights, truth, 0.02)
+
+
+def test_soaps_penalty_is_the_lassos():
+    X = np.sqrt(2) * np.tile(np.eye(2), (1000, 1))  # batches with X'X / n = I
+    builder = Builder(2)
+    graph = builder.build(builder.add("identity", builder.inputs, np.zeros(2)))
+    rates, penalties = np.linspace(0.02, 0, 1000), np.full(2, 0.6)
+    soap = _core.Soap(graph.core, graph.weights)
+    weights = soap.descend(X, X @ [1, 0.2], np.ones(2000), rates, penalties, 0.0, 1)
+    assert_close(weights, np.array([0.7, 0]), 0.01)
+
+
+@pytest.mark.parametrize(("n", "gain"), [(4000, 2), (30_000, 5)])
+def test_deep_members_take_over_where_the_others_run_out_of_weights(n, gain, monkeypatch):
+    X, y, X_test, y_test = table(n, 6, 0.05, truth=intricate)
+    model = HierarchicalRegressor("fast").fit(X, y)
+    assert deep_share(model) > 0.7
+    low, high = model.predict_interval(X_test)
+    observed = y_test + 0.05 * np.random.default_rng(1).normal(size=len(y_test))
+    assert 0.87 < np.mean((low < observed) & (observed < high)) < 0.96
+    one_thread = HierarchicalRegressor("fast", n_jobs=1).fit(X, y)
+    np.testing.assert_array_equal(one_thread.predict(X_test), model.predict(X_test))
+
+    def fail(*_):
+        raise FloatingPointError
+
+    monkeypatch.setattr(deep_network.Deep, "fit", fail)
+    without = HierarchicalRegressor("fast").fit(X, y)
+    assert error(model, X_test, y_test) < error(without, X_test, y_test) / gain
+
+
+@pytest.mark.parametrize("truth", [lambda X: 0 * X[:, 0], lambda X: X[:, 0]], ids=["noise", "line"])
+@pytest.mark.parametrize("seed", range(4))
+def test_they_do_no_harm_on_a_simple_truth(truth, seed, monkeypatch):
+    """On noise they are pruned to a constant, so their share says nothing, but the error does."""
+    X, y, X_test, y_test = table(2000, 6, 1, seed, truth)
+    model = HierarchicalRegressor("fast").fit(X, y)
+    monkeypatch.setattr("ogive._ensemble.stages.Stages.deep", lambda _: [])
+    without = HierarchicalRegressor("fast").fit(X, y)
+    assert error(model, X_test, y_test) < 1.05 * error(without, X_test, y_test)
+
+
+@pytest.mark.parametrize("n_copies", [3, 30])
+def test_near_copies_of_held_out_rows_do_not_reward_memorising(n_copies):
+    X, y, X_test, y_test = table(1100, 6, 0.5)
+    jitter = 1e-3 * np.random.default_rng(0).normal(size=(n_copies * len(X), 6))
+    copied = np.repeat(X, n_copies, axis=0) + jitter, np.repeat(y, n_copies)
+    plain, model = (HierarchicalRegressor("fast").fit(*data) for data in ((X, y), copied))
+    assert error(model, X_test, y_test) < 2 * error(plain, X_test, y_test)
+
+
+def test_the_gradient_of_a_model_with_deep_members():
+    X, y, X_test, _ = table(2000, 6, 0.05, truth=intricate)
+    model = HierarchicalRegressor("fast").fit(X, y)
+    assert deep_share(model) > 0
+    assert_close(model.gradient(X_test[:20]), central_difference(model.predict, X_test[:20]), 1e-6)
