@@ -10,6 +10,12 @@ from ogive._model.model import Model
 from ogive._network.least_squares import least_squares
 from ogive._network.network import Network
 from ogive._util.config import __version__, get_include, show_config
+from ogive._util.warnings import (
+    DataWarning,
+    IgnoredColumnWarning,
+    IndexMismatchWarning,
+    UnseenCategoryWarning,
+)
 
 if TYPE_CHECKING:
     from ogive import datasets, greedy, plots
@@ -34,11 +40,15 @@ _SUBMODULES = ("datasets", "greedy", "plots")
 
 __all__ = [
     "BauerKohlerRegressor",
+    "DataWarning",
     "FitResult",
     "GreedyRegressor",
     "HierarchicalRegressor",
+    "IgnoredColumnWarning",
+    "IndexMismatchWarning",
     "Model",
     "Network",
+    "UnseenCategoryWarning",
     "__version__",
     "datasets",
     "dumps",

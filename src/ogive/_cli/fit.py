@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
     if args.output:
         ogive.save(study.fitted, args.output)
     if args.json:
-        print_json(study.results() | {"notes": notes})
+        print_json(study.results() | {"notes": notes + study.notes})
     else:
         print(*notes, _text(study), sep="\n")
     return 0
@@ -78,7 +78,7 @@ def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes
 
 def _text(study: Study) -> str:
     results = study.results()
-    lines = [f"Fitted {results['rows']:,} rows on {len(results['inputs'])} inputs."]
+    lines = [*study.notes, f"Fitted {results['rows']:,} rows on {len(results['inputs'])} inputs."]
     for name, result in results["targets"].items():
         if scores := result["cross_validation"]:
             lines += [

@@ -17,6 +17,7 @@ import ogive
 from ogive._io.files import replacing
 from ogive._tables.frames import positions
 from ogive._util.typing import Array
+from ogive._util.warnings import collecting
 
 from .grid import WORKBOOKS
 from .numerals import is_number
@@ -59,8 +60,11 @@ def run(args: Namespace) -> int:
             unknown += rows
             continue
         model = lone or ogive.load(paths[label])
-        X = _encoded(model, table, frame, rows)
-        parts = [model.predict(X), *model.predict_interval(X, args.level)]
+        with collecting() as warnings:
+            X = _encoded(model, table, frame, rows)
+            parts = [model.predict(X), *model.predict_interval(X, args.level)]
+        for message in dict.fromkeys(map(str, warnings)):
+            _warn(message)
         for k, target in enumerate(model.targets):
             for part, values in zip(PARTS, parts, strict=True):
                 answers[f"{target.name}_{part}"][rows] = values.reshape(len(rows), -1)[:, k]

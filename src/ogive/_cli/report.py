@@ -44,7 +44,7 @@ def run(args: Namespace) -> int:
     if len(data.lines) < 2:
         raise ValueError(f"a report needs at least two rows, but {args.table} has one")
     study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
-    results = study.results()
+    results, notes = study.results(), notes + study.notes
     if results["ignored"]:
         notes.append(f"Ignored, as text that hardly repeats: {', '.join(results['ignored'])}.")
     held_out = "rows held out at random"

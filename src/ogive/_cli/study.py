@@ -12,6 +12,7 @@ from tqdm import tqdm
 import ogive
 from ogive._data.scaling import make_scaling
 from ogive._util.typing import Array
+from ogive._util.warnings import collecting
 
 from .data import Data
 
@@ -39,13 +40,19 @@ class Study(BaseEstimator):
         self.cross_validated = bool(splits)
         self.held_out = np.empty((4, *data.Y.shape))  # the mean, its two bounds, the linear fit
         with tqdm(total=len(splits) + 1, unit="fit", leave=False, disable=not self.progress) as bar:
-            self.fitted = clone(self.estimator).fit(*data.for_fit())
+            with collecting() as warnings:
+                self.fitted = clone(self.estimator).fit(*data.for_fit())
+            self.notes = [
+                f"{message[0].upper()}{message[1:]}."
+                for message in dict.fromkeys(map(str, warnings))
+            ]
             for train, test in splits:
                 bar.update()
                 known, X = data.rows(train), data.X.iloc[test]
-                fold = clone(self.estimator).fit(*known.for_fit())
-                linear = _linear(known, X, fold.model_)
-                answers = fold.predict(X), *fold.predict_interval(X, LEVEL), linear
+                with collecting():  # a fold's warnings are about the fold, not about the table
+                    fold = clone(self.estimator).fit(*known.for_fit())
+                    linear = _linear(known, X, fold.model_)
+                    answers = fold.predict(X), *fold.predict_interval(X, LEVEL), linear
                 self.held_out[:, test] = [a.reshape(len(test), -1) for a in answers]
         return self
 
@@ -70,6 +77,7 @@ class Study(BaseEstimator):
             "rows": len(self.data.lines),
             "inputs": [column.name for column in model.columns if column.categories != ()],
             "ignored": [column.name for column in model.columns if column.categories == ()],
+            "notes": self.notes,
             "targets": {target.name: self._target(k) for k, target in enumerate(model.targets)},
         }
 
