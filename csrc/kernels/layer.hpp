@@ -29,6 +29,9 @@ enum class Activation : int {
   match,       // 1 where z is 0
   sum,         // the sum of the sources; no weights
   product,     // the product of the sources; no weights
+  // Entry number z of the neuron's q weights, where z is the layer's one source. It is 0 unless z
+  // is one of 0, 1, ..., q - 1, and so for NaN too. Its slope is 0.
+  lookup,
   count
 };
 
@@ -41,7 +44,8 @@ constexpr bool has_plain_slope(Activation activation) {
 constexpr double kBoxCoxCap = 6;
 
 // Values are numbered: 0 is the constant one, then come the inputs, then each layer's neurons.
-// A bias is the weight on value 0. Each neuron has one weight per source, then its lambda if any.
+// A bias is the weight on value 0. Unless its activation says otherwise, a neuron has one weight
+// per source.
 struct Layer {
   Activation activation;
   double shape;

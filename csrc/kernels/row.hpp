@@ -25,6 +25,13 @@ inline void forward_row(const Layout& layout, const double* weights, double* val
       store(own, pool(layer, sources_of(layer, values, 1), 0));
       continue;
     }
+    if (layer.activation == Activation::lookup) {
+      const Index entry = entry_at(values[layer.sources[0]], layer.stride);
+      for (Index j = 0; j < layer.width; ++j) {
+        own[j] = entry < 0 ? 0 : weights[layer.first_weight + entry * layer.width + j];
+      }
+      continue;
+    }
     Index j = 0;
     for (; j + 4 * kDoubles <= layer.width; j += 4 * kDoubles)
       row_block<4>(layer, weights, values, j);

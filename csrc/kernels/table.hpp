@@ -5,6 +5,7 @@
 #include "elementary.hpp"
 #include "activations.hpp"
 #include "products.hpp"
+#include "lookup.hpp"
 #include "tile.hpp"
 #include "dense.hpp"
 #include "row.hpp"

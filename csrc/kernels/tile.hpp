@@ -90,6 +90,10 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
       for (Index r = 0; r < stride; r += kLanes<T>) store(values + r, pool(layer, sources, r));
       continue;
     }
+    if (layer.activation == Activation::lookup) {
+      forward_lookup(layer, weights, tile);
+      continue;
+    }
     const View<T> W = weights_of(layer, weights);
     combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
     if (layer.activation != Activation::box_cox) {
@@ -174,6 +178,10 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
       backward_pool(layer, tile, skip);
       continue;
     }
+    if (layer.activation == Activation::lookup) {
+      if (lane_sums) backward_lookup(layer, tile, lane_sums);
+      continue;
+    }
     const bool has_lambda = layer.activation == Activation::box_cox;
     const Spaced<T> deltas{tile.deltas + first, stride};
     if (has_lambda) multiply_by(tile.lambda_slopes + first, deltas.data, size);
@@ -227,6 +235,11 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
       for (Index k = 0; k < layer.stride; ++k, ++w) {
         const T scale = scales ? scales[w] : T(1);
         if (scale == 0) continue;
+        if (layer.activation == Activation::lookup) {
+          lookup_jacobian(layer, tile, j, k, scale, out);
+          out += out_stride;
+          continue;
+        }
         const bool is_lambda = k == layer.n_sources;
         const T* delta = (is_lambda ? tile.lambda_slopes : tile.deltas) + own;
         const T* source = tile.values + (is_lambda ? 0 : layer.sources[k] * stride);
@@ -249,6 +262,10 @@ void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* s
   for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
     const Layer& layer = layout.layers[l];
     if (layer.stride == 0) continue;
+    if (layer.activation == Activation::lookup) {
+      lookup_tangent(layer, tile, direction, out);
+      continue;
+    }
     const View<T> V = weights_of(layer, direction);
     combine<T, Write::assign>(V, sources_of(layer, tile.values, stride), Spaced<T>{scratch, stride},
                               stride);

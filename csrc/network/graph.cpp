@@ -13,6 +13,7 @@ namespace {
 // These keep a thread's scratch, which holds a vector per value and per weight, under 4 GiB.
 constexpr Index kMaxValues = Index(1) << 23, kMaxWeights = Index(1) << 25;
 constexpr double kMaxDegree = 64;
+constexpr double kMaxEntries = 1 << 24;  // up to here, a float holds every whole number
 
 void require(bool holds, const char* what) {
   if (!holds) throw std::invalid_argument(std::string("invalid network: ") + what);
@@ -22,6 +23,12 @@ bool is_weightless(Activation activation) {
   return activation == Activation::sum || activation == Activation::product;
 }
 
+Index weights_per_neuron(const LayerSpec& spec) {
+  if (is_weightless(spec.activation)) return 0;
+  if (spec.activation == Activation::lookup) return Index(spec.shape);
+  return spec.n_sources + (spec.activation == Activation::box_cox);
+}
+
 void check(const LayerSpec& spec, Index sources_left) {
   const Activation activation = spec.activation;
   require(activation >= Activation::identity && activation < Activation::count,
@@ -29,6 +36,12 @@ void check(const LayerSpec& spec, Index sources_left) {
   require(spec.width >= 1 && spec.width <= kMaxValues, "a layer's width is out of range");
   require(spec.width == 1 || !is_weightless(activation), "a sum or product must have width 1");
   require(spec.n_sources >= 1 && spec.n_sources <= sources_left, "a layer lacks its sources");
+  if (activation == Activation::lookup) {
+    require(spec.n_sources == 1, "a lookup must have one source");
+    require(spec.shape >= 1 && spec.shape <= kMaxEntries && spec.shape == std::floor(spec.shape),
+            "a lookup's shape must be the size of its table");
+    return;
+  }
   require(spec.shape >= 0 && spec.shape <= kMaxDegree, "a layer's shape is out of range");
   const bool has_degree = activation == Activation::hinge || activation == Activation::power;
   require(!has_degree || spec.shape == std::floor(spec.shape), "a degree must be whole");
@@ -49,9 +62,7 @@ Graph::Graph(Index n_inputs, const std::vector<LayerSpec>& specs, std::vector<st
     require(std::adjacent_find(next, last, std::greater_equal<>()) == last,
             "a layer's sources must ascend");
     require(*next >= 0 && last[-1] < n_values, "a layer reads a value that does not precede it");
-    const Index stride = is_weightless(spec.activation)
-                             ? 0
-                             : spec.n_sources + (spec.activation == Activation::box_cox);
+    const Index stride = weights_per_neuron(spec);
     const Index n_still = std::lower_bound(next, last, n_still_values) - next;
     layers_.push_back({spec.activation, spec.shape, spec.width, next, spec.n_sources, n_values,
                        n_weights, stride, n_still});
@@ -81,9 +92,9 @@ void Graph::link_sole_readers(Index n_values) {
     const std::int32_t* moving = layer.sources + layer.n_still;
     const auto alone = [&](std::int32_t value) { return readers[value] == 1; };
     layer.sets_deltas = below.preset =
-        layer.width == 1 && layer.stride && has_plain_slope(below.activation) &&
-        layer.n_sources - layer.n_still == below.width && *moving == below.first_value &&
-        std::all_of(moving, moving + below.width, alone);
+        layer.width == 1 && layer.activation < Activation::sum &&
+        has_plain_slope(below.activation) && layer.n_sources - layer.n_still == below.width &&
+        *moving == below.first_value && std::all_of(moving, moving + below.width, alone);
   }
 }
 

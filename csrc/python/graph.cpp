@@ -1,29 +1,24 @@
 // Graph and its passes. A pass computes in the precision of the weights, and returns its result
 // and whether X and the weights were finite.
+#include <array>
 #include <cmath>
-#include <map>
 
 #include "../network/predictor.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {
 
+// In the order of the enum.
+constexpr std::array kActivationNames = {
+    "identity",   "logistic", "tanh",  "sine",    "exp",   "softplus", "asinh",
+    "log",        "box_cox",  "hinge", "power",   "limit", "fill",     "is_missing",
+    "missing_if", "match",    "sum",   "product", "lookup"};
+static_assert(kActivationNames.size() == std::size_t(Activation::count));
+
 Activation activation_named(const std::string& name) {
-  using A = Activation;
-  static const std::map<std::string, A> known = {
-      {"identity", A::identity}, {"logistic", A::logistic},
-      {"tanh", A::tanh},         {"sine", A::sine},
-      {"exp", A::exp},           {"softplus", A::softplus},
-      {"asinh", A::asinh},       {"log", A::log},
-      {"box_cox", A::box_cox},   {"hinge", A::hinge},
-      {"power", A::power},       {"limit", A::limit},
-      {"fill", A::fill},         {"is_missing", A::is_missing},
-      {"match", A::match},       {"missing_if", A::missing_if},
-      {"sum", A::sum},           {"product", A::product},
-  };
-  const auto found = known.find(name);
-  if (found == known.end()) throw py::value_error("unknown activation '" + name + "'");
-  return found->second;
+  const auto found = std::find(kActivationNames.begin(), kActivationNames.end(), name);
+  if (found == kActivationNames.end()) throw py::value_error("unknown activation '" + name + "'");
+  return Activation(found - kActivationNames.begin());
 }
 
 namespace {
@@ -131,6 +126,7 @@ void bind_graph(py::module_& module) {
     const auto precisions = factors ? std::optional(as_real(pass, *factors)) : std::nullopt;
     return loss_and_gradient(pass, as_real(pass, y), precisions);
   };
+  module.attr("ACTIVATIONS") = kActivationNames;
   py::class_<Graph, std::shared_ptr<Graph>>(module, "Graph")
       .def(py::init(&make_graph), "n_inputs"_a, "layers"_a, "outputs"_a, "n_frozen"_a = 0)
       .def_property_readonly("n_weights", &Graph::n_weights)

@@ -3,6 +3,8 @@ from typing import Any
 
 from ogive._util.typing import Array
 
+ACTIVATIONS: list[str]
+
 class Graph:
     def __init__(
         self,

@@ -7,9 +7,12 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from reference import assert_close, estimators, messy
+from reference import estimators, messy
 
 import ogive
+from ogive import _core
+from ogive._network.graph import ONE, Builder
+from ogive._tables.columns import Column
 
 NASTY = '*/ #error "x" ??/\n\\ é 漢 \U0001f600 $HOME'
 COLUMNS, y = messy()
@@ -39,7 +42,11 @@ def X(model):
     return X
 
 
-def test_compiled_c_agrees(model, X, tmp_path):
+def assert_agrees(actual, expected):
+    np.testing.assert_allclose(actual, expected, 0, 1e-9 * np.abs(np.nan_to_num(expected)).max())
+
+
+def check_c(model, X, tmp_path):
     ogive.export_c(model, tmp_path / "3 pumps.c")
     subprocess.run(
         [*STRICT, "-shared", "-fPIC", "3 pumps.c", "-o", "m.so", "-lm"], cwd=tmp_path, check=True
@@ -51,17 +58,84 @@ def test_compiled_c_agrees(model, X, tmp_path):
     ]:
         out = np.empty(expected.shape)
         function(X.ctypes, ctypes.c_size_t(len(X)), out.ctypes)
-        np.testing.assert_array_equal(np.isnan(out), np.isnan(expected))
-        assert_close(np.nan_to_num(out), np.nan_to_num(expected), 1e-9)
+        assert_agrees(out, expected)
 
 
-def test_onnxruntime_agrees(model, X, tmp_path):
+def check_onnx(model, X, tmp_path):
+    """Returns the columns' metadata."""
     ogive.export_onnx(model, tmp_path / "m.onnx")
     onnx.checker.check_model(tmp_path / "m.onnx", full_check=True)
     session = onnxruntime.InferenceSession(tmp_path / "m.onnx")
-    assert_close(session.run(None, {"X": X})[0], model.predict(X), 1e-9)
-    columns = json.loads(session.get_modelmeta().custom_metadata_map["columns"])
-    assert columns[0]["name"] == NASTY
+    assert_agrees(session.run(None, {"X": X})[0], model.predict(X))
+    return json.loads(session.get_modelmeta().custom_metadata_map["columns"])
+
+
+def test_compiled_c_agrees(model, X, tmp_path):
+    check_c(model, X, tmp_path)
+
+
+def test_onnxruntime_agrees(model, X, tmp_path):
+    assert check_onnx(model, X, tmp_path)[0]["name"] == NASTY
+
+
+# For each activation: the sources, weights and shape of some layers on two inputs.
+AFFINE = [ONE, 1, 2], [[0.25, 1, -0.5], [-1, 0, 1]]
+SWEEP = {
+    **{
+        name: [(*AFFINE, 0)]
+        for name in ("identity", "logistic", "tanh", "sine", "exp", "softplus", "asinh", "log")
+    },
+    **{name: [(*AFFINE, 0)] for name in ("fill", "is_missing", "missing_if", "match")},
+    **{name: [(*AFFINE, q) for q in (0, 1, 3)] for name in ("hinge", "power", "limit")},
+    **{name: [([1, 2], (), 0), ([ONE, 1], (), 0), ([ONE], (), 0)] for name in ("sum", "product")},
+    "box_cox": [([ONE, 1], [[0.5, 1, k] for k in (0, 1e-9, -0.4, 0.9)], 0)],
+    "lookup": [([source], [[3, 1, 4], [1, 5, 9]], 3) for source in (2, ONE)],
+}
+
+# A missing value reaches only these, since a model fills it in before any other layer.
+READ_NAN = {"identity", "sum", "limit", "fill", "is_missing", "missing_if", "match", "lookup"}
+
+
+@pytest.fixture(scope="module")
+def sweep():
+    """A model with a target for each layer in SWEEP, and rows that reach every branch."""
+    graphs = []
+    for name in _core.ACTIVATIONS:
+        for sources, weights, shape in SWEEP[name]:
+            builder = Builder(2)
+            if name not in READ_NAN:
+                filled = [ONE, *(builder.add("fill", [x], 1.0)[0] for x in builder.inputs)]
+                sources = [filled[source] for source in sources]
+            values = builder.add(name, sources, weights, shape)
+            # asinh shrinks every target, so that a large one cannot hide another's error.
+            values = builder.add("asinh", values, 1 + np.arange(len(values)))
+            graphs.append(builder.build(values))
+    columns = [Column("a"), Column("b")]
+    fitted = ogive.GreedyRegressor().fit([[0, 0], [1, 1]], [0, 1]).model_
+    model = ogive.Model(columns, list(fitted.targets) * len(graphs), named=False, flat=False)
+    vars(model)["graphs"] = graphs
+    grid = [-20, -3, -1, -0.25, 0, 1e-3, 0.5, 1, 2, 3, 9, np.nan]
+    return model, np.array([[a, b] for a in grid for b in grid])
+
+
+@pytest.mark.parametrize("check", [check_c, check_onnx])
+def test_every_activation_is_exported(check, sweep, tmp_path):
+    check(*sweep, tmp_path)
+
+
+@pytest.mark.parametrize("check", [check_c, check_onnx])
+def test_a_tiny_target_is_exported(check, tmp_path):
+    X = np.linspace(0, 1, 30)[:, None]
+    check(ogive.GreedyRegressor().fit(X, 1e-48 * (5 + X[:, 0])).model_, X, tmp_path)
+
+
+def test_exports_give_the_unit_of_dates(tmp_path):
+    frame = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=30), "x": np.arange(30) % 7})
+    model = ogive.GreedyRegressor().fit(frame, np.arange(30.0)).model_
+    ogive.export_c(model, tmp_path / "m.c")
+    assert '"day" (in days since 1970-01-01)' in (tmp_path / "m.c").read_text()
+    columns = check_onnx(model, model.encode(frame), tmp_path)
+    assert [column["unit"] for column in columns] == ["days since 1970-01-01", None]
 
 
 def test_a_c_program_with_no_python_evaluates_a_model(tmp_path):

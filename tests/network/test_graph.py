@@ -4,7 +4,7 @@ from reference import assert_close, central_difference
 from scipy.special import expit
 
 from ogive import _core
-from ogive._network.graph import ONE, Builder
+from ogive._network.graph import ONE, Builder, pruned
 
 Z = np.r_[np.linspace(-9, 9, 200), -200, -1e-9, 1e-9, 30]
 ACTIVATIONS = {
@@ -64,6 +64,31 @@ def test_derivatives_through_box_cox_neurons_products_and_shared_values(instruct
     assert_close(core.input_gradient(w, X, 1)[0], by_input, 1e-6)
 
 
+def test_a_lookup_gives_its_entry_or_else_zero(instruction_set):
+    builder, tables = Builder(2), np.array([[1.0, 0, 3], [4, 0, 6]])
+    graph = builder.build(builder.add_lookup(2, tables))
+    X = np.c_[np.ones(10), [0, 1, 2, 3, -1, 0.5, np.nan, np.inf, -np.inf, 1e300]]
+    expected = np.r_[tables.T, np.zeros((7, 2))]
+    np.testing.assert_array_equal(graph(X), expected)
+    outer = Builder(2)
+    last = pruned(outer.build(outer.graft(graph, [2, 1])[1:]))
+    assert last.weights.tolist() == [4, 0, 6]
+    predictor = _core.Predictor(last.core, last.weights)
+    assert [predictor.predict(x[None, ::-1], 1)[0][0] for x in X] == expected[:, 1].tolist()
+
+
+def test_derivatives_through_a_lookup(instruction_set):
+    rng, builder = np.random.default_rng(0), Builder(2)
+    entries = builder.add_lookup(2, rng.normal(size=(3, 5)))
+    graph = builder.build(builder.add("tanh", [1, *entries], rng.normal(size=4)))
+    core, w, X = graph.core, graph.weights, np.c_[rng.normal(size=70), rng.integers(-1, 7, 70)]
+    J = central_difference(lambda w: core.predict(w, X, 1)[0][0], w)
+    assert_close(core.jacobian(w, X, 1)[0].T, J, 1e-6)
+    assert_close(core.jacobian_times(w, X, 1, w[None])[0][0], J @ w, 1e-6)
+    assert_close(core.transposed_times(w, X, 1, X[:, 0])[0], X[:, 0] @ J, 1e-6)
+    assert not core.input_gradient(w, X, 1)[0][:, 1].any()
+
+
 def test_a_grafted_graph_computes_the_same_on_inputs_in_any_order():
     inner = Builder(2)
     graph = inner.build(inner.add("box_cox", [ONE, 1, 2], [0.1, 0.2, 0.3, 0.4]))
@@ -85,6 +110,10 @@ def test_a_grafted_graph_computes_the_same_on_inputs_in_any_order():
         (("sum", [1], 2, 0), 3),
         (("power", [1], 1, 1e18), 3),
         (("power", [1], 1, np.nan), 3),
+        (("lookup", [1, 2], 1, 4), 3),
+        (("lookup", [1], 1, 0), 3),
+        (("lookup", [1], 1, 2.5), 3),
+        (("lookup", [1], 1, 1e18), 3),
     ],
 )
 def test_a_malformed_graph_is_refused(layer, output):

@@ -13,9 +13,11 @@ from ogive._network.graph import ONE, Graph, Layer
 from ogive._util.config import __version__
 from ogive._util.typing import Array
 
+from .export_c import DATE_UNIT
 from .files import PathLike, replacing
 
 OPSET, IR_VERSION = 17, 8
+INT64 = 7  # onnx.TensorProto.INT64
 BOX_COX_CAP = 6.0  # kBoxCoxCap in csrc/kernels/layer.hpp
 
 
@@ -24,7 +26,8 @@ def export_onnx(model: Any, path: PathLike) -> None:
 
     The input "X" is float64, rows by columns, as `Model.encode` gives it. The output
     "prediction" has the shape of `predict`'s. The metadata "columns" is JSON with each column's
-    name and categories, whose positions are their codes.
+    name, its categories, whose positions are their codes, and its unit, which is
+    "days since 1970-01-01" for dates and otherwise null.
     """
     from onnx import TensorProto, helper, numpy_helper
 
@@ -53,7 +56,10 @@ def export_onnx(model: Any, path: PathLike) -> None:
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid("", OPSET)],
     )
-    columns = [{"name": column.name, "categories": column.categories} for column in model.columns]
+    columns = [
+        {"name": c.name, "categories": c.categories, "unit": DATE_UNIT if c.dated else None}
+        for c in model.columns
+    ]
     targets = [target.name for target in model.targets]
     helper.set_model_props(proto, {"columns": json.dumps(columns), "targets": json.dumps(targets)})
     with replacing(path) as draft:
@@ -101,21 +107,38 @@ class _Writer:
                 return self.op("Gather", "X", np.empty(0, np.int64), axis=1)
             return self.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
 
+        def ones() -> str:
+            return self.op("Add", self.op("MatMul", gathered(()), np.empty((0, 1))), 1)
+
         for layer, _, weights in graph.walk():
             biased, n = layer.sources[0] == ONE, len(layer.sources)
             sources = tuple(layer.sources[biased:])
-            if layer.activation == "product":
+            if layer.activation == "lookup":
+                index = gathered(sources) if sources else ones()
+                tensor = _lookup(self.op, index, weights)
+            elif layer.activation == "product":
                 tensor = functools.reduce(
-                    functools.partial(self.op, "Mul"), (gathered((s,)) for s in sources)
+                    functools.partial(self.op, "Mul"), [gathered((s,)) for s in sources] or [ones()]
                 )
             else:
                 weights = weights if layer.stride else np.ones((1, n))
                 z = self.op("MatMul", gathered(sources), weights[:, biased:n].T.copy())
-                z = self.op("Add", z, weights[:, 0].copy()) if biased else z
+                # Not Add, which onnxruntime removes if its constant rounds to 0 in float32.
+                z = self.op("Sum", z, weights[:, 0].copy()) if biased else z
                 tensor = _activation(self.op, layer, z, weights[:, -1].copy())
             widths[tensor] = layer.width
             places += [(tensor, j) for j in range(layer.width)]
         return tensor
+
+
+def _lookup(op: Callable[..., str], index: str, tables: Array) -> str:
+    """An index with no entry is sent to a row of zeros after the table."""
+    size = tables.shape[1]
+    in_range = op("And", op("GreaterOrEqual", index, 0), op("Less", index, size))
+    valid = op("And", in_range, op("Equal", op("Round", index), index))
+    entry = op("Cast", op("Where", valid, index, size), to=INT64)
+    padded = np.pad(tables.T, ((0, 1), (0, 0)))
+    return op("Gather", padded, op("Squeeze", entry, np.array([1])), axis=0)
 
 
 def _activation(op: Callable[..., str], layer: Layer, z: str, lambdas: Array) -> str:

@@ -29,7 +29,9 @@ class Layer(NamedTuple):
 
     @property
     def stride(self) -> int:
-        """Weights per neuron: one for each source, then its Box-Cox lambda if it has one."""
+        """Weights per neuron: a lookup's table, or one for each source and then any lambda."""
+        if self.activation == "lookup":
+            return int(self.shape)
         if self.activation in WEIGHTLESS:
             return 0
         return len(self.sources) + (self.activation == "box_cox")
@@ -97,6 +99,13 @@ class Builder:
             rows[:, : len(order)] = rows[:, order]
         return self.add(activation, [sources[i] for i in order], rows, shape)
 
+    def add_lookup(self, source: int, tables: ArrayLike) -> list[int]:
+        """Add a neuron for each row of `tables`, whose value is that row's entry number `source`.
+
+        The value is 0 where the source is NaN, or is not the number of an entry.
+        """
+        return self.add("lookup", [source], tables, np.shape(tables)[-1])
+
     def graft(self, graph: Graph, inputs: Iterable[int]) -> list[int]:
         """Add a whole graph that reads `inputs`, and return its outputs' numbers."""
         values = [ONE, *inputs]
@@ -121,7 +130,7 @@ def pruned(graph: Graph) -> Graph:
         if not len(neurons):
             continue
         sources, weights = np.asarray(layer.sources), weights[neurons]
-        if layer.stride:
+        if layer.stride and layer.activation != "lookup":
             used = np.asarray(weights.any(axis=0))
             used[0] |= not used[: len(sources)].any()  # a layer must read something
             used[len(sources) :] = True
