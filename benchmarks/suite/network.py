@@ -33,6 +33,9 @@ class Kernels:
         self.net.jacobian(self.w, self.X[:1000])
         self.net.block_jacobian(self.w, self.X[:1000])
 
+    def time_gauss_newton_blocks(self, *_):
+        self.net.gauss_newton_blocks(self.w, self.X[:1000])
+
 
 class GradientMemory:
     def peakmem_two_million_rows(self):

@@ -90,6 +90,7 @@ inline std::function<bool()> watcher(py::handle callback) {
 Activation activation_named(const std::string& name);
 
 void bind_graph(py::module_& module);
+void bind_blocks(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_soap(py::module_& module);
 void bind_c_api(py::module_& module);

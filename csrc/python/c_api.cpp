@@ -2,12 +2,14 @@
 #include <cmath>
 
 #include "../fit/marquardt.hpp"
+#include "../network/blocks.hpp"
 #include "../network/predictor.hpp"
 #include "arrays.hpp"
 #include "ogive.h"
 
 struct ogive_network {
   std::shared_ptr<const ogive::Graph> graph;
+  ogive::BlockJacobian blocks;
 };
 
 struct ogive_model {
@@ -63,7 +65,8 @@ py::object handle_parts(const char* kind, void* object) {
 
 ogive_status network_open(void* object, ogive_network** network) {
   return guarded(object && network, [&] {
-    *network = new ogive_network{handle_parts("network", object).cast<std::shared_ptr<Graph>>()};
+    const auto graph = handle_parts("network", object).cast<std::shared_ptr<Graph>>();
+    *network = new ogive_network{graph, BlockJacobian(*graph, unit_block_sizes(*graph))};
     return true;
   });
 }
@@ -99,6 +102,25 @@ ogive_status network_transposed_times(const ogive_network* network, const double
                                       double* out) {
   return with_pass(network, weights, X, n_rows, threads, u && out,
                    [&](const Pass<double>& pass) { return pass.transposed_times(u, out); });
+}
+
+ogive_status network_block_jacobian(const ogive_network* network, const double* weights,
+                                    const double* X, Index n_rows, int threads, double* out) {
+  return with_pass(network, weights, X, n_rows, threads, out, [&](const Pass<double>& pass) {
+    return network->blocks.blocks<double>(pass, nullptr, out, n_rows);
+  });
+}
+
+ogive_status network_gauss_newton_blocks(const ogive_network* network, const double* weights,
+                                         const double* X, const double* row_weights, Index n_rows,
+                                         int threads, double* out) {
+  const bool given =
+      out && (!row_weights || n_rows < 1 ||
+              std::none_of(row_weights, row_weights + n_rows, [](double w) { return w < 0; }));
+  return with_pass(network, weights, X, n_rows, threads, given, [&](const Pass<double>& pass) {
+    return (!row_weights || all_finite(row_weights, n_rows)) &&
+           network->blocks.gauss_newton(pass, row_weights, out);
+  });
 }
 
 ogive_status network_fit(const ogive_network* network, double* weights, const double* X,
@@ -159,6 +181,12 @@ const ogive_api kTable = {
     [](const ogive_model* model) { return model ? Index(model->targets.size()) : 0; },
     model_call<&Predictor::predict>,
     model_call<&Predictor::input_gradient>,
+    [](const ogive_network* network) {
+      return network ? Index(network->blocks.sizes().size()) : 0;
+    },
+    [](const ogive_network* network) { return network ? network->blocks.sizes().data() : nullptr; },
+    network_block_jacobian,
+    network_gauss_newton_blocks,
 };
 
 }  // namespace

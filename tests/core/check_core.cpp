@@ -4,6 +4,7 @@
 #include <random>
 
 #include "../../csrc/fit/marquardt.hpp"
+#include "../../csrc/network/blocks.hpp"
 #include "../../csrc/network/predictor.hpp"
 
 using namespace ogive;
@@ -53,6 +54,16 @@ void check_everything() {
     worst = std::max(worst, std::abs(slope - gradient[k]));
   }
   check(worst < 1e-6 * n, "the gradient matches finite differences");
+
+  // With one block for each weight, a Gauss-Newton matrix is the sum of its squared derivatives.
+  const BlockJacobian blocks(*graph, std::vector<Index>(p, 1));
+  const Pass<double> pass{*graph, w.data(), rows, 2};
+  Vector derivatives(p * n), curvatures(p);
+  blocks.blocks<double>(pass, nullptr, derivatives.data(), n);
+  blocks.gauss_newton(pass, nullptr, curvatures.data());
+  for (Index k = 0; k < p * n; ++k) curvatures[k / n] -= derivatives[k] * derivatives[k];
+  const auto is_small = [&](double gap) { return std::abs(gap) < 1e-9 * n; };
+  check(std::all_of(curvatures.begin(), curvatures.end(), is_small), "the blocks agree");
 
   const Predictor predictor(graph, w.data());
   predictor.predict(rows, 2, f.data());

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from reference import assert_close, table
+from scipy.linalg import block_diag
 
 import ogive
 from benchmarks.downstream import build_example
@@ -28,6 +29,20 @@ def test_a_network_is_fitted_and_evaluated_as_in_python(plant):
         own.fit(X, y, 1e-4, 30) == ogive.least_squares(NET, X, y, "lm", ridge=1e-4, max_iter=30).fun
     )
     np.testing.assert_array_equal(own.stream(X), NET.predict(np.array(own.weights), X))
+
+
+def test_the_blocks_and_their_gauss_newton_matrices_are_those_in_python(plant):
+    own, share = plant.Calibration(NET), np.linspace(0, 2, len(X))
+    w = np.array(own.weights)
+    assert own.block_sizes() == NET.block_sizes.tolist()
+    B = NET.block_jacobian(w, X).toarray()
+    np.testing.assert_array_equal(block_diag(*own.jacobian_blocks(X)), B)
+    expected = block_diag(*NET.gauss_newton_blocks(w, X, share))
+    np.testing.assert_array_equal(block_diag(*own.curvature_blocks(X, share)), expected)
+    with pytest.raises(ValueError, match="out of range"):
+        own.curvature_blocks(X, -share)
+    with pytest.raises(ValueError, match="not finite"):
+        own.curvature_blocks(X, share * np.nan)
 
 
 def test_many_threads_share_a_handle_that_outlives_its_model(plant):

@@ -4,6 +4,7 @@ from reference import assert_close, table
 from scipy.optimize import OptimizeResult
 
 from ogive import Network, least_squares
+from ogive._network.solvers import Squares
 
 METHODS = ["L-BFGS-B", "BFGS", "trust-krylov", "trf", "lm"]
 NET = Network(3, n_units=2)
@@ -87,3 +88,15 @@ def test_a_cost_that_blows_up_part_way_leaves_the_best_finite_step(method):
     assert np.isfinite(result.x).all()
     assert result.fun <= net.loss_and_gradient(start, X, y)[0] * (1 + 1e-12)
     assert result.fun == pytest.approx(net.loss_and_gradient(result.x, X, y)[0])
+
+
+@pytest.mark.parametrize("method", METHODS[:-1])
+def test_each_of_scipys_methods_stops_when_it_is_asked_to(method):
+    answers = iter([False, False, True])
+    data = NET._graph.core, X, y, np.ones(len(y)), np.ones(NET.n_weights)
+    problem = Squares(*data, 0.0, NET.block_sizes, should_stop=lambda: next(answers))
+    start = NET.initial_weights(0)
+    result = problem.minimise(start, method, 1000, 0.0)
+    assert not result.success
+    assert result.nit <= 3
+    assert result.fun < len(y) * NET.loss_and_gradient(start, X, y)[0]

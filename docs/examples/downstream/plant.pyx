@@ -3,6 +3,7 @@
 
 import numpy as np
 
+from libc.stdint cimport int64_t
 from ogive_api cimport (
     OGIVE_OK,
     ogive_api,
@@ -101,3 +102,29 @@ cdef class Calibration:
             check(api.network_jacobian_times(self.network, w, &X[0, 0], &g[0], n, 1, &change[0]))
             check(api.network_transposed_times(self.network, w, &X[0, 0], &change[0], n, 1, &curved[0]))
         return loss, np.asarray(g), np.asarray(curved)
+
+    def block_sizes(self):
+        """The number of weights in each unit, and 1 for each module's bias."""
+        cdef const int64_t* sizes = api.network_block_sizes(self.network)
+        return [sizes[b] for b in range(api.network_n_blocks(self.network))]
+
+    def jacobian_blocks(self, const double[:, ::1] X):
+        """Each block's derivatives, as rows by weights."""
+        cdef double[:, ::1] out = np.empty((api.network_n_weights(self.network), X.shape[0]))
+        self.check_shape(X, X.shape[0])
+        with nogil:
+            check(api.network_block_jacobian(
+                self.network, &self.weights[0], &X[0, 0], X.shape[0], 1, &out[0, 0]))
+        ends = np.cumsum(self.block_sizes())
+        return np.split(np.asarray(out).T, ends[:len(ends) - 1], axis=1)
+
+    def curvature_blocks(self, const double[:, ::1] X, const double[::1] row_weights):
+        """The diagonal blocks of J' diag(row_weights) J, as a preconditioner needs them."""
+        sizes = self.block_sizes()
+        cdef double[::1] out = np.empty(np.dot(sizes, sizes))
+        self.check_shape(X, len(row_weights))
+        with nogil:
+            check(api.network_gauss_newton_blocks(
+                self.network, &self.weights[0], &X[0, 0], &row_weights[0], X.shape[0], 1, &out[0]))
+        parts = np.split(np.asarray(out), np.cumsum(np.square(sizes)))
+        return [part.reshape(size, size) for part, size in zip(parts, sizes)]

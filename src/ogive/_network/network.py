@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive import _core
 from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
-from .graph import ONE, Builder, Graph
+from .graph import ONE, Builder, Graph, Layer
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array
@@ -27,6 +28,7 @@ NEURONS_PER_ORDER = 4
 ACTIVATIONS = {"logistic": ("logistic", 0.0), "relu": ("hinge", 1.0)}
 # Each starting weight's standard deviation, times the root of its neuron's fan-in.
 START_GAIN = {"logistic": 2.0, "relu": 1.0}
+START_BIAS_SCALE = 0.1  # the standard deviation of a module's starting bias
 
 
 def precision_of(weights: Any) -> type:
@@ -97,21 +99,27 @@ class Network:
     @cached_property
     def block_sizes(self) -> Array:
         """Weights in each block of `block_jacobian`: a unit's, or 1 for a module's bias."""
-        # A block ends with a weight of a module's sum, and only those have no activation.
-        layers = self._graph.layers
-        ends = np.cumsum([layer.width * layer.stride for layer in layers])
-        return np.diff(ends[[layer.activation == "identity" for layer in layers]], prepend=0)
+        return np.array(_core.unit_block_sizes(self._graph.core))
 
     def initial_weights(self, random_state: RandomState = None) -> Array:
         """Random weights to start from, suited to standardised inputs and targets."""
         weights = self.start_scales() * checks.generator(random_state).normal(size=self.n_weights)
-        if self.activation == "logistic":  # centre each unit's second neuron and each module
-            _centre(Graph(self.n_features, self._graph.layers, [ONE], weights))
+        if self.activation == "logistic":
+            return weights + _centring_shifts(replace(self._graph, weights=weights))
         return weights
 
     def start_scales(self) -> Array:
         """The standard deviation with which `initial_weights` draws each weight."""
-        return self._graph.weights.copy()
+        gain = START_GAIN[self.activation]
+
+        def scale(layer: Layer) -> float:
+            if layer.activation != "identity":
+                return gain / math.sqrt(len(layer.sources))
+            return START_BIAS_SCALE if layer.sources[0] == ONE else gain / math.sqrt(self.n_units)
+
+        layers = self._graph.layers
+        counts = [layer.width * layer.stride for layer in layers]
+        return np.repeat([scale(layer) for layer in layers], counts)
 
     def predict(self, weights: ArrayLike, X: ArrayLike) -> Array:
         """The output for each row, of shape (n_rows,)."""
@@ -158,7 +166,9 @@ class Network:
 
     def jacobian(self, weights: ArrayLike, X: ArrayLike) -> Array:
         """d output / d weights, dense, of shape (n_rows, n_weights) in Fortran order."""
-        return self._jacobian(*self._checked(weights, X)).T
+        weights, X = self._checked(weights, X)
+        self._require_jacobian_room(len(X), weights.itemsize)
+        return self._run("jacobian", weights, X).T
 
     def block_jacobian(self, weights: ArrayLike, X: ArrayLike) -> "csc_array":
         """The block-diagonal Jacobian B, of shape (n_blocks * n_rows, n_weights).
@@ -169,13 +179,28 @@ class Network:
         """
         from scipy.sparse import csc_array
 
-        values = self._jacobian(*self._checked(weights, X), index_bytes=4)
-        n_rows, n_blocks = values.shape[1], len(self.block_sizes)
-        first_rows = np.repeat(np.arange(n_blocks, dtype=np.int32) * n_rows, self.block_sizes)
-        indices = first_rows[:, None] + np.arange(n_rows, dtype=np.int32)
-        starts = np.arange(self.n_weights + 1, dtype=np.int32) * n_rows
-        shape = n_blocks * n_rows, self.n_weights
-        return csc_array((values.ravel(), indices.ravel(), starts), shape=shape)
+        weights, X = self._checked(weights, X)
+        self._require_jacobian_room(len(X), weights.itemsize + 4)  # each value has a 32-bit index
+        checks.require_finite(weights, "weights")
+        parts = self._call(self._blocks.sparse_columns, weights, X)
+        return csc_array(parts, shape=(len(self.block_sizes) * len(X), self.n_weights))
+
+    def gauss_newton_blocks(
+        self, weights: ArrayLike, X: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> list[Array]:
+        """The diagonal blocks of ``J.T @ diag(sample_weight) @ J``, always in float64.
+
+        There is one square array for each of `block_sizes`. Without `sample_weight` they are the
+        blocks of ``B.T @ B``. The Jacobian is never held whole, so any number of rows will do.
+        """
+        checks.require_room(
+            16.0 * (self.block_sizes @ self.block_sizes),  # the sums, and the copy that is returned
+            f"The Gauss-Newton matrix in blocks of up to {self.block_sizes.max():,} weights",
+            "Use jacobian_operator",
+        )
+        weights, X = self._checked(checks.vector(weights, "weights", self.n_weights), X)
+        factors = None if sample_weight is None else checks.row_weights(sample_weight, len(X))
+        return self._call(self._blocks.gauss_newton, weights, X, factors)
 
     def jacobian_operator(self, weights: ArrayLike, X: ArrayLike) -> "LinearOperator":
         """The Jacobian as a scipy LinearOperator, which never forms the matrix."""
@@ -205,22 +230,21 @@ class Network:
 
     @cached_property
     def _graph(self) -> Graph:
-        """The layers, with each weight's starting scale in its place."""
+        """The layers. Its weights are all zero, since every method is given its own."""
         builder = Builder(self.n_features)
         activation, shape = ACTIVATIONS[self.activation]
-        gain = START_GAIN[self.activation]
 
         def neurons(sources: list[int], width: int) -> list[int]:
-            scales = np.full((width, len(sources) + 1), gain / np.sqrt(len(sources) + 1))
-            return builder.add(activation, [ONE, *sources], scales, shape)
+            zeros = np.zeros((width, len(sources) + 1))
+            return builder.add(activation, [ONE, *sources], zeros, shape)
 
         def module(sources: list[int]) -> list[int]:
             """The values whose sum is a module."""
             parts = []
             for _ in range(self.n_units):
                 unit = neurons(neurons(sources, NEURONS_PER_ORDER * self.order), 1)
-                parts += builder.add("identity", unit, gain / np.sqrt(self.n_units))
-            return parts + builder.add("identity", [ONE], 0.1)
+                parts += builder.add("identity", unit, 0.0)
+            return parts + builder.add("identity", [ONE], 0.0)
 
         def network(level: int) -> int:
             if level == 0:
@@ -232,29 +256,37 @@ class Network:
 
         return builder.build([network(self.level)])
 
+    @property
+    def _blocks(self) -> _core.BlockJacobian:
+        return _core.BlockJacobian(self._graph.core, self.block_sizes.tolist())
+
     def _checked(self, weights: ArrayLike, X: ArrayLike) -> tuple[Array, Array]:
         dtype = precision_of(weights)
         return checks.numbers(weights, "weights", dtype), checks.matrix(X, self.n_features, dtype)
 
     def _run(self, name: str, weights: Array, X: Array, *more: Array | None) -> Any:
+        return self._call(getattr(self._graph.core, name), weights, X, *more)
+
+    def _call(
+        self, method: Callable[..., Any], weights: Array, X: Array, *more: Array | None
+    ) -> Any:
         """One pass of the core, which checks shapes, and notices bad values as it reads them."""
-        result, finite = getattr(self._graph.core, name)(weights, X, n_threads(self.n_jobs), *more)
+        result, finite = method(weights, X, n_threads(self.n_jobs), *more)
         if not finite:
             checks.require_finite(weights, "weights")
             checks.require_finite(X, "X")
         return result
 
-    def _jacobian(self, weights: Array, X: Array, index_bytes: int = 0) -> Array:
+    def _require_jacobian_room(self, n_rows: int, bytes_per_value: int) -> None:
         checks.require_room(
-            len(X) * self.n_weights * (weights.itemsize + index_bytes),
-            f"The Jacobian of {len(X):,} rows by {self.n_weights:,} weights",
+            n_rows * self.n_weights * bytes_per_value,
+            f"The Jacobian of {n_rows:,} rows by {self.n_weights:,} weights",
             "Use jacobian_operator, or fewer rows at a time",
         )
-        return self._run("jacobian", weights, X)
 
 
 def count_modules(level: int, order: int, n_terms: int) -> tuple[int, int]:
-    """Those that read the inputs, and those that read other networks."""
+    """How many modules read the inputs, and how many read other networks."""
     return (order * n_terms) ** level, sum(order**t * n_terms ** (t + 1) for t in range(level))
 
 
@@ -277,15 +309,20 @@ def _mean(loss: float, gradient: Array, n_rows: int) -> tuple[float, Array]:
     return loss / n_rows, gradient
 
 
-def _centre(graph: Graph) -> None:
-    """Shift the biases that follow logistic neurons, whose values lie around a half."""
-    previous, unit_sum = "", 0.0
+def _centring_shifts(graph: Graph) -> Array:
+    """What to add to the weights, so that sums of logistic neurons lie around zero.
+
+    A logistic neuron's value lies around a half. So the bias of each unit's second neuron, and
+    that of each module, falls by half the sum of the weights beside it.
+    """
+    shifts = np.zeros(len(graph.weights))
+    first, previous, unit_sum = 0, "", 0.0
     for layer, _, weights in graph.walk():
-        if layer.activation == previous == "logistic":
-            weights[0, 0] -= weights[0, 1:].sum() / 2
-        elif layer.activation == "identity" and layer.sources[0] != ONE:
+        if layer.activation == previous == "logistic":  # a unit's second neuron
+            shifts[first] = -weights[0, 1:].sum() / 2
+        elif layer.activation == "identity" and layer.sources[0] != ONE:  # a unit's coefficient
             unit_sum += weights[0, 0]
-        elif layer.activation == "identity":
-            weights[0, 0] -= unit_sum / 2
-            unit_sum = 0.0
-        previous = layer.activation
+        elif layer.activation == "identity":  # a module's bias
+            shifts[first], unit_sum = -unit_sum / 2, 0.0
+        first, previous = first + weights.size, layer.activation
+    return shifts

@@ -20,21 +20,23 @@ BOUNDED_METHODS = ("L-BFGS-B", "trf")
 BLOCK_ROWS = 1024
 MAX_BLOCK = 256
 BLOCK_DAMPING = 0.1
-LM_OUTCOMES = (  # in the order of Outcome in csrc/marquardt.hpp
+STOPPED = "Stopped on request."
+LM_OUTCOMES = (  # in the order of Outcome in csrc/fit/marquardt.hpp
     "The number of steps reached max_iter.",
     "The gradient is below tol.",
     "The relative fall in the cost is below tol.",
     "No step lowers the cost.",
-    "Stopped on request.",
+    STOPPED,
     "The cost is not finite at the start.",
 )
 
 
 @dataclass(frozen=True)
 class Squares:
-    """cost(w) = sum of precisions (f - y)^2 + ridge * sum of (w / scales)^2, as csrc/problem.hpp.
+    """cost(w) = sum of precisions (f - y)^2 + ridge * sum of (w / scales)^2.
 
-    scipy's methods work on u = w / scales, over the live weights: those with a scale.
+    This is the cost of csrc/fit/problem.hpp. A weight whose scale is zero stays as it is.
+    scipy's methods work on u = w / scales, over the others: the live weights.
     """
 
     core: _core.Graph
@@ -100,10 +102,14 @@ class _Search:
         weights[self.live] = u * self.scales
         return weights
 
-    def run(self, name: str, u: Array, *more: Array, rows: int | None = None) -> Any:
+    def run(self, name: str, u: Array, *more: Array) -> Any:
+        """One pass of the core over all of the rows."""
         problem = self.problem
-        X = problem.X[:rows]
-        return getattr(problem.core, name)(self.weights(u), X, problem.threads, *more)[0]
+        return getattr(problem.core, name)(self.weights(u), problem.X, problem.threads, *more)[0]
+
+    def stop_if_asked(self) -> None:
+        if self.problem.should_stop and self.problem.should_stop():
+            raise StopIteration
 
     def seen(self, u: Array, cost: float) -> None:
         if cost < self.lowest:
@@ -120,8 +126,7 @@ class _Search:
         from scipy.optimize import minimize
 
         def callback(_: Array) -> None:
-            if self.problem.should_stop and self.problem.should_stop():
-                raise StopIteration
+            self.stop_if_asked()
 
         return minimize(cost, start, jac=True, tol=self.tol, callback=callback, **options)
 
@@ -134,24 +139,34 @@ class _Search:
         bounds = None if self.limit is None else Bounds(-self.limit, self.limit)
         return self.minimize(self.cost, self.best, method=method, bounds=bounds, options=options)
 
-    def whitened_jacobian(self, u: Array, rows: int | None = None) -> Array:
+    def whitened_jacobian(self, u: Array) -> Array:
         """d residuals / d u, as live weights by rows."""
-        jacobian = self.run("jacobian", u, rows=rows)  # which leaves out frozen layers
+        jacobian = self.run("jacobian", u)  # which leaves out frozen layers
         jacobian = jacobian[self.problem.scales[-len(jacobian) :] != 0]
-        return jacobian * self.scales[:, None] * np.sqrt(self.problem.precisions[:rows])
+        return jacobian * self.scales[:, None] * np.sqrt(self.problem.precisions)
+
+    def block_sizes(self) -> list[int]:
+        """The live weights in each block, with large blocks cut into pieces of MAX_BLOCK."""
+        blocks = self.problem.blocks
+        counts = np.bincount(np.repeat(np.arange(len(blocks)), blocks)[self.live]).tolist()
+        return [min(MAX_BLOCK, n - first) for n in counts for first in range(0, n, MAX_BLOCK)]
 
     def preconditioner(self) -> Any:
-        """A block-diagonal P that makes the diagonal blocks of P'HP about the identity."""
-        from scipy.sparse import block_diag
+        """A block-diagonal P that makes the diagonal blocks of P'HP about the identity.
+
+        H is the Gauss-Newton matrix in u, estimated from the leading rows.
+        """
+        from scipy.sparse import block_diag, coo_array
 
         problem = self.problem
-        rows = min(BLOCK_ROWS, len(problem.X), max(2**24 // len(self.start), 1))
-        S = self.whitened_jacobian(self.best, rows) * np.sqrt(len(problem.X) / rows)
-        shift = problem.ridge + BLOCK_DAMPING * np.sum(S * S) / len(S) + 1e-12
-        label = np.repeat(np.arange(len(problem.blocks)), problem.blocks)[self.live]
-        cuts = np.union1d(np.flatnonzero(np.diff(label)) + 1, np.arange(0, len(S), MAX_BLOCK)[1:])
-        grams = (part @ part.T + shift * np.eye(len(part)) for part in np.split(S, cuts))
-        return block_diag([np.linalg.inv(np.linalg.cholesky(g)).T for g in grams], format="csr")
+        X = problem.X[:BLOCK_ROWS]
+        precisions = problem.precisions[:BLOCK_ROWS] * (len(problem.X) / len(X))
+        jacobian = _core.BlockJacobian(problem.core, self.block_sizes(), problem.scales)
+        grams, _ = jacobian.gauss_newton(self.weights(self.best), X, problem.threads, precisions)
+        mean_curvature = sum(map(np.trace, grams)) / len(self.best)
+        shift = problem.ridge + BLOCK_DAMPING * mean_curvature + 1e-12
+        factors = (np.linalg.cholesky(gram + shift * np.eye(len(gram))) for gram in grams)
+        return block_diag([coo_array(np.linalg.inv(L).T) for L in factors], format="csr")
 
     def trust_krylov(self) -> "OptimizeResult":
         """Gauss-Newton products without the matrix, in coordinates z with u = start + P z."""
@@ -174,10 +189,11 @@ class _Search:
         return self.minimize(cost, start, method="trust-krylov", hessp=curvature, options=options)
 
     def trf(self) -> "OptimizeResult":
-        from scipy.optimize import least_squares
+        from scipy.optimize import OptimizeResult, least_squares
 
         problem = self.problem
         roots, ridge = np.sqrt(problem.precisions), np.sqrt(problem.ridge)
+        n_steps = -1  # each step ends with a Jacobian, and there is one more at the start
 
         def residuals(u: Array) -> Array:
             errors = roots * (self.run("predict", u)[0] - problem.y)
@@ -186,19 +202,25 @@ class _Search:
             return errors
 
         def jacobian(u: Array) -> Array:
+            nonlocal n_steps
+            n_steps += 1
+            self.stop_if_asked()  # here, since least_squares takes no callback in scipy 1.15
             J = self.whitened_jacobian(u).T
             return np.r_[J, ridge * np.eye(len(u))] if ridge else J
 
         limit = np.inf if self.limit is None else self.limit
         tolerances = dict.fromkeys(("ftol", "xtol", "gtol"), max(self.tol, 1e-15))
-        result = least_squares(
-            residuals,
-            self.best,
-            jacobian,
-            (-limit, limit),
-            max_nfev=self.max_iter + 1,
-            **tolerances,
-        )
-        result.nit = result.njev - 1
+        try:
+            result = least_squares(
+                residuals,
+                self.best,
+                jacobian,
+                (-limit, limit),
+                max_nfev=self.max_iter + 1,
+                **tolerances,
+            )
+        except StopIteration:
+            return OptimizeResult(nit=n_steps, status=-2, success=False, message=STOPPED)
+        result.nit = n_steps
         del result["cost"], result["grad"]  # these use another scaling than fun and jac
         return result

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Later versions only add entries at the end of the table. */
-#define OGIVE_API_VERSION 1
+#define OGIVE_API_VERSION 2
 #define OGIVE_API_CAPSULE "ogive._core._C_API"
 
 typedef enum ogive_status {
@@ -84,6 +84,21 @@ typedef struct ogive_api {
   /* out has the shape of X, with NaN for a missing value or a category. */
   ogive_status (*model_gradient)(const ogive_model* model, int64_t target, const double* X,
                                  int64_t n_rows, int threads, double* out);
+
+  /* Since version 2: the block-diagonal Jacobian. The weights are cut into consecutive blocks, one
+   * for each unit and each module's bias, and J_b holds the derivatives by block b's weights. */
+  int64_t (*network_n_blocks)(const ogive_network* network);
+  /* The number of weights in each block. The array belongs to the handle. */
+  const int64_t* (*network_block_sizes)(const ogive_network* network);
+  /* out receives the transpose of each J_b in turn, which has a row of n_rows entries for each of
+   * the block's weights: n_weights * n_rows entries in all. */
+  ogive_status (*network_block_jacobian)(const ogive_network* network, const double* weights,
+                                         const double* X, int64_t n_rows, int threads, double* out);
+  /* out receives each J_b' diag(row_weights) J_b in turn: the sum of the squared block sizes in
+   * all. row_weights has n_rows entries, none negative, or is null for ones. */
+  ogive_status (*network_gauss_newton_blocks)(const ogive_network* network, const double* weights,
+                                              const double* X, const double* row_weights,
+                                              int64_t n_rows, int threads, double* out);
 } ogive_api;
 
 #ifdef Py_PYTHON_H

@@ -65,6 +65,15 @@ cdef extern from "ogive.h" nogil:
             const ogive_model* model, int64_t target, const double* X, int64_t n_rows,
             int threads, double* out) noexcept nogil
 
+        int64_t (*network_n_blocks)(const ogive_network* network) noexcept nogil
+        const int64_t* (*network_block_sizes)(const ogive_network* network) noexcept nogil
+        ogive_status (*network_block_jacobian)(
+            const ogive_network* network, const double* weights, const double* X,
+            int64_t n_rows, int threads, double* out) noexcept nogil
+        ogive_status (*network_gauss_newton_blocks)(
+            const ogive_network* network, const double* weights, const double* X,
+            const double* row_weights, int64_t n_rows, int threads, double* out) noexcept nogil
+
 
 cdef extern from "ogive.h":
     const ogive_api* ogive_import() except NULL
