@@ -10,6 +10,7 @@
 #include <string>
 
 #include "../fit/problem.hpp"
+#include "gil.hpp"
 
 namespace ogive::python {
 
@@ -66,12 +67,6 @@ View<T> view_of(const Strided<T>& X, Index columns) {
   return {X.data(), X.shape(0), X.shape(1), X.strides(0) / size, X.strides(1) / size};
 }
 
-template <class Work>
-auto without_gil(const Work& work) {
-  py::gil_scoped_release released;
-  return work();
-}
-
 // A Problem::should_stop that now and then takes the GIL, raises on Ctrl-C and asks `callback`,
 // which may be None and must outlive the result.
 inline std::function<bool()> watcher(py::handle callback) {
@@ -79,9 +74,10 @@ inline std::function<bool()> watcher(py::handle callback) {
   constexpr std::chrono::milliseconds interval(20);
   return [=, next = Clock::now() + interval, stop = false]() mutable {
     if (Clock::now() < next) return stop;
-    py::gil_scoped_acquire acquired;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    stop = stop || (!callback.is_none() && callback().cast<bool>());
+    stop = with_gil([&] {
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      return stop || (!callback.is_none() && callback().cast<bool>());
+    });
     next = Clock::now() + interval;
     return stop;
   };

@@ -80,9 +80,10 @@ py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubl
                           tails,  tolerance, rows_per_weight, varying_noise, settled, {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
-      py::gil_scoped_acquire acquired;
-      return held.weights(
-          Doubles(descend(array_of(from), array_of(now.precisions), array_of(now.scales))));
+      return with_gil([&] {
+        return held.weights(
+            Doubles(descend(array_of(from), array_of(now.precisions), array_of(now.scales))));
+      });
     };
   }
   const EvidenceFit fit =

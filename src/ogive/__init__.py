@@ -3,6 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ogive._util import affinity as _affinity  # noqa: F401  (it must load the core)
+
+# isort: split
 from ogive._estimators.bauer_kohler.theorem import theorem_choice
 from ogive._io.files import load, save
 from ogive._io.format import dumps, loads

@@ -69,10 +69,10 @@ class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
         outcomes = []
         with serial_blas():
             for k, (name, target, weight) in enumerate(zip(names, Y.T, weights, strict=True)):
-                runner.allow((k + 1) / len(names))
                 rng = np.random.default_rng(seed)
                 rows = distinct_rows(values, target, weight, rng)
-                outcomes.append(self._fit_target(name, rows, columns, runner, rng))
+                with runner.within(1 / (len(names) - k)):
+                    outcomes.append(self._fit_target(name, rows, columns, runner, rng))
                 del rows  # a copy of the table
 
         for outcome in outcomes:

@@ -2,12 +2,16 @@
 
 import math
 import sys
+import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
+
+from .threads import serial_blas
 
 Result = TypeVar("Result")
 
@@ -33,13 +37,8 @@ class Runner:
     ) -> None:
         self.threads, self.solver, self.verbose = threads, solver, verbose
         self.started = time.monotonic()
-        self._max_time = math.inf if max_time is None else max_time
+        self._deadline = self.started + (math.inf if max_time is None else max_time)
         self._cancelled = False
-        self.allow(1)
-
-    def allow(self, share: float) -> None:
-        """Set the deadline at this share of `max_time` after the start."""
-        self._deadline = self.started + share * self._max_time
 
     @contextmanager
     def within(self, share: float) -> Iterator[None]:
@@ -81,9 +80,46 @@ class Runner:
 
         if workers <= 1:
             return [run(index) for index in range(len(jobs))]
-        with ThreadPoolExecutor(workers) as pool:
+        return self._on_threads(run, len(jobs), workers)
+
+    def _on_threads(
+        self, run: Callable[[int], Result | None], n_jobs: int, n_workers: int
+    ) -> list[Result | None]:
+        """run(0), run(1) and so on. The first exception cancels the rest, and is raised.
+
+        These are plain threads, which are daemons if the caller is one. A ThreadPoolExecutor
+        would refuse work once the main thread has ended, and keep a daemon's fit from exiting.
+        """
+        results: list[Result | None] = [None] * n_jobs
+        waiting, errors = deque(range(n_jobs)), []
+
+        def work() -> None:
             try:
-                return list(pool.map(run, range(len(jobs))))
-            except BaseException:
-                self._cancelled = True  # the running jobs notice within milliseconds
-                raise
+                with serial_blas():
+                    for index in _drain(waiting):
+                        results[index] = run(index)
+            except BaseException as error:
+                errors.append(error)
+                self._cancelled = True
+
+        threads = [threading.Thread(target=work, name="ogive") for _ in range(n_workers)]
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                thread.join()
+        except BaseException:  # Ctrl-C
+            self._cancelled = True  # the running jobs notice within milliseconds
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+            raise
+        if errors:
+            raise errors[0]
+        return results
+
+
+def _drain(queue: deque[int]) -> Iterator[int]:
+    """Takes items until none is left. Many threads may share the queue."""
+    with suppress(IndexError):
+        while True:
+            yield queue.popleft()
