@@ -86,3 +86,13 @@ def estimators():
         ogive.GreedyRegressor(),
         ogive.BauerKohlerRegressor({"level": 0, "order": 1, "n_units": [1, 2]}, max_iter=100),
     ]
+
+
+def fit_many_on(backend, estimator, sets):
+    """A task that calls fit_many, here so that workers can import it. None keeps the backend."""
+    import joblib
+
+    import ogive
+
+    with joblib.parallel_config(**({"backend": backend} if backend else {})):
+        return list(ogive.fit_many(estimator, sets, n_jobs=2))

@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from reference import table
+from reference import fit_many_on, table
 from sklearn import config_context
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from ogive import HierarchicalRegressor, fit_many
 
 MODEL = HierarchicalRegressor("fast")
 SETS = [table(40, seed=seed)[:2] for seed in range(7)]
+cores = pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core fits in this process")
+forks = pytest.mark.filterwarnings("ignore:.*is multi-threaded, use of fork")
 
 
 def fatal_estimator():
@@ -90,10 +93,70 @@ def test_a_table_is_split_by_a_column(library, capsys):
         fit_many(MODEL, frame, group="parts", target="y")
 
 
-@pytest.mark.skipif(joblib.cpu_count() < 2, reason="one core fits in this process")
-def test_a_data_set_that_kills_its_worker_loses_no_other():
-    results = fit_many(fatal_estimator(), [(0, "die" if k == 2 else 0) for k in range(6)], n_jobs=2)
+def test_a_data_set_may_carry_keywords_of_fit():
+    (X, y), share = SETS[0], np.linspace(0, 1, 40)
+    sets = [(X, y, share), (X, y, {"sample_weight": share}), (X, y, {"weights": share})]
+    plain, named, misspelt = fit_many(MODEL, sets, n_jobs=1)
+    expected = MODEL.fit(X, y, share).predict(X)
+    np.testing.assert_array_equal([r.estimator.predict(X) for r in (plain, named)], [expected] * 2)
+    assert "unexpected keyword argument 'weights'" in str(misspelt.error)
+
+
+class Deadly:
+    """Ends the process that receives it."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+@cores
+@forks
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_a_data_set_that_kills_its_worker_loses_no_other(backend):
+    sets = [(Deadly(), 0) if k == 2 else SETS[k] for k in range(6)]
+    with joblib.parallel_config(backend=backend):
+        results = list(fit_many(MODEL, sets, n_jobs=2))
     assert [bool(result.error) for result in results] == [k == 2 for k in range(6)]
+
+
+class WithoutGenerator(joblib.parallel.ThreadingBackend):
+    """Like many a backend from another package."""
+
+    supports_return_generator = False
+
+
+@forks
+@pytest.mark.filterwarnings("ignore:.*cannot be nested")
+@pytest.mark.parametrize(
+    "backend",
+    ["loky", "threading", "multiprocessing", "sequential", WithoutGenerator()],
+    ids=lambda b: b if isinstance(b, str) else "other",
+)
+def test_each_backend_serves_while_the_consumer_uses_it_too(backend):
+    results, sets = [], SETS * 2
+    with joblib.parallel_config(backend=backend):
+        for result in fit_many(MODEL, sets, n_jobs=2):
+            results.append(result)
+            if result.key == 4:  # the first of a window that holds more tasks than workers
+                assert joblib.Parallel(2)(joblib.delayed(abs)(k) for k in (-1, -2)) == [1, 2]
+    assert_equal_to_single_fits(results, sets)
+
+
+@forks
+@pytest.mark.filterwarnings("ignore:.*setting n_jobs=1")
+@pytest.mark.parametrize("outer", ["loky", "threading", "multiprocessing"])
+def test_each_backend_serves_inside_a_worker_of_another(outer):
+    inner = [None, "threading", "multiprocessing", "loky"]
+    tasks = (joblib.delayed(fit_many_on)(backend, MODEL, SETS[:2]) for backend in inner)
+    for results in joblib.Parallel(2, outer)(tasks):
+        assert_equal_to_single_fits(results, SETS[:2])
+
+
+@cores
+def test_a_limit_on_openmps_threads_is_no_limit_on_workers():
+    with threadpool_limits(1, "openmp"):
+        results = list(fit_many(fatal_estimator(), [(0, 0)] * 4))
+    assert os.getpid() not in {result.estimator.pid_ for result in results}
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -127,6 +190,20 @@ def test_on_dask_a_deadly_or_unsendable_data_set_gets_an_error(tmp_path):
         results = list(fit_many(fatal_estimator(), [(0, 0), (threading.Lock(), 0), (0, "die")]))
     assert [bool(result.error) for result in results] == [False, True, True]
     assert results[0].estimator.pid_ != os.getpid()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_dask_tasks_that_fill_every_thread_may_call_it(tmp_path):
+    from distributed import Client, LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        tasks = [client.submit(fit_many_on, "dask", MODEL, SETS[k:]) for k in (0, 4)]
+        results = [result for task in tasks for result in task.result(timeout=120)]
+    assert_equal_to_single_fits(results, SETS + SETS[4:])
 
 
 @pytest.mark.filterwarnings("ignore:Trying to resize an executor")

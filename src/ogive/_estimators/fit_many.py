@@ -12,15 +12,17 @@ from sklearn.base import clone
 
 from ogive._tables import frames
 from ogive._util import checks
+from ogive._util.affinity import unpin
 
 from .workers import Workers, choose_workers
 
-# Data sets are read a window at a time, since joblib alone would run ahead of a slow consumer and
-# pile up its results. A window starts at FIRST per worker, and doubles within these limits.
-FIRST, MOST, MOST_BYTES = 2, 128, 2**28
+# Data sets are read a window at a time, since workers would otherwise run ahead of a slow consumer
+# and pile up results. The first window has FIRST_WINDOW data sets for each worker. Each later one
+# has twice as many, up to MAX_WINDOW, and ends early once its inputs take MAX_WINDOW_BYTES.
+FIRST_WINDOW, MAX_WINDOW, MAX_WINDOW_BYTES = 2, 128, 2**28
 # A task of several data sets spreads the cost of sending it. Tasks shrink to one towards the end
 # of a window, so that the workers finish together, which joblib's own batches do not.
-MOST_PER_TASK = 8
+MAX_PER_TASK = 8
 Output = tuple[Any, Exception | None]
 
 
@@ -51,14 +53,15 @@ def fit_many(
     ----------
     estimator : scikit-learn estimator
     datasets : iterable, mapping or data frame
-        Each data set is ``(X, y)`` or ``(X, y, sample_weight)``, and its key is its position or
-        its key in the mapping. A data frame needs `group` and `target`.
+        Each data set is ``(X, y)``, ``(X, y, sample_weight)`` or ``(X, y, keywords)``, where
+        `keywords` maps the names of further arguments of `fit` to their values. Its key is its
+        position, or its key in the mapping. A data frame needs `group` and `target`.
     group : str, optional
         The frame's column whose values are the keys, in order of first appearance.
     target : str or list of str, optional
         The frame's target columns. All others are inputs.
     n_jobs : int, optional
-        Worker processes, each on one core. The default is all that joblib's backend has, so
+        Workers of joblib's active backend, each on one core. The default is all that it has, so
         inside ``joblib.parallel_config(backend="dask")`` it is the whole cluster.
     progress : bool, default=False
         Show a progress bar on standard error. It needs tqdm.
@@ -97,20 +100,34 @@ def _keyed(
     return ((key, split(frame[own])) for key, own in rows.items()), len(rows)
 
 
+def _arguments(data: Any) -> tuple[Any, Any, Mapping[str, Any]]:
+    """A data set's X, its y, and its keywords for `fit`."""
+    match data:
+        case [X, y]:
+            return X, y, {}
+        case [X, y, Mapping() as keywords]:
+            return X, y, keywords
+        case [X, y, sample_weight]:
+            return X, y, {"sample_weight": sample_weight}
+    raise TypeError("a data set must be (X, y), (X, y, sample_weight) or (X, y, keywords)")
+
+
 def _fit(template: Any, data: Any, threads: int) -> Output:
+    """Fit on this many threads, but return an estimator with the template's own `n_jobs`."""
     try:
-        if not isinstance(data, tuple | list) or len(data) not in (2, 3):
-            raise TypeError("a data set must be (X, y) or (X, y, sample_weight)")
+        X, y, keywords = _arguments(data)
         estimator = clone(template)
         own = {k: v for k, v in estimator.get_params().items() if k.split("__")[-1] == "n_jobs"}
         estimator.set_params(**dict.fromkeys(own, threads))
-        estimator.fit(*data[:2], **({"sample_weight": data[2]} if len(data) == 3 else {}))
+        estimator.fit(X, y, **keywords)
         return estimator.set_params(**own), None
     except Exception as error:
         return None, error
 
 
 def _fit_each(template: Any, config: dict[str, Any], threads: int, sets: list[Any]) -> list[Output]:
+    """One task of a worker. `config` is scikit-learn's configuration in the caller."""
+    unpin()
     with config_context(**config):
         return [_fit(template, data, threads) for data in sets]
 
@@ -118,22 +135,22 @@ def _fit_each(template: Any, config: dict[str, Any], threads: int, sets: list[An
 def _tasks(window: list[tuple[Any, Any]], workers: int) -> Iterator[list[Any]]:
     sets = [data for _, data in window]
     while sets:
-        size = min(max(len(sets) // (4 * workers), 1), MOST_PER_TASK if workers > 1 else 1)
+        size = min(max(len(sets) // (4 * workers), 1), MAX_PER_TASK if workers > 1 else 1)
         yield sets[:size]
         del sets[:size]
 
 
 def _windows(pairs: Iterable[tuple[Any, Any]], workers: int) -> Iterator[list[tuple[Any, Any]]]:
-    window, size, n_bytes = [], FIRST, 0
+    window, size, n_bytes = [], FIRST_WINDOW, 0
     try:
         for key, data in pairs:
             window.append((key, data))
             if isinstance(data, tuple | list) and data:
                 n_bytes += 8 * math.prod(getattr(data[0], "shape", [0]))
-            heavy = n_bytes > MOST_BYTES and len(window) % workers == 0
+            heavy = n_bytes > MAX_WINDOW_BYTES and len(window) % workers == 0
             if heavy or len(window) >= size * workers:
                 yield window
-                window, size, n_bytes = [], min(2 * size, MOST), 0
+                window, size, n_bytes = [], min(2 * size, MAX_WINDOW), 0
     except Exception:
         yield window  # what was read before the input itself failed
         raise
@@ -154,7 +171,7 @@ def _results(
             if len(window) == 1:
                 yield FitResult(window[0][0], None, error)
                 return
-            for pair in window[done:]:
+            for pair in window[done:]:  # one at a time, to find which is at fault
                 yield from run([pair])
 
     for window in _windows(pairs, workers.n_workers):
