@@ -7,6 +7,7 @@ from ogive._util import affinity as _affinity  # noqa: F401  (it must load the c
 
 # isort: split
 from ogive._estimators.bauer_kohler.theorem import theorem_choice
+from ogive._io import moved as _moved
 from ogive._io.files import load, save
 from ogive._io.format import dumps, loads
 from ogive._model.model import Model
@@ -68,6 +69,8 @@ __all__ = [
     "show_config",
     "theorem_choice",
 ]
+
+_moved.register_old_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -69,6 +69,9 @@ class Bounds:
     dimension : float
         d, the parameters in one term.
     n_rows : float
+    penalised : bool
+        Whether the penalised criterion chose the number of terms, as with ``n_terms="auto"``.
+        Choosing it from the data doubles the constant in `risk`.
     """
 
     variation: float
@@ -76,6 +79,7 @@ class Bounds:
     constant: float
     dimension: float
     n_rows: float
+    penalised: bool = False
 
     def approximation(self, n_terms: int | Array) -> Array:
         """V^2 / m: the squared distance from the function to its greedy m-term approximation."""
@@ -86,7 +90,12 @@ class Bounds:
         return self.noise_variance + 2 * self.approximation(n_terms)
 
     def risk(self, n_terms: int | Array) -> Array:
-        """V^2 / m + c m d log(n) / n: the expected squared distance from estimate to function."""
+        """A bound on the expected squared distance from the estimate to the function.
+
+        For a fit of m terms, fixed in advance, it is V^2 / m + c m d log(n) / n. For a `penalised`
+        fit it is V^2 / m + 2 c m d log(n) / n, which holds for every m, whatever number of terms
+        was chosen. So that fit's best bound is ``risk(best_n_terms)``.
+        """
         return self.approximation(n_terms) + self._cost_per_term * np.asarray(n_terms)
 
     @property
@@ -97,4 +106,5 @@ class Bounds:
 
     @property
     def _cost_per_term(self) -> float:
-        return self.constant * self.dimension * math.log(self.n_rows) / self.n_rows
+        constant = 2 * self.constant if self.penalised else self.constant
+        return constant * self.dimension * math.log(self.n_rows) / self.n_rows

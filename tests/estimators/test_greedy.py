@@ -143,10 +143,11 @@ def test_the_number_of_terms_follows_the_signal(n_terms):
     assert error(model, X_test, y_test) < 0.001
 
 
-def test_the_bounds_are_those_on_the_slides():
-    model = GreedyRegressor().fit(X, y)
+@pytest.mark.parametrize(("n_terms", "constant"), [("auto", 2 * 0.25), (8, 0.25)])
+def test_the_bounds_are_those_on_the_slides(n_terms, constant):
+    model = GreedyRegressor(n_terms=n_terms).fit(X, y)
     bounds, m = model.bounds_, np.arange(1, 10_000)
-    risk = model.variation_**2 / m + 0.25 * bounds.noise_variance * m * 5 * np.log(400) / 400
+    risk = model.variation_**2 / m + constant * bounds.noise_variance * m * 5 * np.log(400) / 400
     assert bounds.noise_variance == pytest.approx(0.05**2, rel=0.25)
     assert_close(bounds.risk(m), risk, 1e-12)
     assert bounds.best_n_terms == m[risk.argmin()]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from ogive._analysis.optimum import Optimum
@@ -21,10 +21,12 @@ from ogive._util.runner import Runner
 from ogive._util.threads import serial_blas
 from ogive._util.typing import Array, RandomState
 
+from .pickling import PortableEstimator
+
 MAX_TARGET = 1e300  # which leaves room for the limits beyond it
 
 
-class Estimator(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
     """A subclass checks its options in `_runner` and fits one target in `_fit_target`."""
 
     n_jobs: int | None

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from ogive._tables import frames
 from ogive._util import checks
 from ogive._util.affinity import unpin
+from ogive._util.public_class import PublicClass
 
 from .workers import Workers, choose_workers
 
@@ -32,6 +33,9 @@ class FitResult(NamedTuple):
     key: Any
     estimator: Any
     error: Exception | None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PublicClass(FitResult), tuple(self)
 
 
 def fit_many(

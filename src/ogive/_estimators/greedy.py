@@ -174,7 +174,14 @@ class GreedyRegressor(Estimator):
             "n_terms_": len(terms),
             "errors_": variance * np.array([stage.error for stage in stages]),
             "variation_": variation,
-            "bounds_": Bounds(variation, noise, self.penalty * noise, dimension, sample.count),
+            "bounds_": Bounds(
+                variation,
+                noise,
+                self.penalty * noise,
+                dimension,
+                sample.count,
+                penalised=self.n_terms == "auto",
+            ),
             "_stages": Model(
                 columns, [_with_graph(target, graph(s)) for s in stages], False, False
             ),
@@ -214,6 +221,3 @@ def _with_graph(target: Target, graph: Graph) -> Target:
     """The target at an earlier stage, without its uncertainty."""
     (member,) = target.members
     return replace(target, members=[replace(member, graph=graph, directions=np.empty((0, 1)))])
-
-
-GreedyRegressor.__module__ = "ogive"  # which pickles then name, wherever this file moves

@@ -109,6 +109,3 @@ class HierarchicalRegressor(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the model in its saved form, and nothing private that could go stale."""
         return {key: value for key, value in super().__getstate__().items() if key != "_warm"}
-
-
-HierarchicalRegressor.__module__ = "ogive"  # which pickles then name, wherever this file moves

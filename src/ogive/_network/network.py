@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ogive import _core
 from ogive._util import checks
+from ogive._util.public_class import PublicClass
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
@@ -85,6 +86,11 @@ class Network:
                 f"{self.n_modules * self.n_units:,} units, and the limits are {MAX_WEIGHTS:,} "
                 f"and {MAX_UNITS:,}. Lower level, order, n_terms or n_units"
             )
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if type(self) is not Network:  # a user's subclass
+            return super().__reduce_ex__(protocol)
+        return PublicClass(Network), astuple(self)
 
     @property
     def n_modules(self) -> int:

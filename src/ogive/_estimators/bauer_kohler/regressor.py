@@ -165,6 +165,3 @@ class BauerKohlerRegressor(Estimator):
             "n_iter_": n_iter,
         }
         return Outcome(target, attributes)
-
-
-BauerKohlerRegressor.__module__ = "ogive"  # which pickles then name, wherever this file moves
