@@ -3,9 +3,7 @@
 Usage: python -m benchmarks.ablation
 """
 
-from contextlib import nullcontext
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -13,68 +11,69 @@ from scipy.stats import gmean
 
 import ogive
 from ogive import datasets
-from ogive._data.features import RAW
-from ogive._ensemble import efforts, weights
-from ogive._ensemble.efforts import BALANCED
-from ogive._members.gaussian_process import Wide
-from ogive._members.shallow_network import Narrow
+from ogive._data.features import Kind
+from ogive._ensemble.efforts import EFFORTS
+from ogive._members.deep_network import DeepNetwork
+from ogive._members.gaussian_process import GaussianProcess
+from ogive._members.greedy_sum import GreedySum
+from ogive._members.shallow_network import ShallowNetwork
 
 from . import problems
 
-NARROW = [c for c in BALANCED if isinstance(c, Narrow)]
-WIDE = [c for c in BALANCED if isinstance(c, Wide)]
-GREEDY = [c for c in BALANCED if c not in NARROW + WIDE]
+DEFAULT = EFFORTS["balanced"]
 
 
-def changed(**fields):
-    own = efforts.EFFORTS  # through the module, since a worker gets copies of globals
-    return patch.dict(own, balanced=replace(own["balanced"], **fields))
+def changed(changes):
+    """The default effort, with a change to each member of the given kinds. None leaves it out."""
+    members = (changes.get(type(c), lambda same: same)(c) for c in DEFAULT.candidates)
+    return replace(DEFAULT, candidates=[member for member in members if member])
 
 
-def using(candidates, greedy=True):
-    return changed(candidates=candidates + GREEDY * greedy)
+def without(*kinds):
+    return changed(dict.fromkeys(kinds, lambda member: member if member.essential else None))
 
 
-def reshaped(change):
-    return [replace(c, architecture=change(c.architecture)) for c in NARROW]
+def on_plain_inputs(network):
+    return replace(network, additive=min(network.additive, Kind.LINEAR), hidden=Kind.LINEAR)
 
 
-def plain(a):
-    return replace(a, direct=min(a.direct, RAW), inner=RAW)
+def with_plain_additive_part(process):
+    additive = min(process.kernel.additive, Kind.LINEAR)
+    return replace(process, kernel=replace(process.kernel, additive=additive))
 
 
-def only_the_best(fits, sample):
-    return np.eye(len(fits))[np.argmax([fit.score for fit in fits])]
+def only_the_heaviest(fits, sample):
+    return np.eye(len(fits))[DEFAULT.weigh(fits, sample).argmax()]
 
 
 SWITCHES = {
-    "nothing": nullcontext,
-    "Deep members": lambda: changed(deep=[]),
-    "Narrow members": lambda: using(WIDE, greedy=False),
-    "Wide members": lambda: using(NARROW),
-    "Learned priors and noise in narrow members": lambda: using(
-        [replace(c, rounds=0, warm_up=25) for c in NARROW] + WIDE
+    "Shallow networks": without(ShallowNetwork),
+    "Gaussian processes": without(GaussianProcess),
+    "Greedy sums": without(GreedySum),
+    "Learned priors and noise in shallow networks": changed(
+        {ShallowNetwork: lambda c: replace(c, rounds=0, warm_up=25)}
     ),
-    "Functions of single inputs": lambda: using(
-        reshaped(plain) + [replace(c, direct=min(c.direct, RAW)) for c in WIDE]
+    "Functions of single inputs": changed(
+        {ShallowNetwork: on_plain_inputs, GaussianProcess: with_plain_additive_part}
     ),
-    "Output bends": lambda: using(
-        reshaped(lambda a: replace(a, bend="nothing")) + [c for c in WIDE if not c.bent]
+    "Links": changed(
+        {
+            ShallowNetwork: lambda c: replace(c, link="none"),
+            GaussianProcess: lambda c: None if c.link_finder else c,
+        }
     ),
-    "Greedy members": lambda: using(NARROW + WIDE, greedy=False),
-    "Averaging": lambda: patch.object(weights, "averaging_weights", only_the_best),
-    "The paper's network": lambda: using([c for c in NARROW if not c.architecture.n_units] + WIDE),
+    "Averaging": replace(DEFAULT, weigh=only_the_heaviest),
+    "The paper's network": changed({ShallowNetwork: lambda c: None if c.n_units else c}),
 }
 
 
-def error(name, switch="nothing", effort="balanced", n_rows=200):
+def error(name, effort="balanced", n_rows=200):
     if name in datasets.PROBLEMS:
         X, y = datasets.simulate(name, n_rows, 0.1, 0)
         X_test, y_test = datasets.simulate(name, 20_000, 0, 1)
     else:
         X, y, X_test, y_test = problems.draw(name, n_rows, 0.1, seed=200)
-    with SWITCHES[switch]():
-        model = ogive.HierarchicalRegressor(effort).fit(X, y)
+    model = ogive.HierarchicalRegressor(effort).fit(X, y)
     return np.mean((model.predict(X_test) - y_test) ** 2)
 
 
@@ -89,12 +88,12 @@ def row(label, ratios):
 def main():
     names = [*datasets.PROBLEMS, *(k for k, (_, d) in problems.FUNCTIONS.items() if d < 20)]
     usual = errors(names)
-    for switch in list(SWITCHES)[2:]:
-        row(switch, errors(names, switch=switch) / usual)
+    for label, effort in SWITCHES.items():
+        row(label, errors(names, effort=effort) / usual)
     row(f'effort="best", over {len(names)} functions', errors(names, effort="best") / usual)
     for n in 2000, 50_000:
-        without = errors(problems.LARGE, switch="Deep members", n_rows=n)
-        row(f"Deep members, {n:,} rows", without / errors(problems.LARGE, n_rows=n))
+        shallow = errors(problems.LARGE, effort=without(DeepNetwork), n_rows=n)
+        row(f"Deep members, {n:,} rows", shallow / errors(problems.LARGE, n_rows=n))
 
 
 if __name__ == "__main__":

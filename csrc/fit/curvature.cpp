@@ -121,18 +121,48 @@ void Curvature::determination(Vector& gamma) {
   }
 }
 
-void Curvature::leverages(const Vector& weights, double* out) {
-  const Index n = problem_.curvature_rows;
+void Curvature::leverages(const Vector& weights, Index n, double* out) {
   if (by_rows_) {
-    column_squares(inverse_factor(factor_, inverse_memory_), out);
-    for (Index i = 0; i < n; ++i) out[i] = 1 - out[i];
+    double* squares = vector_memory_[0].get<double>(gram_.rows);
+    column_squares(inverse_factor(factor_, inverse_memory_), squares);
+    for (Index i = 0; i < n; ++i) out[i] = 1 - squares[i];
   }
   for (Index first = 0; !by_rows_ && first < n; first += kChunkRows) {
     const Dense S = whitened(weights, first, std::min(kChunkRows, n - first));
     solve_lower(factor_, S, problem_.threads);
     column_squares(S, out + first);
   }
-  for (Index i = 0; i < n; ++i) out[i] *= double(n) / double(problem_.X.rows);
+  const double share = double(problem_.curvature_rows) / double(problem_.X.rows);
+  for (Index i = 0; i < n; ++i) out[i] *= share;
+}
+
+// If H = U'U, then R = U^-1. If instead S'S + I = U'U, then R = I - S U^-1 (U' + I)^-1 S', which is
+// Andrews' square root from Kalman filtering.
+void Curvature::root_times(double* vectors, Index count) {
+  const auto multiply = kernels().dense.multiply;
+  const Index p = Index(scales_.size()), n = gram_.rows;
+  Buffer memory[4];
+  const Dense Z = memory[0].matrix(n_live(), count), product = memory[1].matrix(n, count);
+  for (Index i = 0; i < n_live(); ++i) {
+    for (Index k = 0; k < count; ++k) Z[i][k] = vectors[k * p + live_[i]];
+  }
+  const View<double> inverse = inverse_factor(factor_, inverse_memory_).transposed();
+  if (by_rows_) {
+    const Dense T = memory[2].matrix(n, count), shifted = memory[3].matrix(n, n);
+    std::copy_n(factor_.data, n * factor_.stride, shifted.data);
+    for (Index i = 0; i < n; ++i) shifted[i][i] += 1;
+    multiply(whitened_.transposed(), Z, T, Write::assign);
+    solve_lower(shifted, T, problem_.threads);
+    multiply(inverse, T, product, Write::assign);
+    multiply(whitened_.view(), product, Z, Write::subtract);
+  } else {
+    multiply(inverse, Z, product, Write::assign);
+  }
+  const Dense& result = by_rows_ ? Z : product;
+  std::fill_n(vectors, count * p, 0.0);
+  for (Index i = 0; i < n_live(); ++i) {
+    for (Index k = 0; k < count; ++k) vectors[k * p + live_[i]] = result[i][k] * scales_[live_[i]];
+  }
 }
 
 double Curvature::largest_diagonal() const {

@@ -24,11 +24,17 @@ class Curvature {
   // x = scales H^-1 scales x, for one entry per weight.
   void solve(double* x);
 
-  // At shift 1: the logarithm of det H; how far the data determine each weight, 1 - H^-1(w, w);
-  // and each curvature row's influence on its own fitted value.
+  // The rest need a shift of 1, at which H is the posterior precision.
   double log_determinant() const;
+
+  // How far the data determine each weight: 1 - H^-1(w, w).
   void determination(Vector& gamma);
-  void leverages(const Vector& weights, double* out);
+
+  // Each of the first n rows' influence on its own fitted value.
+  void leverages(const Vector& weights, Index n, double* out);
+
+  // Replaces each of `count` vectors z, with one entry per weight, by scales R z where R R' = H^-1.
+  void root_times(double* vectors, Index count);
 
   double largest_diagonal() const;
 

@@ -28,7 +28,7 @@ class EvidenceLoop {
         options_(options),
         sample_weights_(problem.precisions),
         search_(problem, start),
-        fit_{std::move(start), {}, Vector(problem.X.rows), options.noise, kFailed, 0},
+        fit_{std::move(start), {}, Vector(problem.X.rows), {}, options.noise, kFailed, 0},
         shape_(problem.X.rows, 1.0) {}
 
   EvidenceFit run() {
@@ -41,6 +41,11 @@ class EvidenceLoop {
       update_scales();
       search_.curvature.rescale(fit_.weights, update_noise());
       descend(true);
+    }
+    if (fit_.evidence != kFailed) {
+      const Index rows = std::min(options_.leverage_rows, problem_.curvature_rows);
+      fit_.leverages.resize(rows);
+      search_.curvature.leverages(fit_.weights, rows, fit_.leverages.data());
     }
     return std::move(fit_);
   }
@@ -171,28 +176,11 @@ EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hy
   return EvidenceLoop(problem, std::move(start), hyperprior, options).run();
 }
 
-// If a and b are standard normal, H^-1 (a + S b) has covariance H^-1.
-bool laplace(const Problem& problem, const Vector& weights, const double* normals, Index n_draws,
-             double* directions, double* leverages) {
-  const Index p = Index(weights.size()), n = problem.curvature_rows;
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count) {
   Curvature curvature(problem);
   curvature.linearise(weights);
   if (!curvature.factor(1)) return false;
-  Pass<double> pass = problem.pass(weights);
-  pass.X.rows = n;
-  Vector seeds(n);
-  for (Index k = 0; k < n_draws; ++k, normals += p + n, directions += p) {
-    for (Index i = 0; i < n; ++i) {
-      seeds[i] =
-          normals[p + i] * std::sqrt(problem.precisions[i] * double(problem.X.rows) / double(n));
-    }
-    pass.transposed_times(seeds.data(), directions);
-    for (Index w = 0; w < p; ++w) {
-      if (problem.scales[w] != 0) directions[w] += normals[w] / problem.scales[w];
-    }
-    curvature.solve(directions);
-  }
-  curvature.leverages(weights, leverages);
+  curvature.root_times(vectors, count);
   return true;
 }
 

@@ -28,6 +28,7 @@ struct EvidenceOptions {
   double tails = 0;            // Student's degrees of freedom, or 0 for Gaussian noise
   double tolerance = 0;        // a round that moves the evidence by fewer nats is the last
   double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
+  Index leverage_rows = 0;     // the leading rows whose leverages are wanted
   bool varying_noise = true;
   bool settled = false;  // the start is a finished fit, so the noise may vary at once
   // Replaces Levenberg-Marquardt: returns weights that cost less.
@@ -36,6 +37,7 @@ struct EvidenceOptions {
 
 struct EvidenceFit {
   Vector weights, gamma, fitted;
+  Vector leverages;  // of the leading rows
   double noise;
   double evidence;  // a logarithm; minus infinity if the fit failed
   Index rounds;
@@ -45,10 +47,9 @@ struct EvidenceFit {
 EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
                             const EvidenceOptions& options);
 
-// The Laplace approximation at `weights`. Turns each row of `normals`, which has an entry per
-// weight and then one per curvature row, into a row of `directions`: a draw from the posterior,
-// less its mean. Also gives the curvature rows' leverages. False if the posterior is singular.
-bool laplace(const Problem& problem, const Vector& weights, const double* normals, Index n_draws,
-             double* directions, double* leverages);
+// The Laplace approximation at `weights`. Each of `count` vectors, with one entry per weight, is
+// multiplied by a square root of the posterior covariance. So a standard normal vector becomes a
+// draw from the posterior, less its mean. False if the posterior is singular.
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count);
 
 }  // namespace ogive

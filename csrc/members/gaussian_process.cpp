@@ -48,7 +48,7 @@ struct Scratch {
 }  // namespace
 
 // With a = K^-1 y and W = K^-1 - a a', the derivative of the cost by K is W / 2.
-double wide_cost(const WideProblem& problem, const WideSlopes& slopes) {
+double gaussian_process_cost(const KernelProblem& problem, const KernelSlopes& slopes) {
   thread_local Scratch scratch;
   const DenseKernels& dense = kernels().dense;
   const Index n = problem.n_rows, d = problem.n_coordinates, q = problem.n_features;

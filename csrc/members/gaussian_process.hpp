@@ -1,4 +1,4 @@
-// The evidence for a wide member, with one product of Gaussian factors at every row.
+// The marginal likelihood of a Gaussian process, and its gradient.
 //
 // The targets are normal with covariance
 //
@@ -12,7 +12,7 @@
 namespace ogive {
 
 // Arrays are contiguous, with the rows along the last axis.
-struct WideProblem {
+struct KernelProblem {
   Index n_rows, n_scales, n_coordinates, n_features;
   const double* coordinates;     // scales, coordinates, rows
   const double* log_amplitudes;  // scales
@@ -22,7 +22,7 @@ struct WideProblem {
 };
 
 // Derivatives of the cost, and each row's residual when it is left out.
-struct WideSlopes {
+struct KernelSlopes {
   double* coordinates;     // scales, coordinates, rows
   double* log_amplitudes;  // scales
   double* log_features;    // features: by the logarithm of a factor on each
@@ -31,6 +31,6 @@ struct WideSlopes {
 };
 
 // The negative log evidence, or infinity if rounding has made K indefinite.
-double wide_cost(const WideProblem& problem, const WideSlopes& slopes);
+double gaussian_process_cost(const KernelProblem& problem, const KernelSlopes& slopes);
 
 }  // namespace ogive

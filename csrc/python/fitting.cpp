@@ -1,4 +1,4 @@
-// Levenberg-Marquardt, the evidence loop, the Laplace step, the wide member and greedy search.
+// Levenberg-Marquardt, the evidence loop, the Laplace step, the Gaussian process and greedy search.
 #include "../fit/evidence.hpp"
 #include "../fit/marquardt.hpp"
 #include "../fit/noise.hpp"
@@ -62,8 +62,8 @@ py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_s
 py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
                       const Packed<std::int32_t>& groups, const Doubles& strengths, Index rounds,
                       Index warm_up, Index steps, double noise, double damping, double count,
-                      double tails, double tolerance, double rows_per_weight, bool varying_noise,
-                      bool settled, const py::object& descend) {
+                      double tails, double tolerance, double rows_per_weight, Index leverage_rows,
+                      bool varying_noise, bool settled, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
   const Index p = Index(weights.size());
@@ -72,12 +72,13 @@ py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubl
   const Index n_groups =
       labels.empty() ? 0 : Index(*std::max_element(labels.begin(), labels.end())) + 1;
   require(n_groups >= 0 && n_groups <= Index(1) << 24, "a group's number is out of range");
-  require(rounds >= 0, "rounds must not be negative");
+  require(rounds >= 0 && leverage_rows >= 0, "a count must not be negative");
   const Index levels = groups.shape(0);
   const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
                               data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
-  EvidenceOptions options{rounds, warm_up,   steps,           noise,         damping, count,
-                          tails,  tolerance, rows_per_weight, varying_noise, settled, {}};
+  EvidenceOptions options{rounds,        warm_up, steps,     noise,           damping,
+                          count,         tails,   tolerance, rows_per_weight, leverage_rows,
+                          varying_noise, settled, {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       return with_gil([&] {
@@ -90,24 +91,24 @@ py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubl
       without_gil([&] { return fit_by_evidence(problem, weights, hyperprior, options); });
   return py::dict("weights"_a = array_of(fit.weights), "scales"_a = array_of(problem.scales),
                   "precisions"_a = array_of(problem.precisions), "gamma"_a = array_of(fit.gamma),
-                  "fitted"_a = array_of(fit.fitted), "noise"_a = fit.noise,
-                  "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
+                  "fitted"_a = array_of(fit.fitted), "leverages"_a = array_of(fit.leverages),
+                  "noise"_a = fit.noise, "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
 }
 
-py::tuple run_laplace(const HeldProblem& held, const Doubles& at, const Doubles& normals) {
+py::array_t<double> run_laplace(const HeldProblem& held, const Doubles& at,
+                                const Doubles& normals) {
   const Problem problem = held.watched();
   const Vector weights = held.weights(at);
-  const Index p = Index(weights.size()), n = problem.curvature_rows;
-  const double* draws = data_of(normals, {-1, p + n}, "normals");
-  const Index n_draws = normals.shape(0);
-  py::array_t<double> directions({n_draws, p}), leverages(n);
-  double *to_directions = directions.mutable_data(), *to_leverages = leverages.mutable_data();
-  if (!without_gil(
-          [&] { return laplace(problem, weights, draws, n_draws, to_directions, to_leverages); })) {
+  const Index p = Index(weights.size());
+  const double* given = data_of(normals, {-1, p}, "normals");
+  const Index count = normals.shape(0);
+  py::array_t<double> deviations({count, p}, given);
+  double* out = deviations.mutable_data();
+  if (!without_gil([&] { return laplace(problem, weights, out, count); })) {
     PyErr_SetString(PyExc_FloatingPointError, "the posterior is singular");
     throw py::error_already_set();
   }
-  return py::make_tuple(directions, leverages);
+  return deviations;
 }
 
 py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double count) {
@@ -119,26 +120,27 @@ py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double 
   return py::make_tuple(shape, price);
 }
 
-py::tuple run_wide_cost(const Doubles& coordinates, const Doubles& log_amplitudes,
-                        const Doubles& features, const Doubles& noise, const Doubles& y) {
+py::tuple run_gaussian_process_cost(const Doubles& coordinates, const Doubles& log_amplitudes,
+                                    const Doubles& features, const Doubles& noise,
+                                    const Doubles& y) {
   require_shape(coordinates, {-1, -1, -1}, "coordinates");
   const Index scales = coordinates.shape(0), d = coordinates.shape(1), n = coordinates.shape(2);
   require_shape(features, {-1, n}, "features");
-  const WideProblem problem{n,
-                            scales,
-                            d,
-                            features.shape(0),
-                            coordinates.data(),
-                            data_of(log_amplitudes, {scales}, "log_amplitudes"),
-                            features.data(),
-                            data_of(noise, {n}, "noise"),
-                            data_of(y, {n}, "y")};
+  const KernelProblem problem{n,
+                              scales,
+                              d,
+                              features.shape(0),
+                              coordinates.data(),
+                              data_of(log_amplitudes, {scales}, "log_amplitudes"),
+                              features.data(),
+                              data_of(noise, {n}, "noise"),
+                              data_of(y, {n}, "y")};
   py::array_t<double> by_coordinates({scales, d, n}), by_amplitudes(scales),
       by_features(problem.n_features), by_noise(n), left_out(n);
-  const WideSlopes slopes{by_coordinates.mutable_data(), by_amplitudes.mutable_data(),
-                          by_features.mutable_data(), by_noise.mutable_data(),
-                          left_out.mutable_data()};
-  const double cost = without_gil([&] { return wide_cost(problem, slopes); });
+  const KernelSlopes slopes{by_coordinates.mutable_data(), by_amplitudes.mutable_data(),
+                            by_features.mutable_data(), by_noise.mutable_data(),
+                            left_out.mutable_data()};
+  const double cost = without_gil([&] { return gaussian_process_cost(problem, slopes); });
   return py::make_tuple(cost, by_coordinates, by_amplitudes, by_features, by_noise, left_out);
 }
 
@@ -189,12 +191,12 @@ void bind_fitting(py::module_& module) {
       .def("minimise", run_minimise, "start"_a, "max_steps"_a, "tolerance"_a)
       .def("fit_by_evidence", run_evidence, "start"_a, "base"_a, "groups"_a, "strengths"_a,
            "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a, "tails"_a = 0.0,
-           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "varying_noise"_a = true,
-           "settled"_a = false, "descend"_a = py::none())
+           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "leverage_rows"_a = 0,
+           "varying_noise"_a = true, "settled"_a = false, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("noise_shape", run_noise_shape);
   module.def("search_terms", run_search);
-  module.def("wide_cost", run_wide_cost);
+  module.def("gaussian_process_cost", run_gaussian_process_cost);
 }
 
 }  // namespace ogive::python

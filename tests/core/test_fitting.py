@@ -1,4 +1,4 @@
-"""The core's posterior and the wide member's cost, against numpy."""
+"""The core's posterior and the Gaussian process's cost, against numpy."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,7 @@ def test_a_linear_members_posterior_is_exact(n, p, instruction_set):
     graph = builder.build(builder.add("identity", builder.inputs, np.zeros(p)))
     problem = _core.Problem(graph.core, X, y, np.ones(n), scales)
     options = {"rounds": 0, "warm_up": 1, "steps": 1, "noise": 1, "damping": 0, "count": n}
+    options["leverage_rows"] = n
     out = problem.fit_by_evidence(graph.weights, scales**2, *np.empty((2, 0, p)), **options)
 
     covariance = np.linalg.inv(X.T @ X + np.diag(scales**-2))
@@ -24,9 +25,9 @@ def test_a_linear_members_posterior_is_exact(n, p, instruction_set):
     assert_close(out["weights"], covariance @ X.T @ y, 1e-9)
     assert_close(out["gamma"], 1 - np.diag(covariance) / scales**2, 1e-9)
     assert out["evidence"] == pytest.approx(marginal.logpdf(y) + n / 2 * np.log(2 * np.pi))
-    directions, leverages = problem.laplace(out["weights"], np.eye(p + n))
-    assert_close(directions.T @ directions, covariance, 1e-9)
-    assert_close(leverages, np.sum(X @ covariance * X, axis=1), 1e-9)
+    factor = problem.laplace(out["weights"], np.eye(p))
+    assert_close(factor.T @ factor, covariance, 1e-9)
+    assert_close(out["leverages"], np.sum(X @ covariance * X, axis=1), 1e-9)
 
 
 def test_a_linear_member_reuses_its_curvature_only_where_that_is_exact():
@@ -46,7 +47,7 @@ def test_a_linear_member_reuses_its_curvature_only_where_that_is_exact():
             assert_close(outs[0][key], outs[1][key], 1e-7)
 
 
-def test_the_wide_cost_and_its_slopes(instruction_set):
+def test_the_gaussian_process_cost_and_its_slopes(instruction_set):
     rng, n = np.random.default_rng(0), 41
     Z, amplitudes, F = rng.normal(size=(2, 3, n)), rng.normal(size=2), rng.normal(size=(4, n))
     noise, y = rng.uniform(0.1, 0.3, n), rng.normal(size=n)
@@ -67,7 +68,9 @@ def test_the_wide_cost_and_its_slopes(instruction_set):
         central_difference(lambda v: cost(noise=np.exp(v)), np.log(noise)),
         inverse @ y / np.diag(inverse),
     ]
-    for actual, wanted in zip(_core.wide_cost(Z, amplitudes, F, noise, y), expected, strict=True):
+    for actual, wanted in zip(
+        _core.gaussian_process_cost(Z, amplitudes, F, noise, y), expected, strict=True
+    ):
         assert_close(actual, wanted, 1e-6)
 
 
@@ -97,9 +100,9 @@ def test_no_arguments_crash_the_bindings():
         (_core.Graph, 3, graph.layers, [4], 0),
         (fit, core, X, y, y, w, 1.0, 5, 2),
         (problem.fit_by_evidence, w, w, np.zeros((1, 9), int), w[None], 2, 1, 1, 0.1, 1.0, 9.0),
-        (problem.laplace, w, ones((2, 18))),
+        (problem.laplace, w, ones((2, 9))),
         (_core.noise_shape, X[:, 0], y, 9.0),
-        (_core.wide_cost, X.T[None], ones(1), X.T, y, y),
+        (_core.gaussian_process_cost, X.T[None], ones(1), X.T, y, y),
         (_core.search_terms, *search),
         (_core.Soap, core, w),
         (_core.Soap(core, w).descend, X, y, y, ones(2), w, 0.1, 2),

@@ -177,20 +177,20 @@ def test_negating_the_target_or_an_input_gives_as_good_a_fit(clean_error):
 
 
 def test_a_member_that_fails_is_dropped(monkeypatch):
-    original = shallow_network.Narrow.fit
+    original = shallow_network.ShallowNetwork.fit
 
     def fit_or_fail(self, *args, **options):
-        if self.architecture.has_neurons:
+        if self.has_neurons:
             raise FloatingPointError
         return original(self, *args, **options)
 
-    monkeypatch.setattr(shallow_network.Narrow, "fit", fit_or_fail)
+    monkeypatch.setattr(shallow_network.ShallowNetwork, "fit", fit_or_fail)
     model = fit(X, y)
     assert "Gaussian" in model.members_[0].name
     assert error(model, X_test, y_test) < 0.005
 
 
-def test_the_wide_members_centres_are_not_the_rows(clean):
+def test_the_gaussian_process_centres_are_not_the_rows(clean):
     (target,) = clean.model_.targets
     wide = next(member for member in target.members if "Gaussian" in member.name)
     first, weights = next((f, w) for layer, f, w in wide.graph.walk() if layer.activation == "exp")
@@ -242,7 +242,7 @@ def test_a_warm_start_does_not_settle_for_a_lesser_fit(options, clean):
 
 def test_with_no_time_it_returns_the_line():
     model = fit(X, y, max_time=1e-9)
-    assert {member.name for member in model.members_} <= {"constant", "additive lines"}
+    assert {member.name for member in model.members_} <= {"constant", "additive linear"}
     assert error(model, X_test, y_test) < 0.5 * y_test.var()
 
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from reference import assert_close, central_difference, error, table
 
 from ogive import HierarchicalRegressor, _core
-from ogive._members import deep_network
+from ogive._ensemble.candidates import FAST
+from ogive._ensemble.efforts import EFFORTS
 from ogive._network.graph import Builder
 
 
@@ -12,8 +15,11 @@ def intricate(X):
     return np.sin(3 * a * b + 2 * c) * np.cos(2 * d - e * f) + np.hypot(a - e, c * f) * b
 
 
+NO_DEEP = replace(EFFORTS["fast"], candidates=FAST)
+
+
 def deep_share(model):
-    return sum(member.weight for member in model.members_ if member.name.count(" of ") == 2)
+    return sum(member.weight for member in model.members_ if member.name.startswith("deep"))
 
 
 @pytest.mark.parametrize("n_inputs", [5, 230], ids=["rotated", "too long to rotate"])
@@ -40,7 +46,7 @@ def test_soaps_penalty_is_the_lassos():
 
 
 @pytest.mark.parametrize(("n", "gain"), [(4000, 2), (30_000, 5)])
-def test_deep_members_take_over_where_the_others_run_out_of_weights(n, gain, monkeypatch):
+def test_deep_members_take_over_where_the_others_run_out_of_weights(n, gain):
     X, y, X_test, y_test = table(n, 6, 0.05, truth=intricate)
     model = HierarchicalRegressor("fast").fit(X, y)
     assert deep_share(model) > 0.7
@@ -50,22 +56,17 @@ def test_deep_members_take_over_where_the_others_run_out_of_weights(n, gain, mon
     one_thread = HierarchicalRegressor("fast", n_jobs=1).fit(X, y)
     np.testing.assert_array_equal(one_thread.predict(X_test), model.predict(X_test))
 
-    def fail(*_):
-        raise FloatingPointError
-
-    monkeypatch.setattr(deep_network.Deep, "fit", fail)
-    without = HierarchicalRegressor("fast").fit(X, y)
+    without = HierarchicalRegressor(NO_DEEP).fit(X, y)
     assert error(model, X_test, y_test) < error(without, X_test, y_test) / gain
 
 
 @pytest.mark.parametrize("truth", [lambda X: 0 * X[:, 0], lambda X: X[:, 0]], ids=["noise", "line"])
 @pytest.mark.parametrize("seed", range(4))
-def test_they_do_no_harm_on_a_simple_truth(truth, seed, monkeypatch):
+def test_they_do_no_harm_on_a_simple_truth(truth, seed):
     """On noise they are pruned to a constant, so their share says nothing, but the error does."""
     X, y, X_test, y_test = table(2000, 6, 1, seed, truth)
     model = HierarchicalRegressor("fast").fit(X, y)
-    monkeypatch.setattr("ogive._ensemble.stages.Stages.deep", lambda _: [])
-    without = HierarchicalRegressor("fast").fit(X, y)
+    without = HierarchicalRegressor(NO_DEEP).fit(X, y)
     assert error(model, X_test, y_test) < 1.05 * error(without, X_test, y_test)
 
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from ogive._network.graph import Graph, chained, selected
+from ogive._network.graph import Graph, chained
 from ogive._tables.columns import Column
 from ogive._util import checks
 from ogive._util.typing import Array
 
 from .features import Basis, plain_basis
 from .rows import Rows, observations
-from .sample import Sample, Stream
+from .sample import Sample, Stream, reading
 from .scaling import Scaling, centre_and_scale, make_scaling, rounded
 
 MAX_INPUTS = 5000
@@ -48,7 +48,7 @@ class Units:
 
     def predict(self, reads: Array, graph: Graph, X: Array, threads: int = 1) -> Array:
         """A member's standardised predictions for rows of the numeric array."""
-        return chained(selected(self.graph, reads), graph)(X, threads)[:, 0]
+        return reading(self.graph, reads, graph)(X, threads)[:, 0]
 
     def stream(self, rows: Rows, share: float) -> Stream:
         """All of the rows, each with this share of its weight."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ogive._data.features import MAX_ROWS, RIPPLE_ROWS, make_basis
 from ogive._data.rows import Rows
 from ogive._data.units import Units, plain_units
 from ogive._network.graph import Graph
@@ -13,11 +12,10 @@ from ogive._tables.columns import Column
 from ogive._util.runner import Runner
 from ogive._util.typing import Array
 
-from .assembly import Limits, Outcome, assemble, usual_limits
+from .assembly import Limits, Outcome, usual_limits
 from .efforts import Effort
 from .outliers import gross_errors, wild_rows
 from .stages import Job, Stages
-from .weights import with_deep
 
 # There is no warm start if the number of rows or the size of the residuals has grown by more than
 # this factor, unless the squared residuals are still a small share of the target's variance.
@@ -33,7 +31,7 @@ class Warm:
     effort: Effort
     units: Units
     jobs: Sequence[Job]
-    has_deep: bool  # members, which start afresh
+    has_held_out: bool  # whether members with no evidence had a say; they start afresh
     n_rows: int  # at the last fresh start
     reads: Array  # of the heaviest member
     graph: Graph
@@ -66,18 +64,20 @@ def fit_ensemble(
         rows = rows.without(errors)
         units = _units(rows, columns, effort)
 
-    warm = warm if warm and warm.effort == effort and warm.suits(rows) else None
+    warm = warm if warm and warm.effort is effort and warm.suits(rows) else None
     units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
     stages = Stages(rows, units, effort, runner, rng)
-    deep = stages.deep() if not warm or warm.has_deep else []
-    results, weights = (stages.resuming(warm.jobs) if warm else stages.afresh()).averaged()
-    sample, finished = stages.held, not runner.should_stop()
-    fits, weights = with_deep([fit.on(sample) for fit in results.fits], weights, deep, sample)
-    target = assemble(name, units, sample, fits, weights, _limits(rows.y), rng, runner.threads)
+    others = stages.without_evidence() if not warm or warm.has_held_out else []
+    results, weights = stages.averaged(stages.resuming(warm.jobs) if warm else stages.afresh())
+    sample, finished = stages.stored, not runner.should_stop()
+    fits = [fit.on(sample) for fit in results.fits]
+    fits, weights = effort.stacking(fits, weights, others, sample)
+    limits = _limits(rows.y)
+    target = effort.assembly(name, units, sample, fits, weights, limits, rng, runner.threads)
 
-    best, has_deep = fits[0], any(fit is own.fit for fit in fits for own in deep)
+    best, has_held_out = fits[0], any(fit.evidence is None for fit in fits)
     error = float(np.mean((best.fitted - sample.y) ** 2))
-    onward = Warm(effort, units, results.jobs, has_deep, n_rows, best.reads, best.graph, error)
+    onward = Warm(effort, units, results.jobs, has_held_out, n_rows, best.reads, best.graph, error)
     attributes = {
         "outliers_": np.flatnonzero(given & (rows.position < 0)),
         "_warm": onward if finished else None,
@@ -89,9 +89,10 @@ def _units(rows: Rows, columns: Sequence[Column], effort: Effort) -> Units:
     units = plain_units(rows, columns)
     if not units.scaling.labels:
         return units
-    # Ripples are read only by members that a very large table does not try.
-    ripples = len(rows.y) >= RIPPLE_ROWS and effort.largeness(len(rows.y)) < 1
-    basis = make_basis(units.scaling(rows.X[:MAX_ROWS]), units.scaling.ends, ripples)
+    features, n = effort.features, len(rows.y)
+    if effort.largeness(n) == 1:  # only members that such a table does not try would read these
+        features = replace(features, n_fine_cosines=0)
+    basis = features.basis(units.scaling(rows.X[: features.measured_rows]), units.scaling.ends, n)
     return replace(units, basis=basis, centre=float(np.median(rows.y)))
 
 

@@ -13,12 +13,15 @@ import numpy as np
 from ogive._data.rows import Rows
 from ogive._data.scaling import centre_and_scale
 from ogive._data.units import Units
+from ogive._members.shallow_network import ShallowNetwork
 from ogive._util.runner import Runner
 from ogive._util.typing import Array
 
-from .efforts import JUDGES, ROBUST
-from .screening import screened
+from .candidates import LINE, LOG, PURSUIT, QUADRATIC, SQUARES, SUM_AND_PRODUCT, TWO_LAYERS
+from .screening import Screening
 
+ROBUST = ShallowNetwork(n_neurons=4, additive=QUADRATIC, variance=0.3, rounds=8, tails=3.0)
+JUDGES = [PURSUIT, TWO_LAYERS, ShallowNetwork(additive=LOG), SUM_AND_PRODUCT]
 LEAST_ROWS = 12
 # At most this share of the rows, or MOST_ROWS if that is more, can be errors of any size.
 MOST_SHARE, MOST_ROWS = 0.02, 3
@@ -89,7 +92,8 @@ def gross_errors(
     tamed = y.clip(low - TAME_RANGES * (high - low), high + TAME_RANGES * (high - low))
     units = replace(units, scale=centre_and_scale(tamed)[1])
     sample = units.sample(replace(rows, y=tamed), n_rows)
-    robust, *judges = screened([ROBUST, *JUDGES], sample, runner, rng, quick=True)
+    screening = Screening(screeners=(LINE, SQUARES), most_inputs=0)
+    robust, *judges = screening([ROBUST, *JUDGES], sample, runner, rng)
     (fit,) = runner.map([partial(robust.fit, sample, rng)])
     if fit is None:
         return errors

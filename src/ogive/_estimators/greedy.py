@@ -10,13 +10,13 @@ import numpy as np
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
 from ogive._data.units import plain_units
-from ogive._ensemble.assembly import Outcome, assemble, usual_limits
+from ogive._ensemble.assembly import Assembly, Outcome, usual_limits
 from ogive._greedy import term_count
 from ogive._greedy.dictionary import MONOMIAL, Shape, shapes_for, sum_graph
 from ogive._greedy.path import UPDATES, Greedy, Stage
 from ogive._greedy.term_search import QUICK, THOROUGH, ProductSearch, RidgeSearch
 from ogive._greedy.units import readable, with_logarithms
-from ogive._members.protocol import fixed_fit
+from ogive._members.laplace import fit_without_prior
 from ogive._model.model import Model
 from ogive._model.target import Target
 from ogive._network.graph import Graph
@@ -162,9 +162,10 @@ class GreedyRegressor(Estimator):
 
         last, variance = stages[-1], units.scale * units.scale
         noise = term_count.noise_variance(last, sample.count)
-        fit = fixed_fit(f"{len(last.terms)} {self.dictionary} terms", graph(last), sample, noise)
+        label, reads = f"{len(last.terms)} {self.dictionary} terms", np.arange(len(sample.kind))
+        fit = fit_without_prior(label, reads, graph(last), sample, noise)
         limits = usual_limits(rows.y)
-        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
+        target = Assembly()(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
         intercept, terms = readable(last, units)
         variation = sum(abs(term.coefficient) for term in terms)
         dimension, noise = last.n_parameters / max(len(terms), 1), noise * variance
@@ -220,4 +221,4 @@ class GreedyRegressor(Estimator):
 def _with_graph(target: Target, graph: Graph) -> Target:
     """The target at an earlier stage, without its uncertainty."""
     (member,) = target.members
-    return replace(target, members=[replace(member, graph=graph, directions=np.empty((0, 1)))])
+    return replace(target, members=[replace(member, graph=graph, factor=np.empty((0, 1)))])

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
-from ogive._ensemble.efforts import EFFORTS
+from ogive._ensemble.efforts import EFFORTS, Effort
 from ogive._ensemble.fit import Warm, fit_ensemble
 from ogive._network.solvers import METHODS
 from ogive._tables.columns import Column
@@ -30,7 +30,7 @@ class HierarchicalRegressor(Estimator):
     effort : {"fast", "balanced", "best"}, default="balanced"
         How many members to try.
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
-        What fits the narrow members' weights. "auto" is the native Levenberg-Marquardt, whose
+        What fits the shallow networks' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
         Deep members are always fitted by minibatches.
     max_time : float, optional
@@ -61,7 +61,7 @@ class HierarchicalRegressor(Estimator):
 
     def __init__(
         self,
-        effort: str = "balanced",
+        effort: str | Effort = "balanced",
         *,
         solver: str = "auto",
         max_time: float | None = None,
@@ -78,8 +78,14 @@ class HierarchicalRegressor(Estimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    def _effort(self) -> Effort:
+        """The settings. The benchmarks and tests pass their own in place of a name."""
+        if isinstance(self.effort, Effort):
+            return self.effort
+        return EFFORTS[checks.one_of(self.effort, "effort", EFFORTS)]
+
     def _runner(self) -> Runner:
-        checks.one_of(self.effort, "effort", EFFORTS)
+        self._effort()
         solver = checks.one_of(self.solver, "solver", ("auto", *METHODS))
         if self.max_time is not None:
             checks.positive(self.max_time, "max_time")
@@ -95,7 +101,7 @@ class HierarchicalRegressor(Estimator):
         rng: np.random.Generator,
     ) -> Outcome:
         warm = self._last_fit(name, columns) if self.warm_start else None
-        return fit_ensemble(name, rows, columns, EFFORTS[self.effort], runner, rng, warm)
+        return fit_ensemble(name, rows, columns, self._effort(), runner, rng, warm)
 
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):

@@ -49,7 +49,7 @@ def dumps(model: Any) -> bytes:
         return {"name": m.name, "weight": m.weight, "evidence": m.evidence} | {
             "reads": array(m.reads, "<i4"),
             "graph": graph(m.graph),
-            "directions": array(m.directions, "<f4"),
+            "factor": array(m.factor, m.factor.dtype.newbyteorder("<").str),
         }
 
     def target(t: Target) -> dict[str, Any]:
@@ -97,8 +97,9 @@ def read(file: Any, where: str) -> Model:
             _require(header["format"] == FORMAT, "it is in another format")
             if (version := header["version"]) <= VERSION:
                 _require(version in range(1, VERSION + 1), f"there is no format version {version}")
-                migrate(header)
-                return _Reader(_entry(archive, NUMBERS)).model(header)
+                reader = _Reader(_entry(archive, NUMBERS))
+                migrate(header, reader.array)
+                return reader.model(header)
     except DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         if isinstance(error, zipfile.BadZipFile):
@@ -140,7 +141,9 @@ class _Reader:
     def __init__(self, numbers: bytes) -> None:
         self.numbers, self.used = numbers, 0
 
-    def array(self, entry: dict[str, Any], ndim: int = 1) -> Array:
+    def array(self, entry: dict[str, Any] | Array, ndim: int = 1) -> Array:
+        if isinstance(entry, np.ndarray):  # which a migration has read and changed
+            return entry
         shape = entry["shape"]
         _require(entry["dtype"] in DTYPES and len(shape) == ndim and min(shape) >= 0, "bad array")
         values = np.frombuffer(self.numbers, entry["dtype"], math.prod(shape), entry["offset"])
@@ -161,7 +164,7 @@ class _Reader:
         return graph
 
     def member(self, entry: dict[str, Any], features: Array) -> Member:
-        reads, directions = self.array(entry["reads"]), self.array(entry["directions"], 2)
+        reads, factor = self.array(entry["reads"]), self.array(entry["factor"], 2)
         in_range = reads.dtype.kind == "i" and ((reads >= 0) & (reads < len(features))).all()
         _require(in_range, "a member reads a feature that does not exist")
         _require(len({ONE, *features[reads].tolist()}) > len(reads), "a member reads a value twice")
@@ -170,10 +173,11 @@ class _Reader:
             len(graph.outputs) == 1 and graph.outputs[0] > len(reads),
             "a member's output must be one neuron",
         )
-        _require(0 < directions.shape[1] <= len(graph.weights), "directions do not fit a member")
-        weight, evidence = _number(entry["weight"]), _number(entry["evidence"])
+        _require(0 < factor.shape[1] <= len(graph.weights), "a posterior does not fit its member")
+        weight = _number(entry["weight"])
+        evidence = None if entry["evidence"] is None else _number(entry["evidence"])
         _require(weight >= 0, "a member's weight is negative")
-        return Member(_typed(entry["name"], str), weight, evidence, reads, graph, directions)
+        return Member(_typed(entry["name"], str), weight, evidence, reads, graph, factor)
 
     def noise(self, entry: dict[str, Any]) -> Noise:
         levels, stds, quantiles = (self.array(entry[k]) for k in ("levels", "stds", "quantiles"))

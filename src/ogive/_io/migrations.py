@@ -1,22 +1,31 @@
 """Bringing the header of a model saved by an earlier release up to the present format."""
 
+from collections.abc import Callable
 from typing import Any
 
+from ogive._util.typing import Array
+
 Header = dict[str, Any]
+ReadArray = Callable[[Header, int], Array]  # from its entry and number of dimensions
 
 
-def migrate(header: Header) -> None:
-    """Change a header in place, one version at a time."""
+def migrate(header: Header, read: ReadArray) -> None:
+    """Change a header in place, one version at a time. Changed arrays replace their entries."""
     for step in STEPS[int(header["version"]) - 1 :]:
-        step(header)
+        step(header, read)
 
 
-def _from_version_1(header: Header) -> None:
+def _from_version_1(header: Header, read: ReadArray) -> None:
     renamed = {"bend": "box_cox", "gap": "is_missing"}
     for target in header["targets"]:
         for graph in target["basis"], *(member["graph"] for member in target["members"]):
             for layer in graph["layers"]:
                 layer[0] = renamed.get(layer[0], layer[0])
+        for member in target["members"]:
+            # Its stored draws from the posterior serve as a factor of low rank.
+            draws = read(member.pop("directions"), 2).astype(float)
+            member["factor"] = draws / max(len(draws), 1) ** 0.5
+            member["evidence"] = member["evidence"] or None  # which was written as 0
 
 
 STEPS = [_from_version_1]

@@ -1,85 +1,81 @@
 """A deep member: a few full layers, with more weights than the evidence loop can afford.
 
 It is fitted by minibatches, in float32, under a prior that is proportional to exp(-price |w|) and
-so prunes what the rows do not support. It has no evidence, so it is judged on rows it leaves out.
+so prunes what the rows do not support. It has no evidence, so it is judged on rows it holds out.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from ogive import _core
-from ogive._data.features import KIND_NAMES, RAW
+from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
-from .protocol import LEAST_NOISE, Draws, Fit, laplace
+from .laplace import LEAST_NOISE, fit_without_prior
+from .protocol import Candidate, Fit
 
-# Sizes are given for this many rows, and follow the rows to these powers: the widths always, the
-# batch below it, and the number of steps above it.
-USUAL_ROWS = 100_000
-WIDTH_POWER, BATCH_POWER, STEPS_POWER = 0.1, 0.4, 0.5
-BATCH_ROWS, TILE_ROWS = 1024, 64  # a batch is whole tiles
-BLOCK_NEURONS = 4  # that the kernels compute together
-BIAS_SPREAD = 0.5  # at the start
-HELD_OUT_POWER = 0.7  # each member leaves out the rows to this power
-# Between looks at the held-out rows and the clock: the most steps, and the most cells gathered.
+TILE_ROWS, BLOCK_NEURONS = 64, 4  # that the kernels compute together
+# Between two looks at the held-out rows and the clock: the most steps, and the most cells gathered.
 ROUND_STEPS, ROUND_CELLS = 50, 2**21
-# The rate rises for these steps, and then falls to zero over this share of the fit.
-RISING_STEPS, FALLING_SHARE = 50, 0.8
-RATE, DECAY = 0.02, 0.01
-FIRST_PRICE, LATER_PRICE = 30.0, 5.0  # of the weights on the inputs, and of the others
-# The prior comes in over this share of the fit. Sooner, it would prune neurons not yet in use.
-PRIOR_SHARE = 0.4
-UNCERTAIN_WEIGHTS = 600  # the largest, which stand for all in the Laplace step
 
 
-class HeldOutFit(NamedTuple):
-    fit: Fit
-    held_out: Array  # positions in the sample
+@dataclass(frozen=True, kw_only=True)
+class DeepNetwork(Candidate):
+    """Its sizes are given for `usual_rows`, and follow the number of rows to the given powers."""
 
-
-@dataclass(frozen=True)
-class Deep:
-    """A candidate."""
+    has_evidence: ClassVar[bool] = False
+    streams: ClassVar[bool] = True
 
     activations: tuple[str, ...]
+    fold: int = 0  # which rows it holds out, of so many sets
+    n_folds: int = 1
+    held_out_power: float = 0.7  # it holds out the number of rows to this power
+    least_rows: int = 500
+
+    usual_rows: int = 100_000
     widths: tuple[int, ...] = (48, 24, 16)
+    width_power: float = 0.1
+    batch_rows: int = 1024
+    batch_power: float = 0.4  # below the usual rows
     steps: int = 3000
+    steps_power: float = 0.5  # above the usual rows
+
+    rate: float = 0.02
+    rising_steps: int = 50  # over which the rate rises
+    falling_share: float = 0.8  # of the fit, over which it falls to zero
+    decay: float = 0.01
+    bias_spread: float = 0.5  # at the start
+    first_price: float = 30.0  # of the weights on the inputs
+    later_price: float = 5.0
+    # The prior comes in over this share of the fit. Sooner, it would prune neurons not yet in use.
+    prior_share: float = 0.4
+    uncertain_weights: int = 600  # the largest, which stand for all in the posterior
 
     def fit(
-        self, sample: Sample, held_out: Array, rng: np.random.Generator, control: Control
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: None = None
     ) -> Fit:
-        """Fit all but some of the sample's rows. Raises FloatingPointError if that fails."""
-        reads = sample.up_to(RAW)
-        features, weight = sample.read(reads), sample.weight[held_out]
-        X, y = features[held_out], sample.y[held_out]
+        reads = sample.up_to(Kind.LINEAR, self.inputs)
+        held_out = sample.fold(self.fold, self.n_folds, len(sample.whole.y) ** self.held_out_power)
+        X, y, weight = sample.read(reads)[held_out], sample.y[held_out], sample.weight[held_out]
 
         def error(graph: Graph) -> float:
             squares = (graph(X)[:, 0] - y) ** 2
             return max(float(np.average(squares, weights=weight)), LEAST_NOISE)
 
         graph = self._descend(sample, reads, held_out, error, rng, control)
-        noise = error(graph)
-        if not np.isfinite(noise):
+        if not np.isfinite(noise := error(graph)):
             raise FloatingPointError("the fit left the range of floating point")
-
-        def draw(draws: Draws) -> tuple[Array, Array]:
-            share = sample.whole.weight.sum() / sample.weight.sum()
-            precisions, scales = share * sample.weight / noise, np.abs(graph.weights)
-            precisions[held_out] = 0
-            scales[np.argsort(-scales)[UNCERTAIN_WEIGHTS:]] = 0
-            directions, leverages = laplace(graph, features, sample.y, precisions, scales, draws)
-            return directions, leverages / share
-
+        scales = np.abs(graph.weights)
+        scales[np.argsort(-scales)[self.uncertain_weights :]] = 0
         layers = [f"{layer.width} {layer.activation}" for layer in graph.layers[-2::-1]]
-        name = f"{' of '.join(layers)} on {KIND_NAMES[RAW]}"
-        likelihood = -0.5 * sample.count * (1 + np.log(noise))
-        return Fit(name, reads, graph, graph(features)[:, 0], draw, likelihood, likelihood, noise)
+        name = f"deep network: {' of '.join(layers)}"
+        return fit_without_prior(name, reads, graph, sample, noise, held_out, scales)
 
     def _descend(
         self,
@@ -90,48 +86,40 @@ class Deep:
         rng: np.random.Generator,
         control: Control,
     ) -> Graph:
-        read, size = sample.reader(reads), len(sample.whole.y) / USUAL_ROWS
-        fitted = np.delete(np.arange(len(sample.whole.y), dtype=np.int32), held_out)
-        graph, prices = self._start(len(reads), size**WIDTH_POWER, rng)
-        rates = RATE * _schedule(round(self.steps * max(size, 1) ** STEPS_POWER))
-        batch = TILE_ROWS * round(BATCH_ROWS / TILE_ROWS * min(size, 1) ** BATCH_POWER)
+        read, size = sample.reader(reads), len(sample.whole.y) / self.usual_rows
+        training = np.delete(np.arange(len(sample.whole.y), dtype=np.int32), held_out)
+        graph, prices = self._start(len(reads), size**self.width_power, rng)
+        rates = self._rates(round(self.steps * max(size, 1) ** self.steps_power))
+        batch = TILE_ROWS * round(self.batch_rows / TILE_ROWS * min(size, 1) ** self.batch_power)
         n_steps = int(np.clip(ROUND_CELLS // (batch * len(reads)), 1, ROUND_STEPS))
         soap = _core.Soap(graph.core, graph.weights)
         for first in range(0, len(rates), n_steps):
             if control.should_stop():
                 break
             own = rates[first : first + n_steps]
-            rows = fitted[np.arange(first * batch, (first + len(own)) * batch) % len(fitted)]
+            rows = training[np.arange(first * batch, (first + len(own)) * batch) % len(training)]
             # The held-out error stands for the noise, so a fit that overfits is held more firmly.
-            strength = min(first / len(rates) / PRIOR_SHARE, 1) ** 2
-            penalties = 2 * error(graph) / len(fitted) * strength * prices
-            graph.weights[:] = soap.descend(*read(rows), own, penalties, DECAY, control.threads)
+            strength = min(first / len(rates) / self.prior_share, 1) ** 2
+            penalties = 2 * error(graph) / len(training) * strength * prices
+            weights = soap.descend(*read(rows), own, penalties, self.decay, control.threads)
+            graph = replace(graph, weights=weights)
         return graph
 
     def _start(self, n_inputs: int, growth: float, rng: np.random.Generator) -> tuple[Graph, Array]:
         """Random layers with an output of zero, and each weight's price."""
         builder, prices = Builder(n_inputs), []
-        values, price = builder.inputs, FIRST_PRICE
+        values, price = builder.inputs, self.first_price
         for activation, usual in zip(self.activations, self.widths, strict=True):
             width, n = BLOCK_NEURONS * round(usual * growth / BLOCK_NEURONS), len(values)
-            weights = np.r_[BIAS_SPREAD, np.full(n, n**-0.5)] * rng.normal(size=(width, n + 1))
+            weights = np.r_[self.bias_spread, np.full(n, n**-0.5)] * rng.normal(size=(width, n + 1))
             values = builder.add(activation, [ONE, *values], weights)
             prices += [0.0, *[price] * n] * width
-            price = LATER_PRICE
+            price = self.later_price
         output = builder.add("identity", [ONE, *values], np.zeros(len(values) + 1))
         return builder.build(output), np.array([*prices, 0.0, *[price] * len(values)])
 
-
-def folds(sample: Sample, firsts: Array, count: int) -> list[Array]:
-    """Different rows for each of so many members to leave out. A row goes with its first copy."""
-    originals, ranks = np.unique(firsts, return_inverse=True)
-    share = min(len(sample.whole.y) ** HELD_OUT_POWER / len(sample.y), 1 / max(count, 2))
-    fold = ranks // max(int(share * len(originals)), 1)
-    return [np.flatnonzero(fold == k) for k in range(count)]
-
-
-def _schedule(n_steps: int) -> Array:
-    """Each step's share of the full rate."""
-    steps = np.arange(n_steps)
-    rising, falling = (steps + 1) / RISING_STEPS, (1 - steps / n_steps) / FALLING_SHARE
-    return np.minimum(rising, falling).clip(max=1)
+    def _rates(self, n_steps: int) -> Array:
+        steps = np.arange(n_steps)
+        rising = (steps + 1) / self.rising_steps
+        falling = (1 - steps / n_steps) / self.falling_share
+        return self.rate * np.minimum(rising, falling).clip(max=1)

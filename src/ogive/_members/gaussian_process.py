@@ -1,211 +1,253 @@
-"""The wide member: a sum of many products of Gaussian factors, beside an additive part.
+"""A member that is a sparse Gaussian process: kernels at inducing points, and an additive part.
 
-This is Barron's product dictionary on bent inputs, at one or more scales. With a product at
-every row it would equal a Gaussian process's mean, so its widths are chosen by that evidence.
-Its centres are then placed between the rows, since a model should not give the rows away.
+It is also a sum from Barron's dictionary of products, with Gaussian factors. Its kernel is chosen
+by the exact evidence on a few hundred rows, and its weights are then fitted to all of them.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack
 
-from ogive import _core
-from ogive._data.features import KIND_NAMES, NOTHING, SQUARE
+from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
-from .architecture import Architecture
-from .kernel_search import Widths, bend_graph
-from .protocol import Draws, Fit, laplace, unevenness
-from .shallow_network import Narrow
+from .evidence import Outcome, Prior, State, evidence_loop
+from .kernel_search import Kernel, KernelSearch, warp_graph
+from .laplace import Laplace
+from .protocol import Candidate, Fit, part_way
+from .shallow_network import ShallowNetwork
 
-CENTRES_POWER = 0.22
-NEIGHBOURS = 6  # that a centre is moved towards or away from
-SHIFT = 0.3  # of the way to them: enough to hide the row, little enough to cost no accuracy
-RESOLUTION = 1e-3  # a centre is dropped if the others give it to this share of the noise variance
-# Nats off the evidence for each width, bend or additive scale in use.
-PARAMETER_PRICE = 0.4
-LIVE_LOG_SCALE = -6.0  # below this an input is switched off
-GUIDE = Narrow(Architecture(2, direct=SQUARE, variance=0.2), rounds=12)  # finds the output bend
-LEAST_BEND = 0.15  # below which a bent member would only repeat a straight one
-LEAST_SLOPE = 0.01
-BENT_PASSES = 2  # the second is guided by the first
 CHUNK_ROWS = 1024  # between looks at the clock
+LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, rounds=12)
 
 
-@dataclass(frozen=True)
-class Wide:
-    """A candidate."""
+@dataclass(frozen=True, kw_only=True)
+class GaussianProcess(Candidate):
+    kernel: Kernel = field(default_factory=Kernel)
+    rounds: int = 40  # of the search for the kernel
+    # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
+    link_finder: Candidate | None = None
+    least_lambda: float = 0.15  # below which a link would only repeat the member that has none
 
-    n_scales: int = 1
-    direct: int = NOTHING  # the last kind of feature that the additive part reads
-    start: float = 1.0  # the first scale's sharpness to start from
-    ratio: float = 3.0  # between that of one scale and the next
-    tie: float = 0.3  # precision of the prior that gives the scales similar relevances
-    hold: float = 0.1  # and of the one that keeps inputs from being switched off too soon
-    bent: bool = False  # whether the output has a bend
-    centres: int = 180  # a scale has at most this many, times rows ^ CENTRES_POWER
-    iterations: int = 40
-    block_rows: int = 400  # the widths are chosen on blocks of rows, taken as independent
-    inputs: tuple[int, ...] | None = None  # those it reads, if not all
+    # Each kernel has at most this many inducing points, times the rows to this power.
+    inducing_points: int = 180
+    inducing_power: float = 0.22
+    # A point is dropped if the others give its value to within this share of the noise variance.
+    resolution: float = 1e-3
+    n_frequencies: int = 16  # of the random Fourier features that stand for the rest of the prior
+    parameter_price: float = 0.4
 
     @property
     def name(self) -> str:
-        additive = f"additive {KIND_NAMES[self.direct]} + " * (self.direct != NOTHING)
-        whole = f"{additive}Gaussian products at {self.n_scales} scale{'s' * (self.n_scales > 1)}"
-        return f"bend({whole})" if self.bent else whole
+        n_scales, additive = self.kernel.n_scales, self.kernel.additive
+        whole = "Gaussian process" + f" at {n_scales} scales" * (n_scales > 1)
+        whole = whole if additive == Kind.NONE else f"additive {additive.label} + {whole}"
+        return f"link({whole})" if self.link_finder else whole
 
-    def resumed(self, rounds: int) -> "Wide":
-        return replace(self, iterations=rounds)
+    @property
+    def relative_time(self) -> float:
+        return 4.0 * self.kernel.n_scales
+
+    def cheapened(self, share: float) -> Self:
+        count = self.inducing_points
+        return replace(self, inducing_points=part_way(count, round(count / 3), share))
+
+    def affords_all_inputs(self, sample: Sample) -> bool:
+        return self.kernel.additive <= Kind.LINEAR
 
     def fit(
         self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
     ) -> Fit:
-        """Fit from the usual start or from `state`. Raises FloatingPointError if that fails."""
-        if not self.bent:
+        if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
-        fit = GUIDE.fit(sample, rng, replace(control, solver="lm"))
-        for _ in range(BENT_PASSES if state is None else 1):
-            bend = fit.graph.weights[-1]
-            straight = _straightened(sample, bend, fit.fitted)
-            fit = self._fit(sample, straight, bend, rng, control, state)
+        fit = self.link_finder.fit(sample, rng, replace(control, solver="lm"))
+        for _ in range(2 if state is None else 1):  # the second pass starts from the first's link
+            if abs(lambda_ := fit.graph.weights[-1]) < self.least_lambda:
+                raise UnsuitedError("the link is all but straight")
+            inside = _inside_link(sample, lambda_, fit.fitted)
+            fit = self._fit(sample, inside, lambda_, rng, control, state)
             state = fit.state
         return fit
 
     def _fit(
         self,
         sample: Sample,
-        straight: Sample,
-        bend: float,
+        inside: Sample,
+        lambda_: float,
         rng: np.random.Generator,
         control: Control,
         state: Array | None,
     ) -> Fit:
-        widths = Widths(self, straight, control, state)
-        varying_noise = widths.choose()
-        log_scales, _, _, log_direct, log_noise = widths.parts(widths.best)
-        reads = np.union1d(widths.linear, widths.direct)
-        builder = Builder(len(reads))
-        values, design, maps = _expand(widths, reads, builder, rng, control)
-
-        # The weights on the design have a unit prior. The amplitudes and the noise follow all rows.
-        part = np.repeat(np.arange(len(maps)), [len(m) for m in maps])
-        solve = partial(_solve, design, part, np.exp(log_noise[0]), varying_noise, control)
-        graph, out = solve(straight, "identity", np.zeros(len(part)), rounds=int(not self.bent))
-        if self.bent:
-            graph, out = solve(sample, "box_cox", np.append(graph.weights, bend), rounds=2)
-        posterior = partial(laplace, graph, design, sample.y, out["precisions"], out["scales"])
-
-        def unwhiten(w: Array) -> Array:
-            linear, bends = np.split(w, [len(part)])
-            return np.concatenate([*(m @ linear[part == k] for k, m in enumerate(maps)), bends])
-
-        def draw(draws: Draws) -> tuple[Array, Array]:
-            directions, leverages = posterior(draws)
-            return unwhiten(directions.T).T, leverages
-
-        output = builder.add(graph.layers[0].activation, values, unwhiten(graph.weights))
-        member = builder.build(output, n_frozen=len(builder.layers) - 1)
-        additive_in_use = np.sum(log_direct > 0.5 * np.log(out["noise"] / len(design)))
-        in_use = 2 * np.sum(log_scales > LIVE_LOG_SCALE) + additive_in_use
+        """`inside` is the sample as it looks inside the link, if there is one."""
+        search = KernelSearch(self.kernel, self.inputs, inside, control, state)
+        search.descend(self.rounds)
+        varying_noise = not self.link_finder and search.try_varying_noise(self.rounds // 2)
+        found, terms = search.parts(search.best), _Terms(self, search, rng, control)
+        solve = partial(terms.solve, np.exp(found.log_noise[0]), varying_noise, control)
+        zeros = np.zeros(terms.design.shape[1])
+        neuron, out = solve(inside, "identity", zeros, rounds=0 if self.link_finder else 1)
+        if self.link_finder:
+            neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
+        additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
+        in_use = 2 * np.sum(found.log_scales > -6.0) + additive_in_use
+        whitened = Laplace(neuron, terms.design, slice(None), out.precisions, out.scales)
         return Fit(
-            self.name,
-            reads,
-            member,
-            out["fitted"],
-            draw,
-            evidence=out["evidence"],
-            score=out["evidence"] - PARAMETER_PRICE * in_use,
-            noise=out["noise"],
-            n_determined=out["gamma"].sum(),
-            leverage=out["gamma"].sum() / sample.count,
-            unevenness=unevenness(out["precisions"], sample),
-            state=widths.best,
+            name=self.name,
+            reads=terms.reads,
+            graph=terms.graph(neuron),
+            posterior=_Posterior(terms, whitened),
+            score=out.evidence - self.parameter_price * in_use,
+            state=search.best,
+            **out.diagnostics(sample),
         )
 
 
-def _straightened(sample: Sample, bend: float, fitted: Array) -> Sample:
-    """The sample as it looks inside an output bend, to first order around a fit."""
-    if abs(bend) < LEAST_BEND:
-        raise UnsuitedError("there is no bend to speak of")
-    slope = (1 + bend * fitted).clip(LEAST_SLOPE)
-    inside = np.log(slope) / bend + (sample.y - (slope - 1) / bend) / slope
-    return replace(sample, y=inside, weight=sample.weight * slope**2)
+class _Terms:
+    """The terms that the member sums, for a kernel that has been chosen.
 
+    They are the additive features, each kernel at its inducing points, and then each kernel's
+    Fourier features. The last have a weight of zero, and serve only the posterior.
 
-def _solve(
-    design: Array,
-    part: Array,
-    noise: float,
-    varying_noise: bool,
-    control: Control,
-    sample: Sample,
-    activation: str,
-    start: Array,
-    rounds: int,
-) -> tuple[Graph, dict[str, Any]]:
-    """The evidence loop for one neuron on the design. Each part after the first has a variance."""
-    builder, ones, groups = Builder(len(part)), np.ones(len(start)), np.full((1, len(start)), -1)
-    groups[0, : len(part)] = part - 1
-    graph = builder.build(builder.add(activation, builder.inputs, start))
-    data = graph.core, design, sample.y, sample.weight, ones
-    problem = _core.Problem(*data, 1.0, None, control.threads, control.should_stop)
-    out = problem.fit_by_evidence(
-        start,
-        ones,
-        groups,
-        ones[None],
-        rounds=rounds,
-        warm_up=1,
-        steps=1,
-        noise=noise,
-        damping=0.0,
-        count=sample.count,
-        varying_noise=varying_noise,
-        settled=True,
-    )
-    if not np.isfinite(out["evidence"]):
-        raise FloatingPointError("the fit left the range of floating point")
-    return replace(graph, weights=out["weights"]), out
-
-
-def _expand(
-    widths: Widths, reads: Array, builder: Builder, rng: np.random.Generator, control: Control
-) -> tuple[list[int], Array, list[Array]]:
-    """Add the products to `builder`.
-
-    Returns the values that the output reads; a design matrix whose weights have a unit prior;
-    and for the additive part and each scale, the map from those weights to the output's.
+    The weights are fitted in whitened form, where each has a prior variance of one: `design` is
+    rows by whitened weights, and `maps` take each part of those to the weights on its terms.
     """
-    log_scales, bends, log_amplitudes, log_direct, log_noise = widths.parts(widths.best)
-    values = [ONE, *(1 + np.searchsorted(reads, widths.direct)).tolist()]
-    linear = (1 + np.searchsorted(reads, widths.linear)).tolist()
-    _, *bent = builder.graft(bend_graph(bends), linear)
-    squares = [builder.add("power", [z], 1.0, 2)[0] for z in bent]
-    inputs = widths.bent(bends, widths.inputs).T
-    n, direct_scales = len(inputs), np.r_[1, np.exp(log_direct)[widths.group]]
-    maps = [np.diag(direct_scales)]
-    columns = [np.ones((1, n)), widths.features * direct_scales[1:, None]]
-    count = min(3 * n // 2, int(widths.spec.centres * n**CENTRES_POWER))
-    for scale, log_amplitude in zip(np.exp(log_scales), log_amplitudes, strict=True):
-        points = inputs * scale
-        tolerance = RESOLUTION * np.exp(log_noise[0] - log_amplitude)
-        centres, whiten = _needed(_between(points, count, rng), tolerance)
-        maps.append(np.exp(log_amplitude / 2) * whiten)
-        columns.append(np.empty((len(centres), n)))
-        for first in range(0, n, CHUNK_ROWS):
-            rows = slice(first, first + CHUNK_ROWS)
-            columns[-1][:, rows] = maps[-1].T @ _gaussians(centres, points[rows])
-            control.should_stop()
-        quadratic = builder.add("identity", squares, -0.5 * scale**2)
-        exponents = np.c_[-0.5 * np.sum(centres**2, axis=1), centres * scale, np.ones(len(centres))]
-        values += builder.add("exp", [ONE, *bent, *quadratic], exponents)
-    return values, np.concatenate(columns).T, maps
+
+    def __init__(
+        self,
+        member: GaussianProcess,
+        search: KernelSearch,
+        rng: np.random.Generator,
+        control: Control,
+    ) -> None:
+        found = search.parts(search.best)
+        self.reads = np.union1d(search.input_reads, search.additive_reads)
+        self._builder = builder = Builder(len(self.reads))
+        self._values = [ONE, *(1 + np.searchsorted(self.reads, search.additive_reads)).tolist()]
+        sources = (1 + np.searchsorted(self.reads, search.input_reads)).tolist()
+        _, *warped = builder.graft(warp_graph(found.lambdas), sources)
+        squares = [builder.add("power", [z], 1.0, 2)[0] for z in warped]
+        inputs = search.warped(found.lambdas, search.inputs).T
+        n, additive = len(inputs), np.r_[1, np.exp(found.log_additive)[search.group]]
+        self.maps = [np.diag(additive)]
+        columns = [np.ones((1, n)), search.features * additive[1:, None]]
+        count = min(3 * n // 2, int(member.inducing_points * n**member.inducing_power))
+        self._kernels = []  # each one's centres, the inverse of their Cholesky factor, and its std
+        for scale, log_amplitude in zip(
+            np.exp(found.log_scales), found.log_amplitudes, strict=True
+        ):
+            points, std = inputs * scale, np.exp(log_amplitude / 2)
+            tolerance = member.resolution * np.exp(found.log_noise[0] - log_amplitude)
+            centres, whiten = _needed(_between(points, count, rng), tolerance)
+            self._kernels.append((centres, whiten, std))
+            self.maps.append(std * whiten)
+            columns.append(np.empty((len(centres), n)))
+            for first in range(0, n, CHUNK_ROWS):
+                rows = slice(first, first + CHUNK_ROWS)
+                columns[-1][:, rows] = self.maps[-1].T @ _gaussians(centres, points[rows])
+                control.should_stop()
+            # -|x - centre|^2 / 2 is linear in x and in the sum of its squares.
+            quadratic = builder.add("identity", squares, -0.5 * scale**2)
+            biases, ones = -0.5 * np.sum(centres**2, axis=1), np.ones(len(centres))
+            exponents = np.c_[biases, centres * scale, ones]
+            self._values += builder.add("exp", [ONE, *warped, *quadratic], exponents)
+        self.design = np.concatenate(columns).T
+        self._part = np.repeat(np.arange(len(self.maps)), [len(m) for m in self.maps])
+
+        frequencies = rng.spawn(1)[0].normal(size=(member.n_frequencies, len(warped)))
+        phases = np.repeat([0, np.pi / 2], len(frequencies))
+        self._waves = np.c_[phases, np.tile(frequencies, (2, 1))]
+        self.n_fourier = len(phases) * len(self._kernels)
+        for scale in np.exp(found.log_scales):
+            self._values += builder.add("sine", [ONE, *warped], self._waves * np.r_[1, scale])
+
+    def solve(
+        self,
+        noise: float,
+        varying_noise: bool,
+        control: Control,
+        sample: Sample,
+        activation: str,
+        start: Array,
+        rounds: int,
+    ) -> tuple[Graph, Outcome]:
+        """Fit one neuron on the design. Each kernel's amplitude follows all of the rows."""
+        builder, ones = Builder(len(self._part)), np.ones(len(start))
+        groups = np.full((1, len(start)), -1)
+        groups[0, : len(self._part)] = self._part - 1
+        neuron = builder.build(builder.add(activation, builder.inputs, start))
+        out = evidence_loop(
+            State(neuron, ones, noise),
+            Prior(ones, groups, ones[None]),
+            self.design,
+            sample,
+            control,
+            rounds=rounds,
+            warm_up=1,
+            steps=1,
+            damping=0.0,
+            varying_noise=varying_noise,
+            settled=True,
+        )
+        return replace(neuron, weights=out.weights), out
+
+    def graph(self, neuron: Graph) -> Graph:
+        """The whole member, from the neuron that was fitted on the design. Call it once."""
+        builder, weights = self._builder, self.unwhitened(neuron.weights)
+        output = builder.add(neuron.layers[0].activation, self._values, weights)
+        return builder.build(output, n_frozen=len(builder.layers) - 1)
+
+    def unwhitened(self, whitened: Array) -> Array:
+        """Weights on the terms, and any lambda, along the first axis."""
+        linear, lambdas = np.split(whitened, [len(self._part)])
+        parts = (own @ linear[self._part == k] for k, own in enumerate(self.maps))
+        return np.concatenate([*parts, np.zeros((self.n_fourier, *whitened.shape[1:])), lambdas])
+
+    def remainders(self, normals: Array) -> Array:
+        """Weights on the terms for draws of what the inducing points miss, along the first axis.
+
+        Each is a draw from the prior by Fourier features, less its interpolation at the inducing
+        points. So it is zero at those, and has the prior's variance far from them.
+        """
+        on_kernels, on_waves = [], []
+        parts = np.split(normals, len(self._kernels))
+        for (centres, whiten, std), own in zip(self._kernels, parts, strict=True):
+            on_waves.append(own * std * (2 / len(own)) ** 0.5)
+            values = np.sin(self._waves[:, 0] + centres @ self._waves[:, 1:].T) @ on_waves[-1]
+            on_kernels.append(-whiten @ (whiten.T @ values))
+        additive = np.zeros((len(self.maps[0]), normals.shape[1]))
+        return np.concatenate([additive, *on_kernels, *on_waves])
+
+
+@dataclass(frozen=True)
+class _Posterior:
+    """The posterior at the inducing points, plus the prior of all that they miss."""
+
+    terms: _Terms
+    whitened: Laplace
+
+    @property
+    def dimension(self) -> int:
+        return self.whitened.dimension + self.terms.n_fourier
+
+    def deviations(self, normals: Array, threads: int) -> Array:
+        own, rest = np.split(normals, [self.whitened.dimension], axis=1)
+        draws = self.terms.unwhitened(self.whitened.deviations(own, threads).T)
+        remainders = self.terms.remainders(rest.T)
+        draws[: len(remainders)] += remainders
+        return draws.T
+
+
+def _inside_link(sample: Sample, lambda_: float, fitted: Array) -> Sample:
+    """The sample as it looks inside a Box-Cox link, to first order around a fit."""
+    slope = (1 + lambda_ * fitted).clip(0.01)
+    inside = np.log(slope) / lambda_ + (sample.y - (slope - 1) / lambda_) / slope
+    return replace(sample, y=inside, weight=sample.weight * slope**2)
 
 
 def _half_squares(centres: Array, points: Array) -> Array:
@@ -222,11 +264,11 @@ def _gaussians(centres: Array, points: Array) -> Array:
 
 def _between(points: Array, count: int, rng: np.random.Generator) -> Array:
     """Centres near the leading points, each moved along a random mix of its neighbours."""
-    own, k = np.arange(count) % len(points), min(NEIGHBOURS, len(points) - 1)
+    own, k = np.arange(count) % len(points), min(6, len(points) - 1)
     near = np.argpartition(_half_squares(points[own], points[:count]), k, axis=1)[:, : k + 1]
     shares = rng.random(near.shape) * (near != own[:, None])
     mixes = np.einsum("ij,ijk->ik", shares / shares.sum(axis=1, keepdims=True), points[near])
-    return points[own] + SHIFT * rng.choice([-1, 1], (count, 1)) * (mixes - points[own])
+    return points[own] + 0.3 * rng.choice([-1, 1], (count, 1)) * (mixes - points[own])
 
 
 def _needed(centres: Array, tolerance: float) -> tuple[Array, Array]:

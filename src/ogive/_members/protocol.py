@@ -1,103 +1,130 @@
-"""What a candidate is given to run with, what it returns, and its Laplace step."""
+"""What every kind of member provides: a Candidate to be fitted, and the Fit that results."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from ogive import _core
-from ogive._data.rows import observations
 from ogive._data.sample import Sample
-from ogive._network.graph import Graph, chained, selected
+from ogive._network.graph import Graph
+from ogive._util.runner import Control
 from ogive._util.typing import Array
 
-LEAST_NOISE = 1e-8
-# Rounding can leave a very sharp posterior short of positive definite. It is then loosened.
-LOOSENINGS = 1e-3 ** np.arange(6)
+
+class WeightPosterior(Protocol):
+    """A Gaussian posterior over a member's weights, given by a square root of its covariance."""
+
+    @property
+    def dimension(self) -> int:
+        """The number of standard normal values that make one draw."""
+
+    def deviations(self, normals: Array, threads: int) -> Array:
+        """The linear map from rows of such values to rows of draws, less the posterior's mean.
+
+        A draw has an entry for each weight of the member's graph after its frozen layers.
+        """
 
 
-class Draws(NamedTuple):
-    """A request for draws from a member's posterior."""
-
-    rng: np.random.Generator
-    number: int
-    threads: int
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Fit:
-    """A member fitted to a Sample."""
+    """A candidate fitted to a Sample, in the sample's standard units."""
 
     name: str
     reads: Array  # the features that are its graph's inputs
     graph: Graph
-    fitted: Array
-    laplace: Callable[[Draws], tuple[Array, Array]]  # posterior directions, and rows' leverages
-    evidence: float = 0.0
+    posterior: WeightPosterior
+    fitted: Array  # for each of the sample's stored rows
+    leverages: Array  # each such row's influence on its own fitted value
+    noise: float  # a variance
+    evidence: float | None = None  # the log marginal likelihood, if it has one
+    held_out: Array = field(default_factory=lambda: np.empty(0, int))  # rows that it did not see
     score: float = 0.0  # the evidence, corrected for what its approximation misses
-    noise: float = 0.0  # a variance
-    n_determined: float = 0.0  # weights that the data determine
-    leverage: float = 0.0  # the mean influence of a row on its own fitted value
+    n_determined: float = 0.0  # how many of its weights the data determine
+    leverage: float = 0.0
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
     state: Any = None  # from which its candidate can resume
 
     def on(self, sample: Sample) -> "Fit":
-        """The same fit, on a sample that may have more rows after those that it was fitted to."""
+        """The same fit, on a sample that may store more rows after those that it was fitted to."""
         if not (n_more := len(sample.y) - len(self.fitted)):
             return self
-
-        def draw(draws: Draws) -> tuple[Array, Array]:
-            directions, leverages = self.laplace(draws)
-            return directions, np.pad(leverages, (0, n_more))
-
-        return replace(self, fitted=self.graph(sample.read(self.reads))[:, 0], laplace=draw)
+        fitted = self.graph(sample.read(self.reads))[:, 0]
+        return replace(self, fitted=fitted, leverages=np.pad(self.leverages, (0, n_more)))
 
     def scored_on(self, sample: Sample, threads: int) -> "Fit":
-        """The same, with the likelihood of all the later rows added to its evidence and score."""
-        later, fit = slice(len(self.fitted), None), self.on(sample)
-        fitted = fit.fitted[later]
-        if stream := sample.stream:
-            whole = chained(selected(stream.basis, self.reads), self.graph)
-            fitted = whole(stream.X[later], threads)[:, 0]
-        y, weight = sample.whole.y[later], sample.whole.weight[later]
-        count = observations(weight, sample.counted)
-        cost = 0.5 * (weight @ (y - fitted) ** 2 / self.noise + count * np.log(self.noise))
-        return replace(fit, evidence=self.evidence - cost, score=self.score - cost)
+        """The same, with the likelihood of all the later rows added to its evidence."""
+        assert self.evidence is not None
+        later = slice(len(self.fitted), None)
+        fitted = sample.predict(self.reads, self.graph, later, threads)
+        gain = sample.log_likelihood(later, fitted, self.noise)
+        return replace(self.on(sample), evidence=self.evidence + gain, score=self.score + gain)
 
 
-def unevenness(precisions: Array, sample: Sample) -> float:
-    return float(np.log(precisions / sample.weight).var())
+@dataclass(frozen=True, kw_only=True)
+class Candidate(ABC):
+    """A member before it is fitted: a kind of model, with its settings.
 
-
-def fixed_fit(
-    name: str, graph: Graph, sample: Sample, noise: float, n_rows: int | None = None
-) -> Fit:
-    """A graph that was fitted without a prior to the first `n_rows`, on all of the features.
-
-    For its uncertainty, the prior is taken to be as wide as the weights that were found.
+    A new kind needs only `fit`. The other methods let the ensemble suit it to a table's size.
     """
-    fitted = graph(sample.features)[:, 0]
-    precisions = sample.weight / max(noise, LEAST_NOISE)
-    precisions[n_rows or len(fitted) :] = 0
-    n_frozen = sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
-    scales = np.maximum(np.abs(graph.weights), 1.0) * (np.arange(len(graph.weights)) >= n_frozen)
 
-    def draw(draws: Draws) -> tuple[Array, Array]:
-        directions, leverages = laplace(graph, sample.features, sample.y, precisions, scales, draws)
-        return directions[:, n_frozen:], leverages
+    # With evidence, it is fitted to more and more of the rows for as long as it does well, and is
+    # weighed by how well. Without, it is fitted once to all of them but some that it holds out.
+    has_evidence: ClassVar[bool] = True
+    # Whether it can be fitted to a sample's stream: rows whose features are not stored.
+    streams: ClassVar[bool] = False
 
-    return Fit(name, np.arange(graph.n_inputs), graph, fitted, draw, noise=noise)
+    rounds: int = 25  # of its optimiser
+    least_rows: int = 0  # without which it is not tried
+    inputs: tuple[int, ...] | None = None  # those that it reads, if not all
+    keeps_all_inputs: bool = False  # however many there are
+    essential: bool = False  # whether it is fitted however large the table, or short the time
+
+    @abstractmethod
+    def fit(
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: Any = None
+    ) -> Fit:
+        """Fit afresh, or resume from an earlier Fit's `state`.
+
+        It is left out of the average if this raises FloatingPointError or UnsuitedError.
+        """
+
+    @property
+    def relative_time(self) -> float:
+        """Roughly how long it takes, where a shallow network takes one."""
+        return 1.0
+
+    def n_weights(self, sample: Sample) -> float:
+        """Roughly how many weights it has, or infinity if that is not known in advance."""
+        return math.inf
+
+    def resumed(self, rounds: int) -> Self:
+        """Set to go on from an earlier fit for so many rounds."""
+        return replace(self, rounds=rounds)
+
+    def resized(self, factor: float) -> Self | None:
+        """A version with about this many times the neurons, or None if it has only one size."""
+        return None
+
+    @property
+    def resumes_resized(self) -> bool:
+        """Whether a larger version can resume from this one's state."""
+        return False
+
+    def cheapened(self, share: float) -> Self:
+        """A quicker version, for when it only has to be ranked. At a share of 0 it is unchanged."""
+        return self
+
+    def affords_all_inputs(self, sample: Sample) -> bool:
+        """Whether it stays quick on a sample with a few dozen to a few hundred inputs."""
+        return False
+
+    def restricted(self, inputs: tuple[int, ...]) -> Self:
+        """A version that reads only these inputs."""
+        return replace(self, inputs=inputs)
 
 
-def laplace(
-    graph: Graph, X: Array, y: Array, precisions: Array, scales: Array, draws: Draws
-) -> tuple[Array, Array]:
-    """Draws from the Gaussian posterior around the graph's weights, and the rows' leverages."""
-    normals = draws.rng.normal(size=(draws.number, len(scales) + len(X)))
-    for loosening in LOOSENINGS:
-        with suppress(FloatingPointError):
-            data = graph.core, X, y, loosening * precisions, scales
-            return _core.Problem(*data, threads=draws.threads).laplace(graph.weights, normals)
-    raise FloatingPointError("the posterior is singular")
+def part_way(start: int, end: int, share: float) -> int:
+    """The whole number at this share of the way from `start` to `end`."""
+    return round(start + (end - start) * share)

@@ -1,194 +1,185 @@
-"""Fitting a narrow member by evidence, with any solver."""
+"""Members that are small networks: the special cases of Bauer and Kohler's hierarchy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Literal, Self
 
 import numpy as np
 
-from ogive import _core
+from ogive._data.features import Kind
 from ogive._data.sample import Sample
-from ogive._network.graph import Graph, Layer, chained, selected
-from ogive._network.solvers import Squares
+from ogive._network.graph import ONE, Graph, Layer
+from ogive._network.network import NEURONS_PER_ORDER
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
-from .architecture import Architecture, Prior
-from .protocol import Draws, Fit, laplace, unevenness
+from .evidence import EvidenceCandidate, Prior, State
+from .network_prior import NetworkDraft, Sharing
+from .protocol import Fit
 
-# MacKay's noise estimate takes one row for each determined weight, which overfits small samples.
-ROWS_PER_WEIGHT = 1.5
-STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}  # between updates
-# A round is the last if it moves the evidence by less than this, for each row up to a limit.
-SETTLED_NATS_PER_ROW, SETTLED_ROWS = 2e-4, 5000
-# Laplace's evidence treats the learned variances as known, and sees only one of the many
-# equivalent minima. These nats correct it, for each variance in use and each determined weight.
-# The credit levels off, since members with very many weights overfit in ways that it also misses.
-VARIANCE_PRICE, WEIGHT_CREDIT, CREDITED_WEIGHTS = 0.7, 1.1, 50
-# The curvature is measured on at most this many rows for each weight, which bounds a step's cost.
-CURVATURE_ROWS_PER_WEIGHT, LEAST_CURVATURE_ROWS = 12, 3000
-NEW_VOICE = 0.03  # a new neuron's weights into old ones start at this share of their prior
+GRADED = Sharing(by_kind=0.3, by_input=0.3, by_feature=0.3)
 
 
-class State(NamedTuple):
-    graph: Graph
-    scales: Array
-    noise: float
+@dataclass(frozen=True, kw_only=True)
+class ShallowNetwork(EvidenceCandidate):
+    """link(additive part + sum of neurons), where the first neurons read sums of features.
 
-    def walk(self) -> Iterator[tuple[Layer, int, Array, Array]]:
-        """As Graph.walk, with each layer's scales after its weights."""
-        scales = replace(self.graph, weights=self.scales).walk()
-        return ((*own, S) for own, (*_, S) in zip(self.graph.walk(), scales, strict=True))
+    With no neurons it is a constant, a line or an additive model. With neurons it is projection
+    pursuit, and with `n_indices` a multi-index model. `n_units` gives Bauer and Kohler's own
+    network. The link is a Box-Cox transform with a learned lambda, which can turn a sum into a
+    product.
+    """
 
+    additive: Kind = Kind.NONE  # the last kind of feature that the additive part reads
+    n_neurons: int = 0
+    activation: str = "tanh"
+    hidden: Kind = Kind.LINEAR  # the last kind of feature that the neurons read
+    n_indices: int = 0  # if set, all neurons read the same few sums: the paper's d*
+    n_factors: int = 1  # neurons that are multiplied together for each term
+    n_second_layer: int = 0
+    n_units: int = 0  # if set, this is the paper's network of level 0, of order `n_indices`
+    link: Literal["output", "neurons", "none"] = "output"  # what the link applies to
 
-@dataclass(frozen=True)
-class Narrow:
-    """A candidate: an architecture, and how to fit it."""
+    sharing: Sharing = GRADED
+    variance: float = 1.0  # the first prior variance of a neuron's sum
+    additive_variance: float = 0.05  # and of the whole additive part
+    new_neuron_share: float = 0.03  # a new neuron's weights into old ones start at this much
+    most_gram_work: float = 3e8  # multiply-adds for a Gram matrix on all of many inputs
 
-    architecture: Architecture
-    rounds: int = 25  # of updating the prior and the noise, then descending
-    warm_up: int = 2  # descents before the first update
-    noise: float = 0.1  # the variance to start from
-    tails: float = 0.0  # Student's degrees of freedom, or 0 for Gaussian noise
-    credit: float = 0.0  # nats of prior preference
-    inputs: tuple[int, ...] | None = None  # those it reads, if not all
+    @property
+    def name(self) -> str:
+        neurons = f"{self.n_neurons} {self.activation}"
+        if self.n_units:
+            neurons = f"Network(order={self.n_indices}, n_units={self.n_units})"
+        elif self.n_factors > 1:
+            neurons = f"{self.n_neurons} products of {self.n_factors} {self.activation}"
+        elif self.n_indices:
+            neurons += f" of {self.n_indices} {'indices' if self.n_indices > 1 else 'index'}"
+        elif self.n_second_layer:
+            neurons = f"{self.n_second_layer} tanh of {neurons}"
+        neurons = f"{neurons} on {self.hidden.label} features"
+        parts = [f"additive {self.additive.label}"] if self.additive != Kind.NONE else []
+        if self.has_neurons:
+            parts.append(f"link({neurons})" if self.link == "neurons" else neurons)
+        whole = " + ".join(parts) or "constant"
+        return f"link({whole})" if self.link == "output" else whole
 
-    def reads(self, sample: Sample) -> Array:
-        return sample.up_to(self.architecture.last_kind, self.inputs)
+    @property
+    def has_neurons(self) -> bool:
+        return bool(self.n_neurons or self.n_units)
+
+    @property
+    def last_kind(self) -> Kind:
+        return max(self.additive, self.hidden if self.has_neurons else Kind.NONE)
 
     def n_weights(self, sample: Sample) -> int:
-        return self.architecture.n_weights(sample.kind[self.reads(sample)])
+        kind = sample.kind[sample.up_to(self.last_kind, self.inputs)]
+        unit_neurons = self.n_units * NEURONS_PER_ORDER * self.n_indices
+        width = unit_neurons or self.n_neurons * self.n_factors
+        sums = unit_neurons or self.n_indices or width
+        first = np.sum(kind <= self.additive) + sums * np.sum(kind <= self.hidden)
+        return int(first + width * (2 + self.n_second_layer + self.n_indices))
 
-    def resumed(self, rounds: int) -> "Narrow":
-        return replace(self, rounds=rounds)
+    def resized(self, factor: float) -> Self | None:
+        if not self.has_neurons:
+            return None
+        return replace(
+            self,
+            n_neurons=round(self.n_neurons * factor),
+            n_second_layer=round(self.n_second_layer * factor),
+            n_units=round(self.n_units * factor),
+        )
+
+    @property
+    def resumes_resized(self) -> bool:
+        return bool(self.n_neurons)
+
+    def affords_all_inputs(self, sample: Sample) -> bool:
+        fewer, more = sorted([len(sample.y), self.n_weights(sample)])
+        return self.last_kind <= Kind.LINEAR and fewer**2 * more <= self.most_gram_work
 
     def fit(
         self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
     ) -> Fit:
-        """Fit from a random start or from `state`. Raises FloatingPointError if that fails."""
-        reads = self.reads(sample)
-        graph, prior = self.architecture.build(sample.column[reads], sample.kind[reads])
-        resumed = state is not None
-        n, p = len(sample.y), len(graph.weights)
-        normals = prior.starts * rng.normal(size=p)
-        if state is None:
+        reads = sample.up_to(self.last_kind, self.inputs)
+        graph, prior, start_sizes = self._build(sample.column[reads], sample.kind[reads])
+        normals, start = start_sizes * rng.normal(size=len(start_sizes)), state
+        if start is None:
             scales = np.sqrt(prior.variances)
-            state = State(replace(graph, weights=scales * normals), scales, self.noise)
-        elif len(state.scales) < p:
-            state = _widened(state, replace(graph, weights=normals))
-        graph = state.graph
+            start = State(replace(graph, weights=scales * normals), scales, self.initial_noise)
+        elif len(start.scales) < len(normals):
+            start = self._widened(start, graph, normals)
+        resumed = state is not None
+        return self.maximise_evidence(self.name, reads, prior, start, sample, control, resumed)
 
-        if stream := sample.stream:
-            basis = selected(stream.basis, reads)
-            data = chained(basis, graph, frozen=True), stream.X, stream.y, stream.weight
+    def _build(self, column: Array, kind: Array) -> tuple[Graph, Prior, Array]:
+        """The layers on features with these inputs and kinds, their prior, and start sizes."""
+        draft = NetworkDraft(self.sharing, column, kind)
+        hidden = self._hidden(draft) if self.has_neurons else []
+        top = draft.shared(1, len(hidden), 1.0)
+        features, additive = draft.features(self.additive, 1, self.additive_variance, start=0.0)
+        offset, lambda_ = draft.fixed(1, 1, 10.0, start=0.0), draft.fixed(1, 1, 1.0, start=0.0)
+        if self.link == "neurons":
+            hidden = draft.add("box_cox", [ONE, *hidden], offset, top, lambda_)
+            top = draft.fixed(1, 1, 1.0)
+        sources = [ONE, *features, *hidden]
+        if self.link == "output":
+            output = draft.add("box_cox", sources, offset, additive, top, lambda_)
         else:
-            data = graph, sample.read(reads), sample.y, sample.weight
-        out = self._run(*data, sample.count, prior, state, resumed, control)
-        if not np.isfinite(out["evidence"]):
-            raise FloatingPointError("the fit left the range of floating point")
+            output = draft.add("identity", sources, offset, additive, top)
+        return draft.builder.build(output), *draft.prior()
 
-        weights, scales, gamma = (out[key][-p:] for key in ("weights", "scales", "gamma"))
-        graph, share = replace(graph, weights=weights), len(out["fitted"]) / n
-        in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
-        credited = gamma.sum() / (1 + gamma.sum() / CREDITED_WEIGHTS)
-        correction = self.credit - VARIANCE_PRICE * in_use + WEIGHT_CREDIT * credited
-        precisions = out["precisions"][:n] * share
+    def _hidden(self, draft: NetworkDraft) -> list[int]:
+        if self.n_units:
+            width, units = NEURONS_PER_ORDER * self.n_indices, []
+            features, first = draft.features(self.hidden, width * self.n_units, self.variance)
+            second = draft.shared(self.n_units, width, 4.0)
+            for own, mix in zip(first.split(self.n_units), second.split(self.n_units), strict=True):
+                units += draft.neurons("tanh", draft.neurons("tanh", features, own), mix)
+            return units
+        n, n_sums = self.n_neurons, self.n_indices or self.n_neurons * self.n_factors
+        sources, block = draft.features(self.hidden, n_sums, self.variance)
+        if self.n_indices:
+            sources = draft.add("identity", sources, block)
+            block = draft.fixed(n, self.n_indices, 1 / self.n_indices)
+        factors = [draft.neurons(self.activation, sources, b) for b in block.split(self.n_factors)]
+        if self.n_factors > 1:
+            return [draft.builder.add("product", term)[0] for term in zip(*factors, strict=True)]
+        if self.n_second_layer:
+            return draft.neurons("tanh", factors[0], draft.shared(self.n_second_layer, n, 1.0))
+        return factors[0]
 
-        def draw(draws: Draws) -> tuple[Array, Array]:
-            features = sample.read(reads)
-            directions, leverages = laplace(graph, features, sample.y, precisions, scales, draws)
-            return directions, leverages / share
+    def _widened(self, old: State, graph: Graph, normals: Array) -> State:
+        """Nearly the same function on a graph with wider layers.
 
-        return Fit(
-            self.architecture.name,
-            reads,
-            graph,
-            out["fitted"][:n].copy(),
-            draw,
-            evidence=out["evidence"],
-            score=out["evidence"] + correction,
-            noise=out["noise"],
-            n_determined=gamma.sum(),
-            leverage=gamma.sum() / sample.count,
-            unevenness=unevenness(precisions, sample),
-            state=State(graph, scales, out["noise"]),
-        )
-
-    def _run(
-        self,
-        graph: Graph,
-        X: Array,
-        y: Array,
-        weight: Array,
-        count: float,
-        prior: Prior,
-        state: State,
-        resumed: bool,
-        control: Control,
-    ) -> dict[str, Any]:
-        """The evidence loop, on a graph whose last weights are the member's."""
-        n_frozen = len(graph.weights) - len(state.scales)
-
-        def padded(values: Array, fill: int) -> Array:
-            lead = np.full((*values.shape[:-1], n_frozen), fill, values.dtype)
-            return np.concatenate([lead, values], axis=-1)
-
-        rows = max(CURVATURE_ROWS_PER_WEIGHT * len(state.scales), LEAST_CURVATURE_ROWS)
-        data = graph.core, X, y, weight, padded(state.scales, 0)
-        problem = _core.Problem(*data, 1.0, rows, control.threads, control.should_stop)
-        return problem.fit_by_evidence(
-            graph.weights,
-            padded(prior.variances, 1),
-            padded(prior.groups, -1),
-            padded(prior.strengths, 1),
-            rounds=self.rounds,
-            warm_up=1 if resumed else self.warm_up,
-            steps=STEPS["lm"],
-            noise=state.noise,
-            damping=1.0,
-            count=count,
-            tails=self.tails,
-            tolerance=SETTLED_NATS_PER_ROW * min(count, SETTLED_ROWS),
-            rows_per_weight=ROWS_PER_WEIGHT,
-            settled=resumed,
-            descend=None if control.solver == "lm" else _descent(graph, X, y, control),
-        )
+        New neurons take the old ones' learned scales, so they start on the inputs that matter.
+        """
+        weights, scales = normals.copy(), np.empty(len(normals))
+        place = list(range(1 + graph.n_inputs))  # of each old value among the new
+        new_layers = _by_layer(graph, weights, scales)
+        for before, _, W, S in _by_layer(old.graph, old.graph.weights, old.scales):
+            # Only new products have layers of their own, which are passed over.
+            after, first, new_W, new_S = next(
+                layer for layer in new_layers if layer[0].activation == before.activation
+            )
+            if before.stride:
+                kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
+                kept = np.r_[kept, len(after.sources) : after.stride]
+                typical = np.sqrt(np.mean(S**2, axis=0))
+                new_S[:] = typical[len(before.sources) - 1]
+                new_S[:, kept] = typical
+                new_W *= new_S
+                new_W[: len(W)] *= self.new_neuron_share
+                new_W[: len(W), kept], new_S[: len(W), kept] = W, S
+            place += range(first, first + before.width)
+        return State(replace(graph, weights=weights), scales, old.noise)
 
 
-def _widened(old: State, normals: Graph) -> State:
-    """Nearly the same function on a graph with wider layers, whose weights are standard normal.
-
-    New neurons take the old ones' learned scales, so they start on the inputs that matter.
-    """
-    weights = normals.weights.copy()
-    new = State(replace(normals, weights=weights), np.empty_like(weights), old.noise)
-    place = list(range(1 + normals.n_inputs))  # of each old value among the new
-    new_layers = new.walk()
-    for before, _, W, S in old.walk():
-        # Only new products have layers of their own, which are passed over.
-        after, first, new_W, new_S = next(
-            n for n in new_layers if n[0].activation == before.activation
-        )
-        if before.stride:
-            kept = np.searchsorted(after.sources, [place[source] for source in before.sources])
-            kept = np.r_[kept, len(after.sources) : after.stride]
-            typical = np.sqrt(np.mean(S**2, axis=0))
-            new_S[:] = typical[len(before.sources) - 1]
-            new_S[:, kept] = typical
-            new_W *= new_S
-            new_W[: len(W)] *= NEW_VOICE
-            new_W[: len(W), kept], new_S[: len(W), kept] = W, S
-        place += range(first, first + before.width)
-    return new
-
-
-def _descent(graph: Graph, X: Array, y: Array, control: Control) -> Callable[..., Array]:
-    """One of scipy's methods, as the evidence loop's way down. Each layer is a block."""
-    blocks = np.array([layer.width * layer.stride for layer in graph.layers])
-
-    def descend(weights: Array, precisions: Array, scales: Array) -> Array:
-        data = graph.core, X, y, precisions, scales
-        problem = Squares(*data, 1.0, blocks, control.threads, control.should_stop)
-        return problem.minimise(weights, control.solver, STEPS[control.solver], 1e-9).x
-
-    return descend
+def _by_layer(
+    graph: Graph, weights: Array, scales: Array
+) -> Iterator[tuple[Layer, int, Array, Array]]:
+    """Each layer, its first value, and views of its parts of two arrays, as neurons by sources."""
+    end = 0
+    for layer, first, own in graph.walk():
+        part, end = slice(end, end + own.size), end + own.size
+        yield layer, first, weights[part].reshape(own.shape), scales[part].reshape(own.shape)

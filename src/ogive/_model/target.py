@@ -25,26 +25,26 @@ class Member:
         Its architecture.
     weight : float
         Its share of the average.
-    evidence : float
-        The logarithm of its evidence, for the standardised target. A deep member has none, and
-        gives its held-out log likelihood, scaled to all of the rows.
+    evidence : float or None
+        The logarithm of its marginal likelihood, for the standardised target. It is None for a
+        member that was not fitted by evidence.
     """
 
     name: str
     weight: float
-    evidence: float
+    evidence: float | None
     reads: Array = field(repr=False)  # the features that are its graph's inputs
     graph: Graph = field(repr=False)  # to the standardised target
-    # Draws from the posterior of its fitted weights, less the mean, in float32.
-    directions: Array = field(repr=False)
+    # F, where F'F is the posterior covariance of its weights after the frozen layers.
+    factor: Array = field(repr=False)
 
     def variance(self, features: Array, threads: int) -> Array:
         """The Laplace approximation to the variance of its output."""
         graph = self.graph
-        directions = np.zeros((len(self.directions), len(graph.weights)))
-        directions[:, len(graph.weights) - self.directions.shape[1] :] = self.directions
+        directions = np.zeros((len(self.factor), len(graph.weights)))
+        directions[:, len(graph.weights) - self.factor.shape[1] :] = self.factor
         changes = graph.core.jacobian_times(graph.weights, features, threads, directions)[0]
-        return sum(change * change for change in changes) / max(len(changes), 1)  # type: ignore[return-value]
+        return sum(change * change for change in changes)  # type: ignore[return-value]
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from ogive._model.model import model_of
 from ogive._model.target import Member
+from ogive._network.graph import pruned
 from ogive._tables.columns import Column
 from ogive._util import checks
 from ogive._util.text import shown
@@ -248,7 +249,7 @@ class StructureDisplay(_Display):
 
     def _draw(self, ax: Any) -> None:
         draw_structure(
-            ax, self.member.graph, [_text(n) for n in self.input_names], _text(self.name)
+            ax, pruned(self.member.graph), [_text(n) for n in self.input_names], _text(self.name)
         )
         key = "red is negative; widths compare within a column"
         ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}\n({key})", fontsize=10)

@@ -9,7 +9,7 @@ from joblib import Parallel, delayed
 
 from ogive._data.rows import Rows
 from ogive._data.units import plain_units
-from ogive._ensemble.assembly import Limits, Outcome, assemble, constant_fit
+from ogive._ensemble.assembly import Assembly, Limits, Outcome, constant_fit
 from ogive._estimators.base import Estimator
 from ogive._network.network import ACTIVATIONS
 from ogive._tables.columns import Column
@@ -155,7 +155,7 @@ class BauerKohlerRegressor(Estimator):
 
         reach = truncation * units.scale
         limits = Limits((units.centre - reach, units.centre + reach), margin=0.0)
-        target = assemble(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
+        target = Assembly()(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
         attributes = {
             "architecture_": {key: value for key, value in chosen.items() if key != "n_weights"},
             "candidates_": table,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ogive._data.sample import Sample
-from ogive._members.protocol import Fit, fixed_fit
+from ogive._members.laplace import fit_without_prior
+from ogive._members.protocol import Fit
 from ogive._network.least_squares import least_squares
 from ogive._network.network import Network
 from ogive._util.typing import Array
@@ -68,7 +69,8 @@ def as_fit(
     net = _network(shape, sample, search)
     sizes = f"level={net.level}, order={net.order}, n_terms={net.n_terms}, n_units={net.n_units}"
     graph = replace(net._graph, weights=weights)
-    return fixed_fit(f"Network({sizes})", graph, sample, test_error, n_training(len(sample.y)))
+    reads, tested = np.arange(sample.n_inputs), np.arange(n_training(len(sample.y)), len(sample.y))
+    return fit_without_prior(f"Network({sizes})", reads, graph, sample, test_error, tested)
 
 
 def _network(shape: dict[str, int], sample: Sample, search: Search) -> Network:

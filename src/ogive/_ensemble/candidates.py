@@ -1,0 +1,157 @@
+"""The members that the default estimator tries.
+
+They are in order of usefulness, so a fit that runs out of time has tried the best ones.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+from ogive._data.features import Kind
+from ogive._members.deep_network import DeepNetwork
+from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
+from ogive._members.greedy_sum import GreedySum
+from ogive._members.kernel_search import Kernel
+from ogive._members.network_prior import Sharing
+from ogive._members.protocol import Candidate
+from ogive._members.shallow_network import ShallowNetwork
+
+LINEAR, QUADRATIC, COSINE = Kind.LINEAR, Kind.QUADRATIC, Kind.COSINE
+LOG, FINE_COSINE = Kind.LOG, Kind.FINE_COSINE
+
+# Priors that switch off features for all neurons alike, for each neuron alone, or hardly at all.
+SPARSE = Sharing(by_feature=0.02)
+PER_NEURON = Sharing(by_kind=0.3, by_input=0.3, by_feature=0.3, by_neuron=0.1)
+SPARSE_PER_NEURON = Sharing(by_input=0.1, by_feature=0.02, by_neuron=0.04)
+DENSE = Sharing(by_kind=0.1, by_feature=1.0)
+BY_KIND = Sharing(by_kind=0.1, by_feature=0.1)
+
+# A function of a few dense directions, which need a wide start and time to be found.
+multi_index = partial(ShallowNetwork, sharing=DENSE, warm_up=6, initial_noise=0.03)
+
+CONSTANT = ShallowNetwork(link="none", essential=True, credit=12.0)
+LINE = ShallowNetwork(
+    additive=LINEAR,
+    link="none",
+    sharing=Sharing(by_kind=0.1, by_feature=0.5),
+    essential=True,
+    keeps_all_inputs=True,
+    credit=8.0,
+)
+SQUARES = ShallowNetwork(additive=QUADRATIC, keeps_all_inputs=True)
+TWO_LAYERS = ShallowNetwork(
+    n_neurons=6, activation="softplus", additive=QUADRATIC, n_second_layer=3
+)
+PURSUIT = ShallowNetwork(
+    n_neurons=5, additive=LOG, variance=0.2, sharing=Sharing(by_input=0.1, by_feature=0.02)
+)
+SOFTPLUS = ShallowNetwork(
+    n_neurons=4, activation="softplus", additive=QUADRATIC, hidden=QUADRATIC, variance=0.5
+)
+SINES = ShallowNetwork(n_neurons=8, activation="sine", additive=LINEAR, sharing=SPARSE)
+SUM_AND_PRODUCT = ShallowNetwork(
+    n_neurons=1, activation="box_cox", additive=LOG, hidden=LOG, variance=0.05, link="none"
+)
+
+BALANCED: tuple[Candidate, ...] = (
+    CONSTANT,
+    LINE,
+    TWO_LAYERS,
+    GaussianProcess(kernel=Kernel(additive=COSINE)),
+    PURSUIT,
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
+    GaussianProcess(
+        kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=800)
+    ),
+    multi_index(n_neurons=6, n_indices=3),
+    GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
+    SQUARES,
+    multi_index(n_neurons=4, activation="sine", n_indices=2),
+    ShallowNetwork(
+        n_neurons=3, n_factors=2, additive=LOG, sharing=Sharing(by_feature=0.02, by_neuron=0.1)
+    ),
+    ShallowNetwork(n_neurons=6, additive=LINEAR, variance=4.0, sharing=PER_NEURON),
+    ShallowNetwork(
+        n_neurons=4,
+        n_indices=2,
+        hidden=QUADRATIC,
+        variance=0.3,
+        sharing=BY_KIND._replace(by_neuron=0.3),
+    ),
+    ShallowNetwork(n_neurons=5, n_indices=2, hidden=LOG, variance=0.3, sharing=PER_NEURON),
+    ShallowNetwork(n_neurons=8, variance=0.05, sharing=SPARSE),
+    multi_index(n_neurons=6, activation="softplus", n_indices=3),
+    multi_index(n_neurons=4, activation="sine", n_indices=1),
+    SOFTPLUS,
+    ShallowNetwork(n_neurons=5, additive=LOG, hidden=QUADRATIC, variance=0.2, sharing=SPARSE),
+    ShallowNetwork(n_neurons=2, additive=QUADRATIC, hidden=QUADRATIC, variance=0.3, link="neurons"),
+    ShallowNetwork(n_neurons=8, activation="hinge", additive=LINEAR, sharing=SPARSE),
+    SINES,
+    ShallowNetwork(n_neurons=6, n_second_layer=3, additive=LINEAR, variance=0.5, sharing=SPARSE),
+    replace(SUM_AND_PRODUCT, sharing=BY_KIND),
+    multi_index(n_neurons=5, n_indices=2),
+    ShallowNetwork(
+        n_neurons=4,
+        n_factors=3,
+        activation="identity",
+        additive=LINEAR,
+        variance=0.5,
+        sharing=SPARSE_PER_NEURON,
+    ),
+    ShallowNetwork(additive=QUADRATIC, link="none"),
+    ShallowNetwork(
+        n_neurons=3,
+        n_factors=2,
+        activation="sine",
+        additive=LINEAR,
+        variance=2.0,
+        sharing=SPARSE_PER_NEURON,
+    ),
+    replace(SOFTPLUS, n_neurons=5, n_indices=2),
+    ShallowNetwork(additive=FINE_COSINE),
+    replace(SOFTPLUS, activation="exp", variance=0.2, sharing=SPARSE),
+    ShallowNetwork(n_neurons=1, additive=LOG, hidden=LOG, variance=0.3, sharing=BY_KIND),
+    ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
+    GreedySum(dictionary="ridge"),
+    GreedySum(dictionary="product"),
+    ShallowNetwork(
+        n_neurons=4, n_factors=2, additive=COSINE, variance=16.0, sharing=SPARSE_PER_NEURON
+    ),
+)
+FAST: tuple[Candidate, ...] = tuple(
+    replace(candidate, rounds=8)
+    for candidate in (
+        CONSTANT,
+        LINE,
+        SOFTPLUS,
+        ShallowNetwork(n_neurons=3, additive=LOG, variance=0.3),
+        SINES,
+        multi_index(n_neurons=5, n_indices=2),
+    )
+)
+BEST: tuple[Candidate, ...] = (
+    *BALANCED,
+    GaussianProcess(kernel=Kernel(n_scales=3, additive=FINE_COSINE, ratio=2.5, tie=3.0), rounds=80),
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=COSINE, ratio=1.5, tie=0.05), rounds=80),
+    GaussianProcess(rounds=80),
+    *(
+        replace(resized, rounds=40)
+        for factor in (1, 1.5, 0.7, 1, 2)
+        for candidate in BALANCED
+        if (resized := candidate.resized(factor))
+    ),
+)
+
+DEEP_ACTIVATIONS = (
+    ("sine", "softplus", "softplus"),
+    ("softplus", "softplus", "softplus"),
+    ("sine", "sine", "sine"),
+    ("sine", "tanh", "softplus"),
+)
+
+
+def deep_networks(count: int, **settings: int) -> tuple[Candidate, ...]:
+    """So many deep members, which hold out different rows."""
+    return tuple(
+        DeepNetwork(activations=DEEP_ACTIVATIONS[k % 4], fold=k, n_folds=count, **settings)  # type: ignore[arg-type]
+        for k in range(count)
+    )

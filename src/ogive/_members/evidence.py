@@ -1,0 +1,198 @@
+"""Fitting a graph by MacKay's evidence framework, which learns its prior and noise with it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ogive import _core
+from ogive._data.sample import Sample, reading
+from ogive._network.graph import Graph
+from ogive._network.solvers import Squares
+from ogive._util.runner import Control
+from ogive._util.typing import Array
+
+from .laplace import Laplace
+from .protocol import Candidate, Fit, part_way
+
+# Each solver's iterations between two updates of the prior.
+STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
+LEVERAGE_ROWS = 1500  # later rows are given the mean leverage, which costs nothing
+
+
+class Prior(NamedTuple):
+    """Each weight's prior variance, shared in groups as csrc/fit/evidence.hpp describes."""
+
+    variances: Array  # before any is learned
+    groups: Array  # levels by weights; -1 is no group
+    strengths: Array  # levels by weights: how firmly a group's variance is held
+
+
+class State(NamedTuple):
+    """Where the evidence loop starts or ends."""
+
+    graph: Graph
+    scales: Array  # each weight's prior standard deviation
+    noise: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvidenceCandidate(Candidate):
+    """A candidate whose weights, prior variances and noise the evidence loop fits.
+
+    Each of its rounds updates the prior and the noise, and then descends on the weights.
+    """
+
+    streams: ClassVar[bool] = True
+
+    warm_up: int = 2  # descents before the first update
+    initial_noise: float = 0.1  # a variance
+    tails: float = 0.0  # Student's degrees of freedom, or 0 for Gaussian noise
+    credit: float = 0.0  # nats of prior preference
+    least_rounds: int = 12  # when it only has to be ranked
+    # MacKay's estimate of the noise loses one row for each determined weight, which overfits
+    # small samples.
+    rows_per_weight: float = 1.5
+    # A round is the last if it moves the evidence by less than this many nats for each row, or by
+    # less than one nat.
+    tolerance: float = 2e-4
+    # The curvature is measured on this many rows for each weight, but on at least so many.
+    curvature_rows: tuple[int, int] = (12, 3000)
+    # Laplace's evidence treats the learned variances as known, and sees only one of the many
+    # equivalent minima. These nats correct it, for each variance and each determined weight.
+    variance_price: float = 0.7
+    weight_credit: float = 1.1
+    credited_weights: int = 50
+
+    def cheapened(self, share: float) -> Self:
+        return replace(
+            self, rounds=part_way(self.rounds, min(self.rounds, self.least_rounds), share)
+        )
+
+    def maximise_evidence(
+        self,
+        name: str,
+        reads: Array,
+        prior: Prior,
+        start: State,
+        sample: Sample,
+        control: Control,
+        resumed: bool,
+    ) -> Fit:
+        """Fit a graph that reads these features. `resumed` says that it starts near a fit."""
+        n, p = len(sample.y), len(start.scales)
+        if stream := sample.stream:
+            whole, X = reading(stream.basis, reads, start.graph, frozen=True), stream.X
+        else:
+            whole, X = start.graph, sample.read(reads)
+        per_weight, least = self.curvature_rows
+        out = evidence_loop(
+            start._replace(graph=whole),
+            prior,
+            X,
+            sample,
+            control,
+            curvature_rows=max(per_weight * p, least),
+            rounds=self.rounds,
+            warm_up=1 if resumed else self.warm_up,
+            steps=STEPS["lm"],
+            damping=1.0,
+            tails=self.tails,
+            tolerance=min(self.tolerance * sample.count, 1.0),
+            rows_per_weight=self.rows_per_weight,
+            settled=resumed,
+            descend=None if control.solver == "lm" else _descent(whole, X, sample.whole.y, control),
+        )
+        graph, gamma = replace(start.graph, weights=out.weights), out.gamma
+        in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
+        credited = gamma.sum() / (1 + gamma.sum() / self.credited_weights)
+        correction = self.credit - self.variance_price * in_use + self.weight_credit * credited
+        precisions = out.precisions[:n] * sample.multiplicity
+        return Fit(
+            name=name,
+            reads=reads,
+            graph=graph,
+            posterior=Laplace(graph, sample.features, reads, precisions, out.scales),
+            score=out.evidence + correction,
+            state=State(graph, out.scales, out.noise),
+            **out.diagnostics(sample),
+        )
+
+
+class Outcome(NamedTuple):
+    """What the evidence loop ends on. csrc/fit/evidence.hpp describes the fields."""
+
+    weights: Array
+    scales: Array
+    gamma: Array
+    precisions: Array
+    fitted: Array
+    leverages: Array
+    noise: float
+    evidence: float
+    rounds: int
+
+    def diagnostics(self, sample: Sample) -> dict[str, Any]:
+        """The fields of a Fit that follow from this."""
+        n, n_determined = len(sample.y), float(self.gamma.sum())
+        leverages = np.full(n, n_determined / len(self.fitted))
+        leverages[: len(self.leverages)] = self.leverages[:n]
+        shape = self.precisions[:n] * sample.multiplicity / sample.weight
+        return {
+            "fitted": self.fitted[:n].copy(),
+            "leverages": leverages,
+            "noise": self.noise,
+            "evidence": self.evidence,
+            "n_determined": n_determined,
+            "leverage": n_determined / sample.count,
+            "unevenness": float(np.log(shape).var()),
+        }
+
+
+def evidence_loop(
+    start: State,
+    prior: Prior,
+    X: Array,
+    sample: Sample,
+    control: Control,
+    curvature_rows: int | None = None,
+    **options: Any,
+) -> Outcome:
+    """The core's loop, on all of a sample's rows, where X holds the graph's inputs.
+
+    The scales and the prior are those of the graph's last weights. Any before them are frozen.
+    """
+    graph, p, rows = start.graph, len(start.scales), sample.whole
+
+    def padded(values: Array, fill: int) -> Array:
+        lead = np.full((*values.shape[:-1], len(graph.weights) - p), fill, values.dtype)
+        return np.concatenate([lead, values], axis=-1)
+
+    data = graph.core, X, rows.y, rows.weight, padded(start.scales, 0)
+    problem = _core.Problem(*data, 1.0, curvature_rows, control.threads, control.should_stop)
+    out = problem.fit_by_evidence(
+        graph.weights,
+        padded(prior.variances, 1),
+        padded(prior.groups, -1),
+        padded(prior.strengths, 1),
+        noise=start.noise,
+        count=sample.count,
+        leverage_rows=LEVERAGE_ROWS,
+        **options,
+    )
+    if not np.isfinite(out["evidence"]):
+        raise FloatingPointError("the fit left the range of floating point")
+    return Outcome(**out | {key: out[key][-p:] for key in ("weights", "scales", "gamma")})
+
+
+def _descent(graph: Graph, X: Array, y: Array, control: Control) -> Callable[..., Array]:
+    """One of scipy's methods, as the evidence loop's way down. Each layer is a block."""
+    blocks = np.array([layer.width * layer.stride for layer in graph.layers])
+
+    def descend(weights: Array, precisions: Array, scales: Array) -> Array:
+        data = graph.core, X, y, precisions, scales
+        problem = Squares(*data, 1.0, blocks, control.threads, control.should_stop)
+        return problem.minimise(weights, control.solver, STEPS[control.solver], 1e-9).x
+
+    return descend

@@ -1,0 +1,84 @@
+"""Laplace's approximation: a Gaussian posterior around a network's fitted weights."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive import _core
+from ogive._data.sample import Sample
+from ogive._network.graph import Graph
+from ogive._util.typing import Array
+
+from .protocol import Fit
+
+LEAST_NOISE = 1e-8  # a variance that keeps the precisions finite
+# Rounding can leave a very sharp posterior short of positive definite. It is then widened, by
+# multiplying the rows' precisions by each of these in turn.
+WIDENINGS = 1e-3 ** np.arange(6)
+
+
+@dataclass(frozen=True)
+class Laplace:
+    """The covariance is the inverse of J' diag(precisions) J + diag(scales)^-2."""
+
+    graph: Graph  # whose Jacobian is J
+    features: Array  # rows by features
+    reads: Array | slice  # the features that are the graph's inputs
+    precisions: Array  # one for each row
+    scales: Array  # each weight's prior standard deviation, or 0 to take it as known
+
+    @property
+    def dimension(self) -> int:
+        return int(np.count_nonzero(self.scales))
+
+    def deviations(self, normals: Array, threads: int) -> Array:
+        graph, X = self.graph, self.features.T[self.reads].T
+        padded = np.zeros((len(normals), len(self.scales)))
+        padded[:, self.scales != 0] = normals
+        for widening in WIDENINGS:
+            with suppress(FloatingPointError):
+                data = graph.core, X, np.zeros(len(X)), widening * self.precisions, self.scales
+                draws = _core.Problem(*data, threads=threads).laplace(graph.weights, padded)
+                return draws[:, n_frozen_weights(graph) :]
+        raise FloatingPointError("the posterior is singular")
+
+
+def n_frozen_weights(graph: Graph) -> int:
+    return sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
+
+
+def fit_without_prior(
+    name: str,
+    reads: Array,
+    graph: Graph,
+    sample: Sample,
+    noise: float,
+    held_out: Array | None = None,
+    scales: Array | None = None,
+) -> Fit:
+    """The Fit of a graph that was fitted by other means than the evidence.
+
+    `noise` is its squared error on new rows. Unless `scales` are given, the prior is taken to be
+    as wide as the weights that were found.
+    """
+    held_out = np.empty(0, int) if held_out is None else held_out
+    fitted, seen = graph(sample.read(reads))[:, 0], sample.weight.copy()
+    seen[held_out] = 0
+    if scales is None:
+        scales = np.maximum(np.abs(graph.weights), 1.0)
+        scales[: n_frozen_weights(graph)] = 0
+    precisions = seen * sample.multiplicity / max(noise, LEAST_NOISE)
+    # A residual has the noise's variance times 1 - leverage, which gives the mean leverage.
+    error = np.average((sample.y - fitted) ** 2, weights=seen)
+    leverage = max(1 - error / max(noise, LEAST_NOISE), 0)
+    return Fit(
+        name=name,
+        reads=reads,
+        graph=graph,
+        posterior=Laplace(graph, sample.features, reads, precisions, scales),
+        fitted=fitted,
+        leverages=leverage * (seen > 0),
+        noise=noise,
+        held_out=held_out,
+    )
