@@ -1,6 +1,10 @@
+import pandas as pd
 import pytest
 
 from ogive._cli import main
+from ogive._cli.arguments import parser
+from ogive._cli.data import read_data
+from ogive._cli.table import Table
 
 
 @pytest.fixture
@@ -16,3 +20,31 @@ def run(capsys, tmp_path, monkeypatch):
         return err if fails else out
 
     return run
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Reads text, bytes or a path as `ogive fit` would. Returns the Table and the arguments."""
+
+    def table(content, *flags):
+        path = tmp_path / "t.csv" if isinstance(content, str | bytes) else content
+        if path is not content:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        target = ["--target", "y"] * ("--target" not in flags)
+        args = parser().parse_args(["fit", str(path), *flags, *target])
+        return Table(args, args.target), args
+
+    return table
+
+
+@pytest.fixture
+def read(table):
+    """The inputs and target that would be fitted, as size, kind and y unless they are `named`."""
+
+    def read(content, *flags, named=False):
+        data = read_data(*table(content, *flags))[0]
+        frame = pd.DataFrame({field.column.name: field.values for field in data.X.fields})
+        frame["y"] = data.Y[:, 0]
+        return frame if named else frame.set_axis(["size", "kind", "y"], axis=1)
+
+    return read

@@ -29,6 +29,7 @@ def test_fit_compares_with_a_line_and_says_what_was_chosen(run):
     scores = result["targets"]["y"]["cross_validation"]
     assert scores["rmse"] < 0.7 * scores["linear_rmse"]
     assert result["ignored"] == ["id"]
+    assert text.count("'id' is ignored") == 1
     assert f"{scores['rmse']:.4g}" in text
     assert result["targets"]["y"]["members"][0]["name"] in text
 
@@ -100,6 +101,17 @@ def test_the_report_is_self_contained_and_names_stay_text(run):
     assert [attributes["src"][:5] for tag, attributes in tags if tag == "img"] == ["data:"] * 10
 
 
+def test_a_file_that_was_not_named_is_replaced_only_if_ogive_wrote_it(run):
+    Path("t.html").write_text("mine")
+    Path("groups.json").write_text("mine")
+    report = "report", *FIT[1:], "--folds", 2
+    assert "t.html exists" in run(*report, fails=True)
+    assert "not written by ogive" in run(*FIT, "--group", "colour", "-o", ".", fails=True)
+    assert Path("t.html").read_text() == Path("groups.json").read_text() == "mine"
+    run(*report, "-o", "t.html")
+    assert "Wrote t.html" in run(*report)
+
+
 def test_export_writes_what_the_library_would(run):
     run(*FIT, "--folds", 0, "-o", "m.ogive")
     run("export", "m.ogive", "-o", "m.c")
@@ -119,6 +131,10 @@ def test_export_writes_what_the_library_would(run):
         (("report", *FIT[1:], "-o", "t.csv"), "is an input"),
         ((*FIT, "-o", "no/m.ogive"), "does not exist"),
         ((*FIT, "-o", "results.csv"), "should end in .ogive"),
+        ((*FIT, "--no-header", "--header-row", 1), "conflict"),
+        ((*FIT, "--skip-lines", "1-2", "--header-row", 2), "both name line 2"),
+        ((*FIT, "--ignore", "Y"), "--target and --ignore both name 'y'"),
+        ((*FIT, "--sheet", "one"), "--sheet does not apply"),
         ((*FIT, "--folds", 1), "--folds is 1"),
         (("predict", "t.csv", "t.csv"), "not a valid ogive model"),
         (("export", "t.csv", "-o", "m.rs"), "'.c', '.onnx'"),
@@ -147,6 +163,8 @@ def test_truths_codes_and_dates_mean_the_same_in_python_and_in_files(run):
         out = pd.read_csv(io.StringIO(run("predict", "python.ogive", table)))
         np.testing.assert_allclose(out.y_predicted, y, atol=0.01)
     run("predict", "python.ogive", "t.xlsx", "-o", "out.xlsx")
-    pd.testing.assert_frame_equal(pd.read_excel("out.xlsx").iloc[:, :3], pd.read_excel("t.xlsx"))
+    pd.testing.assert_frame_equal(
+        *(pd.read_excel(name, usecols="A:C", engine="openpyxl") for name in ("out.xlsx", "t.xlsx"))
+    )
     run(*FIT, "--categorical", "rig", "--folds", 0, "-o", "command.ogive")
-    assert np.std(ogive.load("command.ogive").predict(pd.read_csv("t.csv")) - y) < 0.4
+    assert np.std(ogive.load("command.ogive").predict(pd.read_csv("t.csv")) - y) < 0.01

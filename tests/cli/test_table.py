@@ -1,30 +1,11 @@
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
-from ogive._cli import numerals
-from ogive._cli.arguments import parser
-from ogive._cli.data import read_data
-from ogive._cli.table import Table
-
 CLEAN = "size,kind,y\n1.5,a,1200.25\n,b,-2\n3,a,0.5\n4.25,b,7\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, *flags):
-        path = tmp_path / "t.csv" if isinstance(content, str | bytes) else content
-        if path is not content:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        args = parser().parse_args(
-            ["fit", str(path), *flags, *["--target", "y"] * ("--target" not in flags)]
-        )
-        data = read_data(Table(args), args)[0]
-        return pd.concat([data.X, data.Y], axis=1).set_axis(["size", "kind", "y"], axis=1)
-
-    return read
+BLANKS = CLEAN.replace("\n,", "\n?,").replace(",", "   ")
+PROSE = 'Solver 2.1, "draft\nSpeed = 0.5; size = 20; limit = 9\n' * 30
 
 
 def test_a_clean_file(read):
@@ -39,7 +20,16 @@ VARIANTS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "tabs": CLEAN.replace(",", "\t"),
-    "blanks": CLEAN.replace("\n,", "\n?,").replace(",", "   "),
+    "blanks": BLANKS,
+    "a commented header": "# " + BLANKS,
+    "a commented header with commas": "#" + CLEAN,
+    "comments": "% made by the rig on a Monday\n% run 4\n" * 9 + "% " + BLANKS + "% end of run\n",
+    "a ruler": BLANKS.replace("y\n", "y\n----  ----  ---\n"),
+    "a label before the names": "VARIABLES = " + BLANKS,
+    "Fortran exponents": BLANKS.replace("1.5", "0.15D+01"),
+    "a separator after the header": CLEAN.replace(",", "\t").replace("y\n", "y\t\n"),
+    "groups above the names": "inputs,,output\n" + CLEAN,
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
     "decimal commas": SEMICOLONS,
     "grouped thousands": SEMICOLONS.replace("1200", "1.200"),
@@ -74,23 +64,25 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
         ),
         (CLEAN + "Total,,1205.75\n", "--skip-footer 1", ["--skip-footer", "1"]),
         (CLEAN.replace("y\n", "y\nmm,,kg\n"), "line 2 has 'mm'", ["--skip-lines", "2"]),
+        (PROSE + "Data:  " + BLANKS, "quot", ["--header-row", "61"]),
+        (PROSE + BLANKS, "quot", ["--skip-lines", "1-60"]),
+        (CLEAN.replace("y\n", "y,z,z\n").replace("7", "7,1,2"), "--ignore", ["--ignore", "z"]),
     ],
-    ids=["encoding", "no header", "stray word", "totals", "units"],
+    ids=[
+        "encoding",
+        "no header",
+        "stray word",
+        "totals",
+        "units",
+        "prose",
+        "a range",
+        "a repeated name",
+    ],
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(read, content, message, flags):
     with pytest.raises(ValueError, match=message):
         read(content)
     pd.testing.assert_frame_equal(read(content, *flags), read(CLEAN))
-
-
-@pytest.mark.parametrize("mark", numerals.MARKS)
-def test_a_whole_column_is_read_as_each_cell_alone_would_be(mark):
-    rng = np.random.default_rng(0)
-    cells = ["".join(rng.choice(list("0123456789.,-+eE "), k % 7)) for k in range(5000)]
-    for cell in cells:
-        alone = np.nan if numerals.is_missing(cell) else numerals.readings(cell)[mark == ","]
-        expected = [1] if alone is None else [1, alone]
-        np.testing.assert_array_equal(numerals.leading_values(["1", cell], mark), expected, cell)
 
 
 def test_thousands_or_decimals_is_never_guessed(read):
@@ -110,6 +102,9 @@ def test_thousands_or_decimals_is_never_guessed(read):
         (CLEAN.replace("kind", "size"), "two columns named 'size'"),
         (CLEAN.replace(",y", ",z"), "no column 'y'.*'size', 'kind', 'z'"),
         (CLEAN.replace("-2", "inf"), "line 3 has 'inf'"),
+        (CLEAN.replace(",a,", ',"a,'), "a quote opens on line 2"),
+        (CLEAN.replace(",b,", ',",'), "a quote opens on line 3"),
+        (CLEAN.replace("4.25", '"4.25'), "a quote opens on line 5"),
     ],
 )
 def test_a_broken_file_is_refused_with_its_cause(read, text, message):
@@ -117,12 +112,25 @@ def test_a_broken_file_is_refused_with_its_cause(read, text, message):
         read(text)
 
 
-def test_a_workbook_with_a_title_and_a_second_sheet(read, tmp_path):
-    book = openpyxl.Workbook()
-    for row in ["Rig 4"], [], ["size", "kind", "y"], *read(CLEAN).values.tolist():
-        book.active.append(["" if cell != cell else cell for cell in row])
-    book.create_sheet("notes").append(["hello"])
-    book.save(tmp_path / "t.xlsx")
-    with pytest.raises(ValueError, match="--sheet"):
-        read(tmp_path / "t.xlsx")
-    pd.testing.assert_frame_equal(read(tmp_path / "t.xlsx", "--sheet", "sheet"), read(CLEAN))
+def test_a_quoted_cell_may_span_lines_and_later_rows_keep_their_numbers(read):
+    text = CLEAN.replace("1.5,a", '1.5,"a, b\nc, d"')
+    assert read(text).kind[0] == "a, b\nc, d"
+    with pytest.raises(ValueError, match="line 6 has 'x'"):
+        read(text.replace("4.25", "x"))
+
+
+def test_cells_that_start_like_comments_are_data(read):
+    text = CLEAN.replace("size", "# of runs").replace("kind", "% solids")
+    assert read(text, named=True).columns.tolist() == ["# of runs", "% solids", "y"]
+    frame = read("kind,y\n#12,1\n#FF0000,2\n# 3,3\n", named=True)
+    assert frame.kind.tolist() == ["#12", "#FF0000", "# 3"]
+
+
+@pytest.mark.parametrize("cells", [("1,5", "2,25"), ("1 May 2024", "2 May 2024"), ("1", "2")])
+def test_a_lone_column_is_not_split(table, cells):
+    assert table("\n".join(["y", *cells]))[0].columns == [list(cells)]
+
+
+def test_lines_of_prose_among_the_rows_are_reported(table):
+    text = CLEAN.replace("\n3", "\n# restarted\n3") + "Source: the rig\n"
+    assert table(text)[0].notes == ["Passed over, as comments: lines 4, 7."]

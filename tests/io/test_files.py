@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import pickle
 import pickletools
 import zipfile
@@ -58,6 +59,14 @@ def test_files_of_every_released_version_still_give_their_answers(path):
     recorded = json.loads(path.with_suffix(".json").read_text())
     actual = answers(ogive.load(path), pd.DataFrame(recorded["X"]))
     assert_close(actual, np.array(recorded["answers"]), 1e-8)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions")
+def test_saving_over_a_file_keeps_its_permissions(tmp_path):
+    (path := tmp_path / "m.ogive").touch()
+    path.chmod(0o640)
+    ogive.save(ogive.loads(SAVED), path)
+    assert (path.stat().st_mode & 0o777, path.read_bytes()) == (0o640, SAVED)
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

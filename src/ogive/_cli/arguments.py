@@ -1,12 +1,18 @@
 """The command's arguments."""
 
 import argparse
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ogive._util.config import __version__
 
 SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+# The flags about a file's layout that a model remembers. A footer is not among them, since
+# leaving one out of a file that has none would go unnoticed.
+LAYOUT = ("encoding", "sheet", "separator", "header_row", "no_header", "skip_lines")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,8 +69,14 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _table(command: argparse.ArgumentParser) -> None:
-    command.add_argument("table", type=Path, help="delimited text or an .xlsx workbook")
+    command.add_argument(
+        "table", type=Path, help="delimited text, or an .xlsx, .xls or .ods workbook"
+    )
     command.add_argument("--json", action="store_true", help="print the result as JSON")
+    _reading(command)
+
+
+def _reading(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("reading the table, where it is ambiguous").add_argument
     add("--separator", help="one character, 'tab' or 'space'")
     add(
@@ -73,13 +85,77 @@ def _table(command: argparse.ArgumentParser) -> None:
         metavar="MARK",
         help="'.' or ',': how to read 1.234 or 1,234",
     )
-    add("--encoding", default="utf-8-sig", help="such as cp1252 or utf-16 (default UTF-8)")
+    add("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read 01/02/2024")
+    add("--encoding", help="such as cp1252 or utf-16 (default UTF-8)")
     add("--sheet", metavar="NAME", help="of a workbook")
-    add("--header-row", type=int, metavar="N", help="the line with the names, counting from 1")
+    add(
+        "--header-row",
+        type=_at_least(1),
+        metavar="N",
+        help="the line with the names, counting from 1",
+    )
     add("--no-header", action="store_true", help="there are no names: call the columns 1, 2, ...")
-    add("--skip-lines", **SEVERAL, type=int, metavar="N", help="to leave out, such as units")
-    add("--skip-footer", type=int, metavar="N", help="leave out the last N rows")
+    add("--skip-lines", **SEVERAL, type=_lines, metavar="N", help="to leave out, such as 2 or 1-60")
+    add("--skip-footer", type=_at_least(0), metavar="N", help="leave out the last N rows")
     add("--missing", **SEVERAL, metavar="TEXT", help="cells to read as missing values")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return whole
+
+
+def _lines(text: str) -> range:
+    first, dash, last = text.partition("-")
+    start = _at_least(1)(first)
+    return range(start, (_at_least(start)(last) if dash else start) + 1)
+
+
+def check_conflicts(args: argparse.Namespace) -> None:
+    """Refuse flags that contradict each other whatever the table holds."""
+    if not (row := getattr(args, "header_row", None)):
+        return
+    if args.no_header:
+        raise ValueError(
+            "--no-header and --header-row conflict. To pass over lines above a table that has "
+            "no names, use --no-header with a range such as --skip-lines 1-3"
+        )
+    if any(row in lines for lines in args.skip_lines):
+        raise ValueError(f"--header-row and --skip-lines both name line {row}. Keep one of them")
+
+
+def reading_flags(args: argparse.Namespace) -> tuple[str, ...]:
+    """The flags for a model to remember, each as one word. Its columns hold their own notation."""
+    flags = []
+    for name in (*LAYOUT, "missing"):
+        given = getattr(args, name)
+        for value in given if isinstance(given, list) else [given] * bool(given):
+            text = f"{value[0]}-{value[-1]}" if isinstance(value, range) else value
+            flags.append(f"--{name.replace('_', '-')}" + f"={text}" * (value is not True))
+    return tuple(flags)
+
+
+def ways_to_read(
+    args: argparse.Namespace, remembered: Sequence[str]
+) -> Iterator[tuple[list[str], argparse.Namespace]]:
+    """The arguments with more and more of the layout flags that a model remembers, and those flags.
+
+    A later file may be laid out otherwise, so a flag is added only if the file cannot be read
+    without it. The words for missing values always apply.
+    """
+    reading = _Parser(prog="ogive predict", add_help=False)
+    _reading(reading)
+    names = [flag[2:].partition("=")[0].replace("-", "_") for flag in remembered]
+    unset = [name for name in LAYOUT if name in names and not getattr(args, name)]
+    missing = [flag for flag, name in zip(remembered, names, strict=True) if name == "missing"]
+    for size in range(len(unset) + 1):
+        for chosen in combinations(unset, size):
+            flags = [flag for flag, name in zip(remembered, names, strict=True) if name in chosen]
+            yield flags, reading.parse_args(flags + missing, copy.copy(args))
 
 
 def _fitting(command: argparse.ArgumentParser) -> None:

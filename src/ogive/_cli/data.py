@@ -1,83 +1,124 @@
 """A table's columns in their roles: inputs, targets, weights and groups."""
 
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from ogive._tables.columns import Column
+from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 
 from .output import listed
 from .table import Table
 
+ROLES = ("target", "categorical", "ignore", "weight", "group", "cv_group")
+# Pairs of roles that one column can have without contradiction.
+COMPATIBLE = [{"ignore", "weight"}] + [
+    {role, grouping} for role in ("ignore", "categorical") for grouping in ("group", "cv_group")
+]
+
 
 @dataclass(frozen=True)
 class Data:
-    X: Any
-    Y: Any  # a frame, with a column for each target
-    weight: Array  # rows by targets, and zero where a row lacks a target
+    X: TypedTable
+    targets: list[str]
+    Y: Array  # rows by targets, and zero where a row lacks a target
+    weight: Array  # likewise
     cv_groups: Array | None
     lines: Array
 
     def rows(self, rows: Array | list[int]) -> "Data":
         groups = None if self.cv_groups is None else self.cv_groups[rows]
-        X, Y = self.X.iloc[rows], self.Y.iloc[rows]
-        return Data(X, Y, self.weight[rows], groups, self.lines[rows])
+        X, Y = self.X.rows(rows), self.Y[rows]
+        return Data(X, self.targets, Y, self.weight[rows], groups, self.lines[rows])
 
     def for_fit(self) -> tuple[Any, Any, Array]:
-        if lacking := list(self.Y.columns[~self.weight.any(axis=0)]):
-            raise ValueError(f"{lacking[0]!r} has too few values to fit and cross-validate")
-        if self.Y.shape[1] == 1:
-            return self.X, self.Y.iloc[:, 0], self.weight[:, 0]
-        return self.X, self.Y, self.weight
+        if not (known := self.weight.any(axis=0)).all():
+            name = self.targets[known.argmin()]
+            raise ValueError(f"{name!r} has too few values to fit and cross-validate")
+        fields = [Field(Column(name), y) for name, y in zip(self.targets, self.Y.T, strict=True)]
+        if len(fields) == 1:
+            return self.X, fields[0], self.weight[:, 0]
+        return self.X, TypedTable(fields), self.weight
 
     def known(self, k: int) -> tuple[Array, Array]:
         """The positions of the rows that have target k, and its values there."""
         rows = np.flatnonzero(self.weight[:, k])
-        return rows, self.Y.to_numpy()[rows, k]
+        return rows, self.Y[rows, k]
 
 
 def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
     """The rows that have a target and weight, their positions in the table, and notes."""
-    targets = list(dict.fromkeys(map(table.find, args.target)))
-    X, notes = _inputs(table, args, targets)
-    Y = table.frame(dict.fromkeys(targets, True))
-    for name in targets:
-        if len(lines := table.lines[Y[name].isna().to_numpy()]):
+    roles = _roles(table, args)
+    inputs, notes = _inputs(table, roles)
+    targets = [table.cells.numeric(j, table.names[j]) for j in roles["target"]]
+    notes = table.notes + notes + _kinds([*inputs, *targets])
+    names, Y = [field.column.name for field in targets], np.transpose([f.values for f in targets])
+    for name, y in zip(names, Y.T, strict=True):
+        if len(lines := table.lines[np.isnan(y)]):
             notes.append(f"Left out {len(lines)} rows with no {name}: {listed(lines)}.")
-    weight = _weights(table, args.weight)[:, None] * Y.notna().to_numpy()
-    if lacking := list(Y.columns[~weight.any(axis=0)]):
-        raise ValueError(f"no row of {table.path} has both {lacking[0]!r} and a weight above zero")
-    groups = np.array(table.labels(table.find(args.cv_group)), str) if args.cv_group else None
+    weight = _weights(table, args.weight)[:, None] * ~np.isnan(Y)
+    if not (known := weight.any(axis=0)).all():
+        name = names[known.argmin()]
+        raise ValueError(f"no row of {table.path} has both {name!r} and a weight above zero")
+    groups = table.labels(args.cv_group) if args.cv_group else None
     kept = np.flatnonzero(weight.any(axis=1))
-    return Data(X, Y.fillna(0), weight, groups, table.lines).rows(kept), kept, notes
+    data = Data(TypedTable(inputs), names, np.nan_to_num(Y), weight, groups, table.lines)
+    return data.rows(kept), kept, notes
 
 
-def _inputs(table: Table, args: Namespace, targets: list[str]) -> tuple[Any, list[str]]:
-    """The columns that have no other role, as a frame, and notes on them."""
-    roles = [args.weight, args.cv_group, getattr(args, "group", None), *args.ignore]
-    others = {table.find(name) for name in roles if name} | set(targets)
-    counters = [name for name in table.unnamed if name not in others and _counts_rows(table, name)]
-    inputs = [name for name in table.columns if name not in others and name not in counters]
-    if not inputs:
+def _roles(table: Table, args: Namespace) -> dict[str, list[int]]:
+    """The columns that each flag names."""
+    roles = {}
+    for role in ROLES:
+        given = getattr(args, role, None) or []
+        names = [given] if isinstance(given, str) else given
+        found = (table.find_all(n) if role == "ignore" else [table.find(n)] for n in names)
+        roles[role] = list(dict.fromkeys(j for columns in found for j in columns))
+    for pair in combinations(ROLES, 2):
+        if set(pair) not in COMPATIBLE and (both := set(roles[pair[0]]) & set(roles[pair[1]])):
+            flags = " and ".join(f"--{role.replace('_', '-')}" for role in pair)
+            raise ValueError(f"{flags} both name {table.names[min(both)]!r}. Keep one of them")
+    return roles
+
+
+def _inputs(table: Table, roles: dict[str, list[int]]) -> tuple[list[Field], list[str]]:
+    """The columns that have no other role, and notes on them."""
+    others = {j for role, columns in roles.items() if role != "categorical" for j in columns}
+    fields, notes = [], []
+    for name in (name for j, name in table.names.items() if j not in others):
+        if (j := table.find(name)) in roles["categorical"]:
+            fields.append(replace(table.cells.read(j, Column(name, categories=())), declared=True))
+        elif _counts_rows(field := table.cells.infer(j, name)) and not str(table.header[j]).strip():
+            notes.append(f"Left out {name}, which has no name and only numbers the rows.")
+        else:
+            fields.append(field)
+    if not fields:
         raise ValueError(f"{table.path} has no column left to predict from. Check --separator")
-    categorical = set(map(table.find, args.categorical))
-    X = table.frame({name: name not in categorical and table.is_numeric(name) for name in inputs})
-    notes = {
-        "Left out {}, which has no name and only numbers the rows.": counters,
-        "No values in: {}.": [name for name in inputs if X[name].isna().all()],
-        "Read as text: {}.": [name for name in inputs if X[name].dtype == "category"],
+    return fields, notes
+
+
+def _counts_rows(field: Field) -> bool:
+    numbers = field.column.categories is None and not field.column.unit
+    return numbers and bool(np.all(np.diff(field.values) == 1))
+
+
+def _kinds(fields: list[Field]) -> list[str]:
+    """Notes on the columns that are not plain numbers."""
+    columns = [field.column for field in fields]
+    kinds = {
+        "text": [column.name for column in columns if column.categories is not None],
+        "dates, in days since 1970": [column.name for column in columns if column.dated],
+        "times, in days": [column.name for column in columns if column.duration],
     }
-    return X, [note.format(", ".join(names)) for note, names in notes.items() if names]
-
-
-def _counts_rows(table: Table, name: str) -> bool:
-    return table.is_numeric(name) and bool(np.all(np.diff(table.numbers(name)) == 1))
+    return [f"Read as {kind}: {', '.join(names)}." for kind, names in kinds.items() if names]
 
 
 def _weights(table: Table, name: str | None) -> Array:
-    weight = table.numbers(table.find(name)) if name else np.ones(len(table))
+    weight = table.cells.numeric(table.find(name), name).values if name else np.ones(len(table))
     if not (weight >= 0).all():
         line = table.lines[np.argmin(weight >= 0)]
         raise ValueError(

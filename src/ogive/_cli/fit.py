@@ -1,43 +1,48 @@
 """ogive fit"""
 
-import hashlib
-import json
-import re
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import ogive
-from ogive._io.files import replacing
 from ogive._tables.frames import positions
 from ogive._util.text import shown
 
+from . import groups
+from .arguments import reading_flags
 from .data import Data, read_data
-from .output import GROUP_INDEX, abridged, check_output, listed, on_terminal, print_json
+from .output import abridged, check_output, listed, on_terminal, print_json
 from .study import Study, make_estimator
 from .table import Table
+from .workbook import WORKBOOKS
 
 # Endings that show a wish for something other than a model, and may well name a file to keep.
-NOT_MODELS = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".html", ".c", ".onnx")
+NOT_MODELS = (".csv", ".tsv", ".txt", *WORKBOOKS, ".json", ".html", ".c", ".onnx")
 
 
 def run(args: Namespace) -> int:
     check_output(args.output, args.table, folder=bool(args.group))
     if args.output and not args.group and args.output.suffix.lower() in NOT_MODELS:
         raise ValueError(f"--output is the saved model, so {args.output} should end in .ogive")
-    table = Table(args)
+    if args.output and args.group:
+        groups.check_folder(args.output)
+    table = Table(args, args.target)
     data, kept, notes = read_data(table, args)
     if args.group:
-        column = table.find(args.group)
-        labels = table.labels(column)
-        return _by_group(args, data, column, [labels[row] or "" for row in kept], notes)
+        column = table.names[table.find(args.group)]
+        return _by_group(args, data, column, table.labels(column)[kept].tolist(), notes)
     study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
     if args.output:
-        ogive.save(study.fitted, args.output)
+        ogive.save(_model(study, args), args.output)
     if args.json:
         print_json(study.results() | {"notes": notes + study.notes})
     else:
         print(*notes, _text(study), sep="\n")
     return 0
+
+
+def _model(study: Study, args: Namespace) -> ogive.Model:
+    return replace(study.fitted.model_, reading=reading_flags(args))
 
 
 def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes: list[str]) -> int:
@@ -55,13 +60,9 @@ def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes
             continue
         results[label] = study.results() if args.json else _text(study)
         if args.output:
-            # Named for its contents, so that an older index stays whole until it is replaced.
-            digest = hashlib.sha256(ogive.dumps(study.fitted)).hexdigest()[:12]
-            files[label] = f"{re.sub(r'[^A-Za-z0-9]+', '_', label)[:40]}-{digest}.ogive"
-            ogive.save(study.fitted, args.output / files[label])
+            files[label] = groups.save_model(_model(study, args), args.output, label)
     if files:
-        with replacing(args.output / GROUP_INDEX) as draft:
-            draft.write_text(json.dumps({"column": column, "files": files}, indent=2))
+        groups.write_index(args.output, column, files)
     if args.json:
         print_json({"group": column, "groups": results, "notes": notes})
     else:

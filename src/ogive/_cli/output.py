@@ -1,20 +1,21 @@
 """What the commands write: never over their input, and never half a file."""
 
 import csv
+import io
 import json
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from ogive._tables.numerals import is_number
 from ogive._util import checks
 
-from .grid import Typed
-from .numerals import is_number
-
-GROUP_INDEX = "groups.json"  # in the folder of a fit by group: the column, and each value's file
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-MAX_SHEET_ROWS = 1_048_576
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def check_output(output: Path | None, *inputs: Path, folder: bool = False) -> None:
@@ -48,41 +49,72 @@ def on_terminal() -> bool:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    """Dates and times, which JSON lacks, are written as text."""
+    print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
-def write_csv(file: TextIO, rows: Iterable[Sequence[Any]], separator: str, mark: str) -> None:
+def write_csv(file: TextIO, rows: Sequence[Sequence[Any]], separator: str, mark: str) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
     def cell(value: Any) -> str:
         if not isinstance(value, str):
-            return "" if value is None else repr(value).replace(".", mark)
+            return repr(value).replace(".", mark) if isinstance(value, float) else str(value)
         formula = value.lstrip(" ").startswith(FORMULA_STARTS)
         return "'" + value if formula and value.strip("- ") and not is_number(value) else value
 
-    writer = csv.writer(file, delimiter=separator, lineterminator="\n")
-    writer.writerows(map(cell, row) for row in rows)
+    plain = csv.writer(file, delimiter=separator, lineterminator="\n")
+    # Before Python 3.13, the writer leaves a carriage return unquoted, where it would end the row.
+    quoting = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = [*map(cell, row)]
+        (quoting if "\r" in "".join(cells) else plain).writerow(cells)
 
 
 def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
-    if len(rows) > MAX_SHEET_ROWS:
-        raise ValueError(f"a sheet holds at most {MAX_SHEET_ROWS:,} rows. Write a .csv file")
+    _check_fits_a_sheet(rows)
     book = Workbook(write_only=True)
     sheet = book.create_sheet("predictions")
 
     def cell(value: Any) -> Any:
-        if isinstance(value, Typed):
-            return value.value
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))
+        text = WriteOnlyCell(sheet, value)
         text.data_type = "s"  # never a formula
         return text if value else None
 
-    for row in rows:
-        sheet.append([cell(value) for value in row])
-    book.save(path)
+    archive = io.BytesIO()
+    try:
+        for row in rows:
+            sheet.append([cell(value) for value in row])
+        book.save(archive)
+    except OSError:
+        # Left open, the sheet's temporary file would fail again at exit, with a traceback.
+        with suppress(Exception):
+            sheet.close()
+        raise
+    path.write_bytes(archive.getvalue())
+
+
+def _check_fits_a_sheet(rows: Sequence[Sequence[Any]]) -> None:
+    if len(rows) > MAX_SHEET_ROWS or len(rows[0]) > MAX_SHEET_COLUMNS:
+        raise ValueError(
+            f"a sheet holds at most {MAX_SHEET_ROWS:,} rows and {MAX_SHEET_COLUMNS:,} columns. "
+            "Write a .csv file"
+        )
+    for number, row in enumerate(rows, 1):
+        for name, text in zip(rows[0], row, strict=True):
+            if not isinstance(text, str):
+                continue
+            if illegal := NOT_IN_XML.search(text):
+                found = f"the character U+{ord(illegal[0]):04X}"
+            elif len(text) > MAX_CELL_CHARACTERS:
+                found = f"more than {MAX_CELL_CHARACTERS:,} characters"
+            else:
+                continue
+            raise ValueError(
+                f"row {number} of column {name!r} has {found}, which a workbook's cell cannot "
+                "hold. Write a .csv file"
+            )

@@ -1,12 +1,12 @@
 """ogive predict"""
 
-import json
 import math
 import sys
 from argparse import Namespace
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,133 +15,193 @@ import numpy as np
 
 import ogive
 from ogive._io.files import replacing
+from ogive._tables.columns import Column
 from ogive._tables.frames import positions
+from ogive._tables.labels import key
+from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
-from .grid import WORKBOOKS
-from .numerals import is_number
-from .output import (
-    GROUP_INDEX,
-    check_ending,
-    check_output,
-    listed,
-    print_json,
-    write_csv,
-    write_workbook,
-)
+from . import groups
+from .arguments import ways_to_read
+from .output import check_ending, check_output, listed, print_json, write_csv, write_workbook
 from .table import Table
+from .workbook import MOST_EXACT
 
 PARTS = ("predicted", "lower", "upper")
-MOST_EXACT = 1e15  # past which a whole number would lose digits, so it stays text
-Kinds = tuple[tuple[str, bool], ...]  # columns, and whether each holds numbers
+OUTSIDE = "outside_data"  # the column that names a row's inputs that are new to the model
+MARGIN = 1e-6  # of an input's range, for the digits that a file loses
+
+
+@dataclass
+class Answers:
+    """What is added to a table."""
+
+    table: Table
+    columns: dict[str, Array] = field(default_factory=dict)
+    outside: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))  # by row
+    numbers: dict[int, Array] = field(default_factory=dict)  # the columns that were read as such
+    notes: list[str] = field(default_factory=list)
 
 
 def run(args: Namespace) -> int:
-    column, paths = _models(args.model)
-    # A lone model is read before the table, so that swapped arguments are reported as such.
-    lone = None if column else ogive.load(args.model)
-    check_output(args.output, args.table, args.model, args.model / GROUP_INDEX, *paths.values())
+    column, paths = (
+        groups.read_index(args.model) if args.model.is_dir() else (None, {"": args.model})
+    )
+    if not paths:
+        raise ValueError(f"{args.model} holds no models")
+    # A model is read before the table, so that swapped arguments are reported as such.
+    first = ogive.load(next(iter(paths.values())))
+    check_output(args.output, args.table, args.model, args.model / groups.INDEX, *paths.values())
     check_ending(args.output, "", ".csv", ".tsv", ".txt", ".xlsx")
-    table = Table(args)
-    labels = table.labels(table.find(column)) if column else [None] * len(table)
-    groups = positions(label or "" for label in labels)
-    if groups.keys().isdisjoint(paths):
-        raise ValueError(f"no value in column {column!r} has a model in {args.model}")
+    wanted = [c.name for c in first.columns if first.named and c.categories != ()]
+    errors = []
+    for flags, way in ways_to_read(args, first.reading):
+        try:
+            answers = _answers(Table(way, wanted), first, column, paths, args.level)
+        except ValueError as error:
+            errors.append(error)
+            continue
+        _write(args, answers)
+        used = [f"read with {' '.join(flags)}, as in the fit"] if flags else []
+        for note in dict.fromkeys(used + answers.table.notes + answers.notes):
+            print("ogive:", note, file=sys.stderr)
+        return 0
+    raise errors[0]
+
+
+def _answers(
+    table: Table, first: ogive.Model, column: str | None, paths: dict[str, Path], level: float
+) -> Answers:
+    labels = table.labels(column) if column else [""] * len(table)
+    parts, paths = positions(map(key, labels)), {key(label): p for label, p in paths.items()}
+    if parts.keys().isdisjoint(paths):
+        raise ValueError(f"no value in column {column!r} of {table.path} has a model")
+    answers, unknown = Answers(table), []
 
     @cache  # groups mostly read their columns alike
-    def frame(kinds: Kinds) -> Any:
-        return table.frame(dict(kinds)).reindex(range(len(table)))
+    def read(name: str, kind: Column) -> Field:
+        if kind.categories == ():  # an identifier, which the table need not have
+            return Field(kind, np.full(len(table), None))
+        field = table.cells.read(j := table.find(name), kind)
+        if kind.categories is None and not field.column.unit:
+            answers.numbers[j] = field.values
+        return field
 
-    answers: dict[str, Array] = defaultdict(lambda: np.full(len(table), np.nan))
-    unknown = []
-    for label, rows in groups.items():
+    for label, rows in parts.items():
         if label not in paths:
             unknown += rows
+            answers.outside.update({row: [str(column)] for row in rows})
             continue
-        model = lone or ogive.load(paths[label])
-        with collecting() as warnings:
-            X = _encoded(model, table, frame, rows)
-            parts = [model.predict(X), *model.predict_interval(X, args.level)]
-        for message in dict.fromkeys(map(str, warnings)):
-            _warn(message)
-        for k, target in enumerate(model.targets):
-            for part, values in zip(PARTS, parts, strict=True):
-                answers[f"{target.name}_{part}"][rows] = values.reshape(len(rows), -1)[:, k]
+        model = ogive.load(paths[label]) if column else first
+        names = _names(model, table)
+        fields = [read(name, _kind(c, name)) for name, c in zip(names, model.columns, strict=True)]
+        _predict(model, TypedTable(fields).rows(rows), rows, level, answers)
+    for target in first.targets:
+        with suppress(ValueError):  # the observed values need not be there
+            read(target.name, Column(target.name))
     if unknown:
-        _warn(f"no model for the {column!r} of {listed(table.lines[sorted(unknown)])}, left blank")
-    _write(args, table, answers)
-    return 0
+        lines = listed(table.lines[sorted(unknown)])
+        answers.notes.append(f"no model for the {column!r} of {lines}, left blank")
+    if answers.outside:
+        lines = listed(table.lines[sorted(answers.outside)])
+        answers.notes.append(f"outside what the model has seen, as {OUTSIDE} shows: {lines}")
+    return answers
 
 
-def _warn(message: str) -> None:
-    print("ogive:", message, file=sys.stderr)
+def _kind(column: Column, name: str) -> Column:
+    """Only what decides how a column's cells are read."""
+    categories = column.categories and ("",)
+    return Column(name, categories, dated=column.dated, notation=column.notation)
 
 
-def _models(path: Path) -> tuple[str | None, dict[str, Path]]:
-    """The grouping column if there is one, and each group's file."""
-    if not path.is_dir():
-        return None, {"": path}
-    try:
-        index = json.loads((path / GROUP_INDEX).read_text())
-        files = {key: path / Path(name).name for key, name in index["files"].items()}
-        return str(index["column"]), files
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        raise ValueError(f"{path / GROUP_INDEX} is damaged: {error}") from None
-
-
-def _encoded(
-    model: ogive.Model, table: Table, frame: Callable[[Kinds], Any], rows: list[int]
-) -> Array:
-    """Some of the table's rows as a model's numeric array."""
-    if not model.named and len(table.columns) != len(model.columns):
+def _names(model: ogive.Model, table: Table) -> list[str]:
+    if model.named:
+        return [column.name for column in model.columns]
+    if len(table.names) != len(model.columns):
         raise ValueError(
             f"the model has no column names, so {table.path} must have just its "
-            f"{len(model.columns)} columns in order, but it has {len(table.columns)}"
+            f"{len(model.columns)} columns in order, but it has {len(table.names)}"
         )
-    names = [column.name for column in model.columns] if model.named else list(table.columns)
-    columns = list(zip(names, model.columns, strict=True))
-    kinds = tuple((name, c.categories is None) for name, c in columns if c.categories != ())
-    cells = frame(kinds).iloc[rows].reindex(columns=names)
-    X = model.encode(cells)
-    for (name, column), codes in zip(columns, X.T, strict=True):
-        if column.categories and (new := np.isnan(codes) & cells[name].notna().to_numpy()).any():
-            example, where = cells[name].iloc[new.argmax()], listed(table.lines[rows][new])
-            _warn(f"{name!r} has rare or new values such as {example!r}, taken as missing: {where}")
-    return X
+    return list(table.names.values())
 
 
-def _typed(table: Table, name: str) -> Sequence[Any]:
-    """A column as numbers, if it has nothing that would be changed by that."""
-    cells = table.columns[name]
-    truths = any(cell.isalpha() and is_number(cell) for cell in cells)
-    with suppress(ValueError):
-        if table.is_numeric(name) and not truths:
-            pairs = zip(table.numbers(name).tolist(), cells, strict=True)
-            return [value if abs(value) < MOST_EXACT else cell or None for value, cell in pairs]
+def _predict(
+    model: ogive.Model, cells: TypedTable, rows: list[int], level: float, answers: Answers
+) -> None:
+    with collecting() as warnings:
+        X = model.encode(cells)
+        parts = [model.predict(cells), *model.predict_interval(cells, level)]
+    answers.notes += map(str, warnings)
+    for k, target in enumerate(model.targets):
+        for part, values in zip(PARTS, parts, strict=True):
+            blank = np.full(len(answers.table), np.nan)
+            column = answers.columns.setdefault(f"{target.name}_{part}", blank)
+            column[rows] = values.reshape(len(rows), -1)[:, k]
+    for j, name in enumerate(cells.columns):
+        for k in np.flatnonzero(_outside(model, j, X[:, j])).tolist():
+            answers.outside[rows[k]].append(name)
+
+
+def _outside(model: ogive.Model, j: int, x: Array) -> Array:
+    """Where input j is past its range, an unseen category, or unexpectedly missing."""
+    column = model.columns[j]
+    margin = MARGIN * (column.high - column.low or abs(column.high))
+    beyond = (x < column.low - margin) | (x > column.high + margin)
+    expected = column.categories == () or all(target.saw_missing(j) for target in model.targets)
+    return beyond | (np.isnan(x) & (not expected))
+
+
+def _typed(answers: Answers, j: int) -> Sequence[Any]:
+    """A column for a workbook or JSON, which tell numbers from text. Text that the model did not
+    read becomes numbers only if they would be written in just the same way."""
+    cells = answers.table.columns[j]
+    if j in answers.numbers:
+        return [
+            value if type(cell) is str and abs(value) < MOST_EXACT and not cell.isalpha() else cell
+            for value, cell in zip(answers.numbers[j].tolist(), cells, strict=True)
+        ]
+    if answers.table.separator:
+        with suppress(ValueError):
+            values = [cell and (float(cell) if "." in cell else int(cell)) for cell in cells]
+            if [*map(str, values)] == cells and all(len(cell) <= 15 for cell in cells):
+                return values
     return cells
 
 
-def _write(args: Namespace, table: Table, answers: dict[str, Array]) -> None:
-    to_workbook = args.output and args.output.suffix.lower() in WORKBOOKS
-    columns: dict[str, Sequence[Any]] = dict(table.columns)
-    if to_workbook or args.json:
-        columns = {name: _typed(table, name) for name in columns}
-    for name, values in answers.items():
-        while name in columns:
-            name += "_new"
-        columns[name] = [None if math.isnan(value) else value for value in values.tolist()]
-    rows = [list(columns), *zip(*columns.values(), strict=True)]
-    separator = "," if table.separator == " " else table.separator
-    mark = "," if table.marks == {","} else "."
-    if args.json:
-        print_json([dict(zip(columns, row, strict=True)) for row in rows[1:]])
-    elif not args.output:
-        write_csv(sys.stdout, rows, separator, mark)
-    if args.output:
+def _write(args: Namespace, answers: Answers) -> None:
+    table, ending = answers.table, args.output and args.output.suffix.lower()
+    added: dict[str, Sequence[Any]] = {
+        name: ["" if math.isnan(value) else value for value in values.tolist()]
+        for name, values in answers.columns.items()
+    }
+    added[OUTSIDE] = [", ".join(answers.outside.get(row, ())) for row in range(len(table))]
+    names = _distinct([*table.names.values(), *added])
+    header = [*(table.header[j] for j in table.names), *names[len(table.names) :]]
+
+    def rows(typed: bool) -> list[Sequence[Any]]:
+        own = (_typed(answers, j) if typed else table.columns[j] for j in table.names)
+        return [header, *zip(*own, *added.values(), strict=True)]
+
+    separator = "\t" if ending == ".tsv" else (table.separator or ",").replace(" ", ",")
+    mark = "," if table.separator and (args.decimal == "," or table.cells.marks == {","}) else "."
+    if ending == ".xlsx":
         with replacing(args.output) as draft:
-            if to_workbook:
-                write_workbook(draft, rows)
-            else:
-                with draft.open("w", encoding="utf-8", newline="") as file:
-                    write_csv(file, rows, separator, mark)
+            write_workbook(draft, rows(typed=True))
+    elif args.output:
+        with replacing(args.output) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            write_csv(file, rows(typed=False), separator, mark)
+    elif not args.json:
+        write_csv(sys.stdout, rows(typed=False), separator, mark)
+    if args.json:
+        records = (zip(names, row, strict=True) for row in rows(typed=True)[1:])
+        print_json([{name: None if cell == "" else cell for name, cell in own} for own in records])
+
+
+def _distinct(names: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for name in names:
+        while name in taken:
+            name += "_new"
+        taken[name] = None
+    return list(taken)

@@ -6,6 +6,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -15,6 +16,7 @@ from ogive._io.files import replacing
 from ogive._model.model import Model
 from ogive._util.text import shown
 from ogive._util.typing import Array
+from ogive._util.warnings import collecting
 
 from .data import read_data
 from .output import check_ending, check_output, listed, on_terminal, print_json
@@ -23,6 +25,8 @@ from .table import Table
 
 DPI = 150
 MOST_ROWS, MOST_MEMBERS = 20, 8  # in a table
+HEAD = """<!doctype html><html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">"""
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
   max-width: 58rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -38,23 +42,24 @@ def run(args: Namespace) -> int:
     output = args.output or args.table.with_suffix(".html")
     check_output(output, args.table)
     check_ending(output, ".html", ".htm")
+    if not args.output and output.exists() and not _is_report(output):
+        raise ValueError(
+            f"{output} exists, and is not a report by ogive. Name a file with --output"
+        )
     if not args.folds:
         raise ValueError("a report shows cross-validated figures, so --folds must be at least 2")
-    data, _, notes = read_data(Table(args), args)
+    data, _, notes = read_data(Table(args, args.target), args)
     if len(data.lines) < 2:
         raise ValueError(f"a report needs at least two rows, but {args.table} has one")
     study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
     results, notes = study.results(), notes + study.notes
-    if results["ignored"]:
-        notes.append(f"Ignored, as text that hardly repeats: {', '.join(results['ignored'])}.")
     held_out = "rows held out at random"
     if args.cv_group:
         held_out = f"each {args.cv_group} held out together"
     size = f"{results['rows']:,} rows and {len(results['inputs'])} inputs"
     title = f"Model of {args.table.name}"
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8">',
-        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        HEAD,
         _tag("title", title) + f"<style>{STYLE}</style>" + _tag("h1", title),
         *map(_paragraph, [f"{size}, cross-validated with {held_out}.", *notes]),
         *(part for k in range(data.Y.shape[1]) for part in _section(study, k, results)),
@@ -69,6 +74,11 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _is_report(path: Path) -> bool:
+    with path.open(encoding="utf-8", errors="replace") as file:
+        return file.read(1000).startswith(f"{HEAD}\n<title>Model of ")
+
+
 def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
     model = study.fitted.model_.only(k)
     name = model.targets[0].name
@@ -76,7 +86,8 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
     rows, observed = study.data.known(k)
     yield _tag("h2", name)
     yield from _trust(name, result, observed, study.held_out[0, rows, k])
-    yield from _inputs(model, study.data.X)
+    with collecting():  # of rare categories, which the fit's own notes cover
+        yield from _inputs(model, study.data.X)
     yield from _optima(name, result, results["inputs"])
     yield _tag("h3", "What was chosen")
     members = result["members"][:MOST_MEMBERS]

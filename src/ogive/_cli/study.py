@@ -48,7 +48,7 @@ class Study(BaseEstimator):
             ]
             for train, test in splits:
                 bar.update()
-                known, X = data.rows(train), data.X.iloc[test]
+                known, X = data.rows(train), data.X.rows(test)
                 with collecting():  # a fold's warnings are about the fold, not about the table
                     fold = clone(self.estimator).fit(*known.for_fit())
                     linear = _linear(known, X, fold.model_)
@@ -123,5 +123,5 @@ def _linear(known: Data, X: Any, model: ogive.Model) -> Array:
     values = model.encode(known.X)
     scaling = make_scaling(values, model.columns)
     train, test = (np.c_[scaling(v), np.zeros(len(v))] for v in (values, model.encode(X)))
-    pairs = zip(known.Y.to_numpy().T, known.weight.T, strict=True)
+    pairs = zip(known.Y.T, known.weight.T, strict=True)
     return np.transpose([LinearRegression().fit(train, y, w).predict(test) for y, w in pairs])

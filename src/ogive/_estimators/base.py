@@ -62,6 +62,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
         names, Y, flat = frames.targets(y)
         weights = _target_weights(sample_weight, Y)
         used = np.any([np.ones(len(Y), bool) if w is None else w > 0 for w in weights], axis=0)
+        frames.check_indexes(X, y=y, sample_weight=sample_weight)
         columns, values = frames.describe(X, used)
         if len(columns) > MAX_INPUTS:
             raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_INPUTS:,}")

@@ -63,6 +63,7 @@ def dumps(model: Any) -> bytes:
         }
 
     header = {"format": FORMAT, "version": VERSION, "named": model.named, "flat": model.flat}
+    header["reading"] = model.reading
     header["columns"] = [vars(column) for column in model.columns]
     header["targets"] = [target(t) for t in model.targets]
     text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
@@ -202,13 +203,15 @@ class _Reader:
         if categories is not None:
             categories = tuple(_typed(label, str) for label in _typed(categories, list))
         low, typical, high = (_number(entry[key]) for key in ("low", "typical", "high"))
-        two_valued, dated = (_typed(entry[key], bool) for key in ("two_valued", "dated"))
+        truths = {k: _typed(entry[k], bool) for k in ("two_valued", "dated", "duration", "pooled")}
+        notation = entry["notation"] and _typed(entry["notation"], str)
         name = _typed(entry["name"], str)
-        return Column(name, categories, low, typical, high, two_valued, dated)
+        return Column(name, categories, low, typical, high, notation=notation, **truths)
 
     def model(self, header: dict[str, Any]) -> Model:
         columns = [self.column(column) for column in header["columns"]]
         targets = [self.target(target, len(columns)) for target in header["targets"]]
         named, flat = _typed(header["named"], bool), _typed(header["flat"], bool)
         _require(len(targets) == 1 or (targets and not flat), "the number of targets is wrong")
-        return Model(columns, targets, named, flat)
+        reading = tuple(_typed(flag, str) for flag in _typed(header["reading"], list))
+        return Model(columns, targets, named, flat, reading)

@@ -17,6 +17,9 @@ def migrate(header: Header, read: ReadArray) -> None:
 
 def _from_version_1(header: Header, read: ReadArray) -> None:
     renamed = {"bend": "box_cox", "gap": "is_missing"}
+    header["reading"] = []
+    for column in header["columns"]:
+        column.update(duration=False, notation=None, pooled=True)
     for target in header["targets"]:
         for graph in target["basis"], *(member["graph"] for member in target["members"]):
             for layer in graph["layers"]:

@@ -1,7 +1,7 @@
 """The fitted model that every estimator produces."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any
@@ -41,12 +41,15 @@ class Model:
         Whether the columns' names came from the data.
     flat : bool
         Whether y was one-dimensional.
+    reading : tuple of str
+        The flags with which `ogive fit` read its file, for `ogive predict`.
     """
 
     columns: Sequence[Column]
     targets: Sequence[Target]
     named: bool
     flat: bool
+    reading: tuple[str, ...] = ()
 
     def predict(self, X: Any, return_std: bool = False, *, n_jobs: int | None = None) -> Any:
         """The conditional mean and, if asked, the standard deviation of a new observation."""
@@ -106,7 +109,7 @@ class Model:
         """The model of one target, given by position or name."""
         options = {key: t for k, t in enumerate(self.targets) for key in (k, t.name)}
         chosen = options[checks.one_of(target, "target", options)]
-        return self if self.flat else Model(self.columns, [chosen], self.named, True)
+        return self if self.flat else replace(self, targets=[chosen], flat=True)
 
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""

@@ -15,7 +15,7 @@ MOST_MEMBERS, MOST_COLUMNS = 5, 12  # that are listed
 def summary(targets: Sequence[Target], columns: Sequence[Column]) -> str:
     parts = [_describe(target, [c.name for c in columns]) for target in targets]
     if ignored := [column.name for column in columns if column.categories == ()]:
-        parts.append(f"Ignored, as text that hardly repeats: {', '.join(ignored)}")
+        parts.append(f"Ignored, as text that never repeats: {', '.join(ignored)}")
     return "\n\n".join(parts)
 
 

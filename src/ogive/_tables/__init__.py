@@ -1,1 +1,1 @@
-"""Users' arrays and data frames, read as one numeric array with typed columns."""
+"""Users' arrays, data frames and cells of text, read as one numeric array with typed columns."""

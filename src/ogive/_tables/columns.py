@@ -8,6 +8,7 @@ import numpy as np
 from ogive._util.typing import Array
 
 EPOCH, DAY = datetime(1970, 1, 1), 86_400  # in UTC; in seconds
+UNSEEN = -1.0  # the code of a category that the fit did not see
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,22 @@ class Column:
     ----------
     name : str
     categories : tuple of str or None
-        None for numbers. Otherwise a category's code is its position here, the commonest
-        first, and anything else counts as a missing value. Empty for text that identifies rows.
+        None for numbers. Otherwise a category's code is its position here. Empty for text that
+        identifies rows.
     low, typical, high : float
-        The least, median and greatest value or code in the data.
+        The least, median and greatest value in the data, or the least, commonest and greatest code.
     two_valued : bool
         Whether it holds numbers that are all `low` or `high`, as a switch does.
     dated : bool
         Whether its numbers are days since 1970.
+    duration : bool
+        Whether its numbers are durations or times of day, in days.
+    notation : str or None
+        How its text was read: a decimal mark, or an order of day, month and year such as "dmy".
+        Later text that could be read in two ways is read in this one.
+    pooled : bool
+        Whether the fit took rare categories as missing values, so that an unseen one is too.
+        Otherwise an unseen one has the code -1, and the effect of an average category.
     """
 
     name: str
@@ -35,6 +44,14 @@ class Column:
     high: float = 0.0
     two_valued: bool = False
     dated: bool = False
+    duration: bool = False
+    notation: str | None = None
+    pooled: bool = False
+
+    @property
+    def unit(self) -> str | None:
+        """What its numbers count, if they stand for dates or times."""
+        return "days since 1970-01-01" if self.dated else "days" if self.duration else None
 
     @property
     def choices(self) -> Array | None:
@@ -42,6 +59,12 @@ class Column:
         if self.categories is not None:
             return np.arange(max(len(self.categories), 1), dtype=float)
         return np.array([self.low, self.high]) if self.two_valued else None
+
+    def unseen(self, x: Array) -> Array:
+        """Where the numeric array has a code that belongs to none of its categories."""
+        if not self.categories:
+            return np.zeros(len(x), bool)
+        return np.isfinite(x) & (x != np.rint(x).clip(0, len(self.categories) - 1))
 
     def spread(self, shares: Array) -> Array:
         """Values at these shares of the way through the range, or through the choices."""
@@ -62,7 +85,8 @@ class Column:
             return self
         low, high = float(known.min()), float(known.max())
         if self.categories is not None:
-            return replace(self, low=low, high=high)
+            codes, counts = np.unique(known, return_counts=True)
+            return replace(self, low=low, typical=float(codes[counts.argmax()]), high=high)
         two_valued = low < high and not np.any((low < known) & (known < high))
         known.partition(middle := len(known) // 2)
         return replace(

@@ -1,38 +1,38 @@
 """From arrays and data frames to one numeric array: NaN if missing, and codes for categories."""
 
-import functools
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ogive._util import checks
 from ogive._util.typing import Array
+from ogive._util.warnings import IgnoredColumnWarning, IndexMismatchWarning, warn
 
+from . import labels
+from .cells import Cells
 from .columns import DAY, Column
+from .typed import Field, TypedTable
 
-MAX_CATEGORIES = 100  # per column; the rarer ones are pooled with the missing values
-# Text is an identifier, and ignored, if more than this share of its cells occur only once.
-IDENTIFIER_SHARE = 0.5
-# Text is a damaged numeric column if at least this share of its cells are numbers.
-NUMERIC_SHARE = 0.6
-_WHOLE = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
-_TRUTHS = {"true": "1", "false": "0"}
+ROUNDING_STEPS = 4  # of a float32 or float16, within which a column is constant
 
 
 def as_frame(X: Any) -> Any:
-    """X as a narwhals frame, or None if it is not a data frame."""
-    if isinstance(X, np.ndarray | list | tuple):
-        return None
+    """X as a narwhals frame or a TypedTable, or None if it is not a data frame."""
+    if isinstance(X, np.ndarray | list | tuple | TypedTable):
+        return X if isinstance(X, TypedTable) else None
     import narwhals.stable.v2 as nw
 
     try:
-        frame = nw.from_native(X, eager_only=True, pass_through=True)
+        frame = nw.from_native(X, pass_through=True)
     except nw.exceptions.DuplicateError as error:
         raise ValueError(f"each column needs a name of its own. {error}") from None
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(
+            f"a lazy {type(X).__name__} holds no rows yet. Call its collect() or compute() first"
+        )
     return frame if isinstance(frame, nw.DataFrame) else None
 
 
@@ -50,11 +50,33 @@ def positions(keys: Iterable[Any]) -> dict[Any, list[int]]:
     return dict(rows)
 
 
+def check_indexes(X: Any, **others: Any) -> None:
+    """Rows are paired by position, so warn if pandas would have paired them otherwise."""
+    indexes = {name: getattr(data, "index", None) for name, data in {"X": X, **others}.items()}
+    indexed = [(name, index) for name, index in indexes.items() if hasattr(index, "equals")]
+    for name, index in indexed[1:]:
+        first, reference = indexed[0]
+        if len(index) == len(reference) and not index.equals(reference):  # type: ignore[arg-type, union-attr]
+            warn(
+                f"{first} and {name} have different indexes, and their rows are paired by "
+                f"position. To pair them by index, pass {name}.loc[{first}.index]",
+                IndexMismatchWarning,
+            )
+
+
 def targets(y: Any) -> tuple[list[str], Array, bool]:
     """The targets' names, their values as rows by targets, and whether y is one-dimensional."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    values = checks.numbers(y, "y")
+    if isinstance(y, Field):
+        return [y.column.name], y.values[:, None], True
+    frame = as_frame(y)
+    if frame is not None and frame.shape[1]:
+        values = _numeric_frame(frame)
+    elif hasattr(y, "to_frame"):  # a series
+        values = _numeric_frame(as_frame(y.to_frame("y")))[:, 0]
+    else:
+        values = checks.numbers(y, "y")
     if values.ndim not in (1, 2) or 0 in values.shape[1:]:
         raise ValueError(f"y has shape {values.shape}, but it must be rows, or rows by targets")
     if not len(values):
@@ -63,7 +85,7 @@ def targets(y: Any) -> tuple[list[str], Array, bool]:
     if values.ndim == 1:
         name = getattr(y, "name", None)
         return [name if name and isinstance(name, str) else "y"], values[:, None], True
-    return names_of(as_frame(y)) or [f"y{k}" for k in range(values.shape[1])], values, False
+    return names_of(frame) or [f"y{k}" for k in range(values.shape[1])], values, False
 
 
 def describe(X: Any, used: Array) -> tuple[list[Column], Array]:
@@ -77,38 +99,57 @@ def describe(X: Any, used: Array) -> tuple[list[Column], Array]:
             f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
         )
     if frame is None:
-        columns = [Column(f"x{j}") for j in range(values.shape[1])]
         checks.require_finite(values, "X", allow_nan=True)
-        return columns, values
-    names = names_of(frame) or [f"x{j}" for j in range(frame.shape[1])]
-    series = list(frame.iter_columns())
-    columns = [_column(name, s, used) for name, s in zip(names, series, strict=True)]
-    return columns, _encode_series(series, columns, len(frame))
+        dtype = X.dtype if isinstance(X, np.ndarray) else values.dtype
+        dated, duration = dtype.kind == "M", dtype.kind == "m"
+        columns = [Column(f"x{j}", dated=dated, duration=duration) for j in range(values.shape[1])]
+        return columns, _without_rounding(values, dtype)
+    fields = frame.fields if isinstance(frame, TypedTable) else _inferred(frame)
+    columns = [
+        f.column
+        if f.column.categories is None
+        else labels.with_levels(f.column, f.values[used], f.declared)
+        for f in fields
+    ]
+    values = _encoded(fields, columns, new=False)
+    _warn_of_ignored(fields, columns, values, used)
+    return columns, values
 
 
 def encode(X: Any, columns: Sequence[Column], named: bool) -> Array:
     """New data in a model's columns. A frame is matched by name if the model was given names."""
     if type(X) is np.ndarray and X.dtype == float and X.shape[1:] == (len(columns),):
-        return X
+        return labels.checked_codes(X, columns)
     frame = as_frame(X)
+    if isinstance(frame, TypedTable):
+        return _encoded(frame.fields, columns, new=True)
     values = _two_dimensional(X) if frame is None else frame
     if frame is not None and named:
-        found = {str(name): name for name in frame.columns}
-        if missing := [column.name for column in columns if column.name not in found]:
-            raise ValueError(
-                f"X lacks the column(s) {missing} that the model was fitted on. "
-                f"It has {list(found)}"
-            )
-        series = [frame.get_column(found[column.name]) for column in columns]
-        return _encode_series(series, columns, len(frame))
-    if values.shape[1] != len(columns):
+        series = [frame.get_column(name) for name in _matched(frame.columns, columns)]
+    elif values.shape[1] != len(columns):
         raise ValueError(
             f"X has {values.shape[1]} features, but ogive is expecting {len(columns)} features "
             "as input, as in the fit"
         )
-    if frame is None:
-        return values
-    return _encode_series(list(frame.iter_columns()), columns, len(frame))
+    elif frame is None:
+        return labels.checked_codes(values, columns)
+    else:
+        series = list(frame.iter_columns())
+    typed, cells = _split(series, [column.categories is None for column in columns])
+    fields = [typed.get(j) or cells.read(j, column) for j, column in enumerate(columns)]
+    return _encoded(fields, columns, new=True)
+
+
+def _matched(names: Sequence[Any], columns: Sequence[Column]) -> list[Any]:
+    """The frame's name for each of a model's columns."""
+    exact = {str(name): name for name in names}
+    similar = {labels.key(text): name for text, name in exact.items()}
+    found = [exact.get(c.name, similar.get(labels.key(c.name))) for c in columns]
+    if missing := [c.name for c, name in zip(columns, found, strict=True) if name is None]:
+        raise ValueError(
+            f"X lacks the column(s) {missing} that the model was fitted on. It has {list(exact)}"
+        )
+    return found
 
 
 def _two_dimensional(X: Any) -> Array:
@@ -126,98 +167,104 @@ def _two_dimensional(X: Any) -> Array:
     return values
 
 
-def _encode_series(series: Sequence[Any], columns: Sequence[Column], n_rows: int) -> Array:
-    values = np.empty((n_rows, len(columns)), order="F")
-    for out, cells, column in zip(values.T, series, columns, strict=True):
+def _inferred(frame: Any) -> list[Field]:
+    """A narwhals frame's columns, each as what its type or its cells show it to be."""
+    import narwhals.stable.v2 as nw
+
+    names = names_of(frame) or [f"x{j}" for j in range(frame.shape[1])]
+    series = list(frame.iter_columns())
+    typed, cells = _split(series, [True] * len(series))
+
+    def field(j: int, name: str) -> Field:
+        dtype = series[j].dtype
+        if j in typed:
+            floats = series[j].head(0).to_numpy().dtype if dtype.is_float() else np.dtype(float)
+            values = _without_rounding(typed[j].values, floats)
+            return Field(replace(typed[j].column, name=name), values)
+        if dtype in (nw.Categorical, nw.Enum):
+            return replace(cells.read(j, Column(name, categories=())), declared=True)
+        return cells.infer(j, name)
+
+    return [field(j, name) for j, name in enumerate(names)]
+
+
+def _numeric_frame(frame: Any) -> Array:
+    if isinstance(frame, TypedTable):
+        return np.column_stack([field.values for field in frame.fields])
+    typed, cells = _split(list(frame.iter_columns()), [True] * frame.shape[1])
+    fields = [typed.get(j) or cells.numeric(j, str(name)) for j, name in enumerate(frame.columns)]
+    return np.column_stack([field.values for field in fields])
+
+
+def _split(series: Sequence[Any], numeric: Sequence[bool]) -> tuple[dict[int, Field], Cells]:
+    """Narwhals series by position: those that may be numeric and whose type says that they are,
+    and the cells of the rest."""
+    typed = {j: field for j, s in enumerate(series) if numeric[j] and (field := _by_type(s))}
+    return typed, Cells({j: _cells(s) for j, s in enumerate(series) if j not in typed})
+
+
+def _by_type(series: Any) -> Field | None:
+    import narwhals.stable.v2 as nw
+
+    dtype, name = series.dtype, str(series.name)
+    if dtype in (nw.Date, nw.Datetime):
+        microseconds = series.dt.timestamp("us").cast(nw.Float64).to_numpy()
+        return Field(Column(name, dated=True), checks.numbers(microseconds, name) / (1e6 * DAY))
+    if dtype in (nw.Int128, nw.UInt128):  # which numpy lacks
+        series = series.cast(nw.Float64)
+    plain = dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)
+    if plain and (values := series.to_numpy()).dtype != object:
+        return Field(Column(name, duration=dtype == nw.Duration), checks.numbers(values, name))
+    return None
+
+
+def _cells(series: Any) -> list[Any]:
+    cells = series.to_list()
+    if series.implementation.is_pandas_like():  # whose NA cannot be compared
+        return [
+            "" if null else c for c, null in zip(cells, series.is_null().to_list(), strict=True)
+        ]
+    return ["" if cell is None or cell != cell else cell for cell in cells]
+
+
+def _without_rounding(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Make a column constant if it varies only by the rounding of the short type that it had."""
+    if dtype not in (np.float32, np.float16):
+        return values
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    narrow = high - low <= ROUNDING_STEPS * np.finfo(dtype).eps * np.abs(high)
+    rounded = narrow & (np.rint([low, high]) != [low, high]).any(axis=0)  # whole numbers are exact
+    return np.where(rounded & ~np.isnan(values), low, values) if rounded.any() else values
+
+
+def _encoded(fields: Sequence[Field], columns: Sequence[Column], new: bool) -> Array:
+    values = np.empty((len(fields[0].values), len(columns)), order="F")
+    for out, field, column in zip(values.T, fields, columns, strict=True):
         if column.categories is None:
-            out[:] = numeric(cells)
+            out[:] = field.values
+        elif not column.categories:
+            out[:] = np.nan
         else:
-            codes: dict[Any, int] = {name: code for code, name in enumerate(column.categories)}
-            out[:] = [codes.get(label, np.nan) for label in _labels(cells)]
+            out[:], unseen = labels.to_codes(field.values, column)
+            if unseen and new:
+                labels.warn_of_unseen(unseen, column)
         if np.isinf(out).any():
             row = np.isinf(out).argmax()
             raise ValueError(f"column {column.name!r} contains infinity at row {row}")
     return values
 
 
-def numeric(series: Any) -> Array:
-    """A narwhals series as numbers. Times count in days, and dates from 1970."""
-    import narwhals.stable.v2 as nw
-
-    dtype = series.dtype
-    if dtype in (nw.Date, nw.Datetime):
-        return numeric(series.dt.timestamp("us")) / (1e6 * DAY)
-    plain = dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration)
-    if plain and (cells := series.to_numpy()).dtype != object:
-        return checks.numbers(cells, series.name)
-    values = np.full(len(series), np.nan)
-    for row, text in enumerate(_labels(series)):
-        if text is None:
+def _warn_of_ignored(
+    fields: Sequence[Field], columns: Sequence[Column], values: Array, used: Array
+) -> None:
+    for field, column, x in zip(fields, columns, values.T, strict=True):
+        x = x[used]
+        if column.categories == () and any(field.values[used]):
+            reason = "none of its values occurs twice, as in an identifier"
+        elif np.isnan(x).all():
+            reason = "it has no values"
+        elif len(x) > 1 and (x == x[0]).all():
+            reason = "it has the same value in every row"
+        else:
             continue
-        if (value := float(text) if is_number(text) else days(text)) is None:
-            raise ValueError(
-                f"column {series.name!r} holds numbers, but row {row} has {text!r}. Correct "
-                "or empty that cell, or give the column a categorical type"
-            )
-        values[row] = value
-    return values
-
-
-def is_number(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return False
-    return "_" not in text  # Python reads 1_2 as twelve
-
-
-def days(text: str) -> float | None:
-    """Days since 1970, if the text is an ISO date."""
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / DAY
-
-
-def label(cell: Any) -> str | None:
-    """A cell as text, or None if missing. A value has one spelling, whether or not it has been
-    through a file: True and 1.0 read as 1, and a date has no midnight."""
-    return None if cell != cell else _spelling(str(cell).strip())
-
-
-@functools.lru_cache(2**12)
-def _spelling(text: str) -> str | None:
-    whole = _WHOLE.fullmatch(text)
-    return whole[1] or whole[2] if whole else _TRUTHS.get(text.lower(), text) or None
-
-
-def _labels(series: Any) -> list[str | None]:
-    cells = zip(series.to_list(), series.is_null().to_list(), strict=True)
-    return [None if null else label(cell) for cell, null in cells]
-
-
-def _column(name: str, series: Any, used: Array) -> Column:
-    import narwhals.stable.v2 as nw
-
-    dtype = series.dtype
-    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
-        return Column(name)
-    declared = dtype in (nw.Categorical, nw.Enum)
-    firsts = [] if declared else series.drop_nulls().head(100).to_list()
-    if dtype in (nw.Date, nw.Datetime) or any(isinstance(cell, date) for cell in firsts):
-        return Column(name, dated=True)
-    return Column(name, _categories(series, used, declared))
-
-
-def _categories(series: Any, used: Array, declared: bool) -> tuple[str, ...] | None:
-    labels = np.array(_labels(series), dtype=object)
-    counts = Counter(labels[used])
-    del counts[None]
-    numbers = [count for label, count in counts.items() if is_number(label)]
-    if not declared and sum(numbers) >= NUMERIC_SHARE * counts.total():
-        return None
-    common = sorted((label for label in counts if counts[label] > 1), key=lambda c: (-counts[c], c))
-    if len(counts) - len(common) > IDENTIFIER_SHARE * counts.total():
-        return ()
-    return tuple(common[:MAX_CATEGORIES])
+        warn(f"column {column.name!r} is ignored, because {reason}", IgnoredColumnWarning)

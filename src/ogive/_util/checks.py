@@ -23,13 +23,20 @@ def numbers(values: ArrayLike, name: str, dtype: DTypeLike = np.float64) -> Arra
     try:
         array = np.ma.filled(values.astype(dtype), np.nan) if np.ma.isMA(values) else values
         if (array := np.asarray(array)).dtype.kind in "mM":
-            array = (array - np.zeros((), array.dtype)) / np.timedelta64(1, "D")
+            array = _days(array)
         if not np.iscomplexobj(array):
             with np.errstate(over="ignore"):  # it becomes an infinity, which is reported
                 return array.astype(dtype, copy=False)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{name} must hold only numbers: {error}") from None
     raise ValueError(f"Complex data not supported: {name} must hold real numbers")
+
+
+def _days(times: Array) -> Array:
+    """Durations in days, or dates as days since 1970."""
+    if np.datetime_data(times.dtype)[0] in ("Y", "M"):  # which numpy will not divide by a day
+        times = times.astype(f"{times.dtype.kind}8[s]")
+    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "D")
 
 
 def matrix(X: ArrayLike, n_columns: int, dtype: DTypeLike = np.float64) -> Array:
@@ -110,6 +117,9 @@ def generator(random_state: RandomState) -> np.random.Generator:
     """A generator for `random_state`. None draws fresh entropy, not from the global generator."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31, size=4))
-    if not (random_state is None or isinstance(random_state, np.random.Generator)):
+    if isinstance(random_state, np.random.Generator):
+        if random_state.bit_generator.seed_seq is None:  # as with a key, so it cannot spawn others
+            return np.random.default_rng(random_state.integers(2**63, size=2))
+    elif random_state is not None:
         integer(random_state, "random_state", 0)
     return np.random.default_rng(random_state)

@@ -1,0 +1,203 @@
+"""The one typing of columns of cells, for a data frame's text and for a file."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import compress, takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ogive._util.typing import Array
+
+from .columns import Column
+from .labels import labels
+from .numerals import MARKS, number, plain_numbers
+from .times import CLOCKS, DATE_ORDERS, moment, span
+from .typed import Field
+
+# A column with this share of numbers, or of dates, holds them, and its other cells are errors.
+LEAST_SHARE = 0.6
+PROBE_CELLS = 1000  # from which a column's kind, or a table's decimal mark, is judged
+_BLANKS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+MISSING_WORDS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"}
+
+
+class Kind(NamedTuple):
+    """What a numeric column can hold. All of its cells must be in one of the notations."""
+
+    name: str
+    notations: tuple[str, ...]
+    read: Callable[[Any, str], float | None]
+
+    def holds(self, cell: Any) -> bool:
+        return any(self.read(cell, notation) is not None for notation in self.notations)
+
+
+NUMBERS = Kind("numbers", MARKS, number)
+DATES = Kind("dates", DATE_ORDERS, moment)
+DURATIONS = Kind("times", CLOCKS, span)
+KINDS = NUMBERS, DATES, DURATIONS
+
+
+def is_missing(cell: Any) -> bool:
+    return isinstance(cell, str) and cell.strip().casefold() in MISSING_WORDS
+
+
+def is_value(cell: Any) -> bool:
+    """Whether it is a number, a date or a time, as opposed to a word."""
+    return any(kind.holds(cell) for kind in KINDS)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table's columns of cells, each of which is text or a typed value. An empty one is "".
+
+    Attributes
+    ----------
+    columns : mapping
+        By position in the table.
+    lines : ndarray or None
+        Each row's line, if the table is a file. Errors then name lines and the command's flags.
+    decimal, date_order : str or None
+        The user's word on how to read 1.234 and 01/02/2024.
+    semicolons : bool
+        Whether those separate the cells, which hints at decimal commas.
+    """
+
+    columns: Mapping[int, Sequence[Any]]
+    lines: Array | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    semicolons: bool = False
+
+    def infer(self, j: int, name: str) -> Field:
+        """Column j as what its cells show it to be."""
+        filled = sorted((cell for cell in self.columns[j] if not is_missing(cell)), key=str)
+        probe = filled[:: len(filled) // PROBE_CELLS + 1]
+        if any(isinstance(cell, complex | np.complexfloating) for cell in probe):
+            raise ValueError(f"Complex data not supported: column {name!r} must hold real numbers")
+        for kind in () if _are_codes(filled) else KINDS:
+            if _mostly(kind, probe):
+                return self._numeric(j, Column(name), [kind])
+        return self.read(j, Column(name, categories=()))
+
+    def read(self, j: int, column: Column) -> Field:
+        """Column j as what a model's column holds."""
+        if column.categories is not None:
+            return Field(column, labels(self.columns[j]))
+        return self._numeric(j, column, [DATES] if column.dated else [NUMBERS, DURATIONS])
+
+    def numeric(self, j: int, name: str) -> Field:
+        """Column j as numbers, dates or times, such as a target must be."""
+        return self._numeric(j, Column(name), KINDS)
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks of the table's numbers that can be read in only one way."""
+        texts = {
+            c for cells in self.columns.values() for c in cells[:PROBE_CELLS] if type(c) is str
+        }
+        fitting = ([mark for mark in MARKS if number(text, mark) is not None] for text in texts)
+        return {marks[0] for marks in fitting if len(marks) == 1}
+
+    def _numeric(self, j: int, column: Column, kinds: Sequence[Kind]) -> Field:
+        filled = np.array([not is_missing(cell) for cell in self.columns[j]], bool)
+        cells, rows = [*compress(self.columns[j], filled)], np.flatnonzero(filled)
+        most_read, expected = 0, kinds[0]
+        for kind in kinds:
+            readings = {way: _leading(kind, cells, way) for way in self._notations(kind)}
+            if whole := {way: read for way, read in readings.items() if len(read) == len(cells)}:
+                notation, values = self._settled(column, kind, whole, cells, rows)
+                dated, duration = kind is DATES, kind is DURATIONS
+                column = replace(column, dated=dated, duration=duration, notation=notation)
+                spread = np.full(len(filled), np.nan)
+                spread[rows] = values
+                return Field(column, spread)
+            if (count := max(map(len, readings.values()))) > most_read:
+                most_read, expected = count, kind
+        k = next((k for k, cell in enumerate(cells) if not expected.holds(cell)), most_read)
+        remedy = self._either(
+            "Correct or empty that cell, or give the column a categorical type",
+            "Correct it, read it as missing with --missing, leave the line out with --skip-lines, "
+            "or for an input use --categorical or --ignore",
+        )
+        order = f" in the order {self.date_order}" * bool(expected is DATES and self.date_order)
+        raise ValueError(
+            f"column {column.name!r} must hold {expected.name}{order}, all written alike, but "
+            f"{self._place(rows[k])} has {str(cells[k])!r}. {remedy}"
+        )
+
+    def _notations(self, kind: Kind) -> Sequence[str]:
+        return [self.date_order] if kind is DATES and self.date_order else kind.notations
+
+    def _settled(
+        self, column: Column, kind: Kind, readings: dict[str, Array], cells: list[Any], rows: Array
+    ) -> tuple[str | None, Array]:
+        """Of the notations that read every cell, the right one and its values. The notation is
+        None if it makes no difference here."""
+        (first, values), *others = readings.items()
+        if not others:
+            return first, values
+        differs = np.any([values != other for _, other in others], axis=0)
+        if not differs.any():
+            return self.decimal if kind is NUMBERS else None, values
+        cell = cells[k := int(differs.argmax())]
+        if kind is NUMBERS:
+            chosen = self.decimal or self._likely_mark(cell, column.notation)
+            options = " or ".join(f"{read[k]:.15g}" for read in readings.values())
+            remedy = "Give the decimal mark with --decimal . or --decimal ,"
+        else:
+            chosen = column.notation or _likely_order(cell, readings)
+            days = dict.fromkeys(str(np.datetime64(int(v[k] // 1), "D")) for v in readings.values())
+            options = " or ".join(days)
+            remedy = "Give the order with " + " or ".join(f"--date-order {way}" for way in readings)
+        if chosen in readings:
+            return chosen, readings[chosen]
+        raise ValueError(
+            f"{cell!r} in column {column.name!r}, {self._place(rows[k])}, could be {options}. "
+            + self._either(f"Convert the column to {kind.name} first", remedy)
+        )
+
+    def _likely_mark(self, cell: str, remembered: str | None) -> str | None:
+        """For a cell such as 1.234, the decimal mark that the fit or the other cells bear out."""
+        if remembered in MARKS:
+            return remembered if remembered in self.marks or not self.marks else None
+        if "," in cell:
+            return next(iter(self.marks)) if len(self.marks) == 1 else None
+        # Beside decimal commas, a point may group thousands or be the habit of another source.
+        return "." if self.marks == {"."} or not (self.marks or self.semicolons) else None
+
+    def _place(self, row: int) -> str:
+        return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
+
+    def _either(self, in_python: str, in_the_command: str) -> str:
+        return in_python if self.lines is None else in_the_command
+
+
+def _likely_order(cell: str, readings: dict[str, Array]) -> str | None:
+    """31/01/24 could start with its year, but only ISO's dashes make that likely."""
+    others = [order for order in readings if order != "ymd"]
+    return others[0] if "/" in cell and len(others) == 1 else None
+
+
+def _are_codes(cells: Sequence[Any]) -> bool:
+    """Whole numbers are labels if some have a leading zero, as 007 has."""
+    texts = (str(cell).strip() for cell in cells)
+    digits = [*takewhile(str.isdigit, texts)]
+    return len(digits) == len(cells) and any(re.match(r"0\d", text) for text in digits)
+
+
+def _mostly(kind: Kind, cells: Sequence[Any]) -> bool:
+    if kind is NUMBERS and plain_numbers(cells, ".") is not None:
+        return True
+    return sum(map(kind.holds, cells)) >= LEAST_SHARE * len(cells)
+
+
+def _leading(kind: Kind, cells: Sequence[Any], notation: str) -> Array:
+    """The cells' values in this notation, up to the first that has none."""
+    if kind is NUMBERS and (plain := plain_numbers(cells, notation)) is not None:
+        return plain
+    values = (kind.read(cell, notation) for cell in cells)
+    return np.array([*takewhile(lambda value: value is not None, values)], float)
