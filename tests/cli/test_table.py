@@ -25,6 +25,7 @@ VARIANTS = {
     "a commented header with commas": "#" + CLEAN,
     "comments": "% made by the rig on a Monday\n% run 4\n" * 9 + "% " + BLANKS + "% end of run\n",
     "a ruler": BLANKS.replace("y\n", "y\n----  ----  ---\n"),
+    "dashes for units": CLEAN.replace("y\n", "y\n-,,-\n"),
     "a label before the names": "VARIABLES = " + BLANKS,
     "Fortran exponents": BLANKS.replace("1.5", "0.15D+01"),
     "a separator after the header": CLEAN.replace(",", "\t").replace("y\n", "y\t\n"),

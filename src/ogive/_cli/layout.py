@@ -12,7 +12,7 @@ PROBE_ROWS, FOOTER_ROWS = 200, 6
 TOTALS = re.compile(
     r"(grand |sub)?totals?|sum|average|avg|mean|median|(std|standard) ?dev\w*|stdev", re.IGNORECASE
 )
-RULER = re.compile(r"\s*[-=_]{3,}[-=_\s]*")
+RULER = re.compile(r"[-=_\s]*")  # a line under the names, or dashes in place of their units
 
 
 def split_rows(
@@ -20,7 +20,7 @@ def split_rows(
 ) -> tuple[list[Any], list[Row], list[int]]:
     """The header's cells, the rows of data, and the lines below the header that are only prose.
     A workbook has no separator."""
-    rows = [row for row in rows if not all(RULER.fullmatch(str(cell)) for cell in row.cells)]
+    rows = [row for row in rows if not _is_ruler(row)]
     if not rows:
         where = f" from line {args.header_row} on" if args.header_row else ""
         raise ValueError(f"{args.table} is empty{where}")
@@ -43,6 +43,12 @@ def split_rows(
     names = _without_mark(header.cells, usual_width(body)[0]) if separator else header.cells
     _check_widths(names, body, separator, args)
     return names, body, prose
+
+
+def _is_ruler(row: Row) -> bool:
+    """A lone dash is a missing value instead."""
+    texts = [*map(str, row.cells)]
+    return all(map(RULER.fullmatch, texts)) and len(",".join(texts).strip()) > 2
 
 
 def _is_comment(row: Row, width: int, leading: bool) -> bool:
