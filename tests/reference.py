@@ -13,7 +13,8 @@ def network(net, weights, X):
     def sigma(z):
         if net.activation == "relu":
             return np.where(z.real > 0, z, 0)
-        return 0.5 + 0.5 * np.tanh(z / 2)
+        with np.errstate(over="ignore"):  # Windows' complex tanh flags one on its way to 1
+            return 0.5 + 0.5 * np.tanh(z / 2)
 
     def neuron(inputs):
         return sigma(next(remaining) + sum(next(remaining) * x for x in inputs))

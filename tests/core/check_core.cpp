@@ -1,7 +1,9 @@
 // The core with no Python at all: derivatives, single rows and a fit, on each instruction set.
+#include <atomic>
 #include <cmath>
 #include <cstdio>
 #include <random>
+#include <thread>
 
 #include "../../csrc/fit/marquardt.hpp"
 #include "../../csrc/network/blocks.hpp"
@@ -85,6 +87,21 @@ void check_everything() {
   }
 }
 
+// Scratch memory is thread_local, and each fit has threads that come and go.
+void check_thread_exit() {
+  static std::atomic<int> n_intact{0};
+  struct Witness {
+    std::vector<int> marks = std::vector<int>(64, 7);
+    const Witness* self = this;
+    ~Witness() { n_intact += self == this && marks == std::vector<int>(64, 7); }
+  };
+  constexpr int kThreads = 50;
+  for (int i = 0; i < kThreads; ++i) {
+    std::thread([] { [[maybe_unused]] thread_local Witness witness; }).join();
+  }
+  check(n_intact == kThreads, "a thread's objects are intact when they are destroyed");
+}
+
 }  // namespace
 
 int main() {
@@ -92,6 +109,7 @@ int main() {
     use_instruction_set(name);
     check_everything();
   }
+  check_thread_exit();
   std::printf("core: %d passed, %d failed\n", n_passed, n_failed);
   return n_failed > 0;
 }
