@@ -135,3 +135,8 @@ def test_a_lone_column_is_not_split(table, cells):
 def test_lines_of_prose_among_the_rows_are_reported(table):
     text = CLEAN.replace("\n3", "\n# restarted\n3") + "Source: the rig\n"
     assert table(text)[0].notes == ["Passed over, as comments: lines 4, 7."]
+
+
+def test_a_groups_label_has_one_unicode_form(table):
+    labels = table("site,y\nNew York,1\nNew\xa0York,2\n,3\n")[0].labels("site")
+    assert labels.tolist() == ["New York", "New York", ""]

@@ -47,8 +47,8 @@ def split_rows(
 
 def _is_ruler(row: Row) -> bool:
     """A lone dash is a missing value instead."""
-    texts = [*map(str, row.cells)]
-    return all(map(RULER.fullmatch, texts)) and len(",".join(texts).strip()) > 2
+    dashes = all(RULER.fullmatch(str(cell)) for cell in row.cells)
+    return dashes and len(",".join(row.cells).strip()) > 2
 
 
 def _is_comment(row: Row, width: int, leading: bool) -> bool:

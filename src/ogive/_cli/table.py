@@ -52,7 +52,7 @@ class Table:
         self.names = {
             j: " ".join(str(name).split()) or f"column {j + 1}"
             for j, name in enumerate(self.header)
-            if Row(0, [name]).n_filled or Row(0, self.columns[j]).n_filled
+            if str(name).strip() or any(str(cell).strip() for cell in self.columns[j])
         }
         cells = {j: _blanked(self.columns[j], args.missing) for j in self.names}
         self.cells = Cells(cells, self.lines, args.decimal, args.date_order, self.separator == ";")
@@ -88,10 +88,10 @@ class Table:
         return j
 
     def labels(self, name: str) -> Array:
-        """A column as text, with "" for an empty cell."""
-        return np.array(
-            [own or "" for own in labels.labels(self.cells.columns[self.find(name)])], object
-        )
+        """A column as text, in one Unicode form for each value, with "" for an empty cell."""
+        texts = [text or "" for text in labels.labels(self.cells.columns[self.find(name)])]
+        forms = {labels.key(text): text for text in sorted(set(texts), reverse=True)}
+        return np.array([forms[labels.key(text)] for text in texts], object)
 
 
 def _blanked(cells: list[Any], missing: list[str]) -> list[Any]:

@@ -1,7 +1,6 @@
 """The one typing of columns of cells, for a data frame's text and for a file."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, takewhile
@@ -74,12 +73,18 @@ class Cells:
 
     def infer(self, j: int, name: str) -> Field:
         """Column j as what its cells show it to be."""
-        filled = sorted((cell for cell in self.columns[j] if not is_missing(cell)), key=str)
+        cells = self.columns[j]
+        if _are_codes(cell for cell in cells if not is_missing(cell)):
+            return self.read(j, Column(name, categories=()))
+        if plain_numbers(cells[:: len(cells) // PROBE_CELLS + 1], ".") is not None:
+            return self._numeric(j, Column(name), [NUMBERS])
+        # They are sorted so that the order of the rows makes no difference.
+        filled = sorted((cell for cell in cells if not is_missing(cell)), key=str)
         probe = filled[:: len(filled) // PROBE_CELLS + 1]
         if any(isinstance(cell, complex | np.complexfloating) for cell in probe):
             raise ValueError(f"Complex data not supported: column {name!r} must hold real numbers")
-        for kind in () if _are_codes(filled) else KINDS:
-            if _mostly(kind, probe):
+        for kind in KINDS:
+            if sum(map(kind.holds, probe)) >= LEAST_SHARE * len(probe):
                 return self._numeric(j, Column(name), [kind])
         return self.read(j, Column(name, categories=()))
 
@@ -182,17 +187,14 @@ def _likely_order(cell: str, readings: dict[str, Array]) -> str | None:
     return others[0] if "/" in cell and len(others) == 1 else None
 
 
-def _are_codes(cells: Sequence[Any]) -> bool:
+def _are_codes(cells: Iterable[Any]) -> bool:
     """Whole numbers are labels if some have a leading zero, as 007 has."""
-    texts = (str(cell).strip() for cell in cells)
-    digits = [*takewhile(str.isdigit, texts)]
-    return len(digits) == len(cells) and any(re.match(r"0\d", text) for text in digits)
-
-
-def _mostly(kind: Kind, cells: Sequence[Any]) -> bool:
-    if kind is NUMBERS and plain_numbers(cells, ".") is not None:
-        return True
-    return sum(map(kind.holds, cells)) >= LEAST_SHARE * len(cells)
+    padded = False
+    for text in (str(cell).strip() for cell in cells):
+        if not text.isdigit():
+            return False
+        padded |= len(text) > 1 and text[0] == "0"
+    return padded
 
 
 def _leading(kind: Kind, cells: Sequence[Any], notation: str) -> Array:

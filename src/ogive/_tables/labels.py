@@ -96,6 +96,8 @@ def checked_codes(X: Array, columns: Sequence[Column]) -> Array:
         if not column.categories:
             continue
         x, last = X[:, j], len(column.categories) - 1
+        if len(x) == 1 and 0 <= (code := x.item()) <= last and code.is_integer():
+            continue  # a solver's call for one row, which numpy would make four times as slow
         if (invalid := column.unseen(x)).any():
             warn(
                 f"column {column.name!r} has {x[invalid][0]:g}, taken as an unseen category. "
