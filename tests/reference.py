@@ -1,5 +1,7 @@
 """Plain numpy versions of what the core computes, and the data that tests share."""
 
+import itertools
+
 import numpy as np
 
 
@@ -33,6 +35,23 @@ def network(net, weights, X):
     out = hierarchy(net.level)
     assert next(remaining, None) is None
     return out
+
+
+def random_trees(count, depth, n_sources):
+    """The weights of a tree layer."""
+    rng = np.random.default_rng(depth)
+    size = count, depth
+    steps = rng.integers(n_sources, size=size), rng.normal(-1, 1, size), rng.uniform(0.2, 2, size)
+    return np.c_[np.stack(steps, axis=-1).reshape(count, -1), rng.normal(size=(count, 2**depth))]
+
+
+def tree(weights, depth, X):
+    """One tree, product by product."""
+    positions, starts, steepnesses = weights[: 3 * depth].reshape(depth, 3).T
+    t = np.clip((X[:, positions.astype(int)] - starts) * steepnesses, 0, 1)
+    takes = itertools.product([False, True], repeat=depth)
+    products = [np.prod(3 * t**2 - 2 * t**3, axis=1, where=np.array(own)) for own in takes]
+    return weights[3 * depth :] @ products
 
 
 def complex_step(function, x):

@@ -32,6 +32,13 @@ enum class Activation : int {
   // Entry number z of the neuron's q weights, where z is the layer's one source. It is 0 unless z
   // is one of 0, 1, ..., q - 1, and so for NaN too. Its slope is 0.
   lookup,
+  // An oblivious tree of depth q with smooth steps: a sum over all 2^q products of q steps.
+  // Its weights are the steps, and then the products' coefficients. A step is (the position of its
+  // source x among the layer's, start, steepness), and has the value 3t^2 - 2t^3, where t is
+  // (x - start) steepness, cut to [0, 1]. Product number i takes step l if bit q - 1 - l of i is
+  // set. Trees are grown, and not fitted by gradients, so derivatives by their weights are given as
+  // 0.
+  tree,
   count
 };
 
@@ -42,6 +49,9 @@ constexpr bool has_plain_slope(Activation activation) {
 }
 
 constexpr double kBoxCoxCap = 6;
+
+constexpr int kMaxTreeDepth = 8, kStepWeights = 3;
+constexpr Index tree_weights(int depth) { return kStepWeights * depth + (Index(1) << depth); }
 
 // Values are numbered: 0 is the constant one, then come the inputs, then each layer's neurons.
 // A bias is the weight on value 0. Unless its activation says otherwise, a neuron has one weight

@@ -16,7 +16,8 @@ OGIVE_INLINE void row_block(const Layer& layer, const double* weights, double* v
   for (int v = 0; v < V; ++v) store(values + layer.first_value + at + v * kDoubles, sums[v]);
 }
 
-// `weights` holds each layer's matrix transposed. `values` comes with the one and the inputs set.
+// `weights` holds each layer's matrix transposed, but for trees. `values` comes with the one and
+// the inputs set.
 inline void forward_row(const Layout& layout, const double* weights, double* values) {
   for (const Layer* at = layout.layers; at < layout.layers + layout.n_layers; ++at) {
     const Layer& layer = *at;
@@ -30,6 +31,10 @@ inline void forward_row(const Layout& layout, const double* weights, double* val
       for (Index j = 0; j < layer.width; ++j) {
         own[j] = entry < 0 ? 0 : weights[layer.first_weight + entry * layer.width + j];
       }
+      continue;
+    }
+    if (layer.activation == Activation::tree) {
+      row_trees(layer, weights, values);
       continue;
     }
     Index j = 0;

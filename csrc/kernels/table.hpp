@@ -6,6 +6,7 @@
 #include "activations.hpp"
 #include "products.hpp"
 #include "lookup.hpp"
+#include "tree.hpp"
 #include "tile.hpp"
 #include "dense.hpp"
 #include "row.hpp"

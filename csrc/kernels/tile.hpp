@@ -94,6 +94,10 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
       forward_lookup(layer, weights, tile);
       continue;
     }
+    if (layer.activation == Activation::tree) {
+      forward_trees(layer, weights, tile);
+      continue;
+    }
     const View<T> W = weights_of(layer, weights);
     combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
     if (layer.activation != Activation::box_cox) {
@@ -182,6 +186,10 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
       if (lane_sums) backward_lookup(layer, tile, lane_sums);
       continue;
     }
+    if (layer.activation == Activation::tree) {
+      if (skip < layer.n_sources) backward_trees(layer, weights, tile);
+      continue;
+    }
     const bool has_lambda = layer.activation == Activation::box_cox;
     const Spaced<T> deltas{tile.deltas + first, stride};
     if (has_lambda) multiply_by(tile.lambda_slopes + first, deltas.data, size);
@@ -235,8 +243,9 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
       for (Index k = 0; k < layer.stride; ++k, ++w) {
         const T scale = scales ? scales[w] : T(1);
         if (scale == 0) continue;
-        if (layer.activation == Activation::lookup) {
-          lookup_jacobian(layer, tile, j, k, scale, out);
+        if (layer.activation == Activation::lookup || layer.activation == Activation::tree) {
+          layer.activation == Activation::tree ? void(std::fill_n(out, rows, T(0)))
+                                               : lookup_jacobian(layer, tile, j, k, scale, out);
           out += out_stride;
           continue;
         }
@@ -261,7 +270,7 @@ void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* s
   std::fill_n(out, stride, T(0));
   for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
     const Layer& layer = layout.layers[l];
-    if (layer.stride == 0) continue;
+    if (layer.stride == 0 || layer.activation == Activation::tree) continue;
     if (layer.activation == Activation::lookup) {
       lookup_tangent(layer, tile, direction, out);
       continue;

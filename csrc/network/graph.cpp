@@ -26,6 +26,7 @@ bool is_weightless(Activation activation) {
 Index weights_per_neuron(const LayerSpec& spec) {
   if (is_weightless(spec.activation)) return 0;
   if (spec.activation == Activation::lookup) return Index(spec.shape);
+  if (spec.activation == Activation::tree) return tree_weights(int(spec.shape));
   return spec.n_sources + (spec.activation == Activation::box_cox);
 }
 
@@ -43,6 +44,9 @@ void check(const LayerSpec& spec, Index sources_left) {
     return;
   }
   require(spec.shape >= 0 && spec.shape <= kMaxDegree, "a layer's shape is out of range");
+  const bool is_depth =
+      spec.shape >= 1 && spec.shape <= kMaxTreeDepth && spec.shape == std::floor(spec.shape);
+  require(activation != Activation::tree || is_depth, "a tree's depth must be from 1 to 8");
   const bool has_degree = activation == Activation::hinge || activation == Activation::power;
   require(!has_degree || spec.shape == std::floor(spec.shape), "a degree must be whole");
 }

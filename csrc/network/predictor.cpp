@@ -23,8 +23,9 @@ Predictor::Predictor(std::shared_ptr<const Graph> graph, const double* weights)
   for (const Layer* layer = layout.layers; layer < layout.layers + layout.n_layers; ++layer) {
     for (Index w = 0; w < layer->width * layer->stride; ++w) {
       const Index neuron = w / layer->stride, source = w % layer->stride;
-      transposed_[layer->first_weight + source * layer->width + neuron] =
-          weights[layer->first_weight + w];
+      const Index place =
+          layer->activation == Activation::tree ? w : source * layer->width + neuron;
+      transposed_[layer->first_weight + place] = weights[layer->first_weight + w];
     }
   }
 }

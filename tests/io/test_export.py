@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from reference import estimators, messy
+from reference import estimators, messy, random_trees
 
 import ogive
 from ogive import _core
@@ -89,6 +89,7 @@ SWEEP = {
     **{name: [(*AFFINE, q) for q in (0, 1, 3)] for name in ("hinge", "power", "limit")},
     **{name: [([1, 2], (), 0), ([ONE, 1], (), 0), ([ONE], (), 0)] for name in ("sum", "product")},
     "box_cox": [([ONE, 1], [[0.5, 1, k] for k in (0, 1e-9, -0.4, 0.9)], 0)],
+    "tree": [([ONE, 1, 2], random_trees(40, depth, 3), depth) for depth in (1, 2, 5, 8)],
     "lookup": [([source], [[3, 1, 4], [1, 5, 9]], 3) for source in (2, ONE)],
 }
 

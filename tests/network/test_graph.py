@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from reference import assert_close, central_difference
+from reference import assert_close, central_difference, random_trees, tree
 from scipy.special import expit
 
 from ogive import _core
@@ -89,6 +89,28 @@ def test_derivatives_through_a_lookup(instruction_set):
     assert not core.input_gradient(w, X, 1)[0][:, 1].any()
 
 
+@pytest.mark.parametrize("depth", range(1, 9))
+def test_trees_and_their_slopes(depth, instruction_set):
+    trees, X = random_trees(3, depth, 3), np.random.default_rng(0).normal(size=(37, 3))
+    inner, outer = Builder(3), Builder(3)
+    forest = inner.build(inner.add("sum", inner.add("tree", inner.inputs, trees, depth)))
+    graph = pruned(outer.build(outer.graft(forest, [2, 3, 1])))
+    values = graph(X)[:, 0]
+    assert_close(values, sum(tree(weights, depth, X[:, [1, 2, 0]]) for weights in trees), 1e-13)
+    predictor = _core.Predictor(graph.core, graph.weights)
+    assert [predictor.predict(x[None], 1)[0][0] for x in X] == values.tolist()
+    by_input = central_difference(lambda X: graph(X)[:, 0], X)
+    assert_close(predictor.input_gradient(X, 1)[0], by_input, 1e-6)
+    assert not graph.core.jacobian(graph.weights, X, 1)[0].any()
+
+
+@pytest.mark.parametrize("position", [-1, 2, 0.5, 1e300])
+def test_a_step_with_a_damaged_position_reads_the_first_source(position):
+    builder = Builder(2)
+    graph = builder.build(builder.add("tree", [1, 2], [position, 0, 1, 0, 1], 1))
+    assert graph(np.array([[0.5, 1]])).item() == 0.5
+
+
 def test_a_grafted_graph_computes_the_same_on_inputs_in_any_order():
     inner = Builder(2)
     graph = inner.build(inner.add("box_cox", [ONE, 1, 2], [0.1, 0.2, 0.3, 0.4]))
@@ -111,6 +133,8 @@ def test_a_grafted_graph_computes_the_same_on_inputs_in_any_order():
         (("power", [1], 1, 1e18), 3),
         (("power", [1], 1, np.nan), 3),
         (("lookup", [1, 2], 1, 4), 3),
+        (("tree", [1], 1, 0), 3),
+        (("tree", [1], 1, 9), 3),
         (("lookup", [1], 1, 0), 3),
         (("lookup", [1], 1, 2.5), 3),
         (("lookup", [1], 1, 1e18), 3),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive._model.model import model_of
-from ogive._network.graph import ONE, Graph, Layer
+from ogive._network.graph import ONE, STEP_WEIGHTS, Graph, Layer, step_positions
 from ogive._util.config import __version__
 from ogive._util.typing import Array
 
@@ -18,6 +18,7 @@ from .files import PathLike, replacing
 
 OPSET, IR_VERSION = 17, 8
 INT64 = 7  # onnx.TensorProto.INT64
+TREES_AT_ONCE = 32  # which bounds the memory that a row takes
 BOX_COX_CAP = 6.0  # kBoxCoxCap in csrc/kernels/layer.hpp
 
 
@@ -116,6 +117,9 @@ class _Writer:
             if layer.activation == "lookup":
                 index = gathered(sources) if sources else ones()
                 tensor = _lookup(self.op, index, weights)
+            elif layer.activation == "tree":
+                parts = [ones()] * biased + [gathered(sources)]
+                tensor = _trees(self.op, self.op("Concat", *parts, axis=1), layer, weights)
             elif layer.activation == "product":
                 tensor = functools.reduce(
                     functools.partial(self.op, "Mul"), [gathered((s,)) for s in sources] or [ones()]
@@ -139,6 +143,31 @@ def _lookup(op: Callable[..., str], index: str, tables: Array) -> str:
     entry = op("Cast", op("Where", valid, index, size), to=INT64)
     padded = np.pad(tables.T, ((0, 1), (0, 0)))
     return op("Gather", padded, op("Squeeze", entry, np.array([1])), axis=0)
+
+
+def _trees(op: Callable[..., str], sources: str, layer: Layer, weights: Array) -> str:
+    """Each tree is p'Cq, where p and q hold all products of its earlier and of its later steps."""
+    depth, by_source = int(layer.shape), op("Transpose", sources)
+
+    def products(trees: Array, levels: range) -> str:
+        """As trees by products by rows."""
+        positions, result = step_positions(trees, depth, len(layer.sources)), ""
+        for level in reversed(levels):
+            _, start, steepness = trees.T[STEP_WEIGHTS * level :][:STEP_WEIGHTS, :, None, None]
+            x = op("Gather", by_source, positions[:, level, None].astype(np.int64), axis=0)
+            t = op("Min", op("Max", op("Mul", op("Sum", x, -start), steepness), 0), 1)
+            step = op("Mul", op("Mul", t, t), op("Sub", 3, op("Add", t, t)))
+            result = result or op("Add", op("Mul", step, 0), 1)
+            result = op("Concat", result, op("Mul", result, step), axis=1)
+        return result
+
+    values, half = [], depth // 2
+    for trees in np.array_split(weights, -(-layer.width // TREES_AT_ONCE)):
+        coefficients = trees[:, STEP_WEIGHTS * depth :].reshape(len(trees), 2**half, -1)
+        terms = op("MatMul", coefficients.copy(), products(trees, range(half, depth)))
+        terms = op("Mul", terms, products(trees, range(half))) if half else terms
+        values.append(op("ReduceSum", terms, np.array([1]), keepdims=0))
+    return op("Transpose", op("Concat", *values, axis=0))
 
 
 def _activation(op: Callable[..., str], layer: Layer, z: str, lambdas: Array) -> str:

@@ -17,6 +17,7 @@ from ogive._util.typing import Array
 
 ONE = 0
 WEIGHTLESS = ("sum", "product")
+STEP_WEIGHTS = 3  # for each of a tree's steps: its source's position, its start and its steepness
 
 
 class Layer(NamedTuple):
@@ -29,7 +30,9 @@ class Layer(NamedTuple):
 
     @property
     def stride(self) -> int:
-        """Weights per neuron: a lookup's table, or one for each source and then any lambda."""
+        """Weights per neuron: a table, a tree, or one for each source and then any lambda."""
+        if self.activation == "tree":
+            return STEP_WEIGHTS * int(self.shape) + 2 ** int(self.shape)
         if self.activation == "lookup":
             return int(self.shape)
         if self.activation in WEIGHTLESS:
@@ -95,7 +98,10 @@ class Builder:
             return self.add(activation, sources, weights, shape)
         order = sorted(range(len(sources)), key=sources.__getitem__)
         rows = np.array(weights, dtype=float, ndmin=2)
-        if rows.size:
+        if activation == "tree":
+            positions = step_positions(rows, int(shape), len(order))
+            rows[:, : STEP_WEIGHTS * int(shape) : STEP_WEIGHTS] = np.argsort(order)[positions]
+        elif rows.size:
             rows[:, : len(order)] = rows[:, order]
         return self.add(activation, [sources[i] for i in order], rows, shape)
 
@@ -119,6 +125,12 @@ class Builder:
         return Graph(len(self.inputs), list(self.layers), outputs, weights, n_frozen)
 
 
+def step_positions(trees: Array, depth: int, n_sources: int) -> Array:
+    """Where each step of each tree reads among its layer's sources: the first, if it is damaged."""
+    positions = trees[:, : STEP_WEIGHTS * depth : STEP_WEIGHTS]
+    return np.where(np.isin(positions, np.arange(n_sources)), positions, 0).astype(int)
+
+
 def pruned(graph: Graph) -> Graph:
     """The same function, without the neurons and sources that cannot reach an output."""
     layers = list(graph.walk())
@@ -130,7 +142,7 @@ def pruned(graph: Graph) -> Graph:
         if not len(neurons):
             continue
         sources, weights = np.asarray(layer.sources), weights[neurons]
-        if layer.stride and layer.activation != "lookup":
+        if layer.stride and layer.activation not in ("lookup", "tree"):
             used = np.asarray(weights.any(axis=0))
             used[0] |= not used[: len(sources)].any()  # a layer must read something
             used[len(sources) :] = True
