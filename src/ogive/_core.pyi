@@ -4,6 +4,7 @@ from typing import Any
 from ogive._util.typing import Array
 
 ACTIVATIONS: list[str]
+MAX_TREE_DEPTH: int
 
 class Graph:
     def __init__(
@@ -79,6 +80,23 @@ class Problem:
         descend: Callable[[Array, Array, Array], Array] | None = None,
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> Array: ...
+
+class Boosting:
+    def __init__(
+        self,
+        X: Array,
+        y: Array,
+        weights: Array,
+        seeds: list[int],
+        depth: int,
+        n_tried: int,
+        least_rows: int,
+        ridge: float,
+        tree_rows: int,
+        threads: int,
+    ) -> None: ...
+    def grow(self, rates: Array, threads: int, /) -> Array: ...
+    def residuals(self) -> Array: ...
 
 class Soap:
     def __init__(self, graph: Graph, weights: Array, /) -> None: ...

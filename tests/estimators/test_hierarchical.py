@@ -207,13 +207,16 @@ def test_many_idle_inputs_are_screened():
 
 
 def test_the_error_keeps_falling_through_each_stage_of_a_large_fit():
-    errors = []
-    for n in 1000, 1100, 5000, 5200, 40_000:
-        X, y, X_test, y_test = table(n, noise=0.5)
+    def one_error(n, seed):
+        X, y, X_test, y_test = table(n, noise=0.5, seed=seed)
         y[-1] += 1000
         model = fit(X, y, effort="fast")
         assert model.outliers_.tolist() == [n - 1]
-        errors.append(error(model, X_test, y_test))
+        return error(model, X_test, y_test)
+
+    # One fit's error varies twofold by chance, which is more than between close sizes.
+    errors = [np.mean([one_error(n, seed) for seed in range(3)]) for n in (1000, 1100, 5000, 5200)]
+    errors.append(one_error(40_000, 0))
     assert (np.array(errors[1:]) < 1.6 * np.array(errors[:-1])).all()
     assert errors[-1] < errors[0] / 10
 

@@ -69,11 +69,16 @@ class Sample:
         return lambda rows: (basis(X.take(rows, axis=0)), whole.y[rows], whole.weight[rows])
 
     def fold(self, index: int, n_folds: int, size: float) -> Array:
-        """Positions of about `size` rows to hold out, in whole clusters, and in no other fold."""
+        """Positions of about `size` rows to hold out, in whole clusters, and in no other fold.
+
+        The folds start from the last row, since members choose their structure on the first rows.
+        """
         clusters = np.arange(len(self.y)) if self.clusters is None else self.clusters
         labels, ranks = np.unique(clusters, return_inverse=True)
         share = min(size / len(self.y), 1 / max(n_folds, 2))
-        return np.flatnonzero(ranks // max(int(share * len(labels)), 1) == index)
+        return np.flatnonzero(
+            (len(labels) - 1 - ranks) // max(int(share * len(labels)), 1) == index
+        )
 
     def predict(self, reads: Array, graph: Graph, rows: slice, threads: int = 1) -> Array:
         """A member's predictions for some of all of the rows."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from ogive._data.features import Kind
+from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
 from ogive._members.greedy_sum import GreedySum
@@ -141,17 +142,45 @@ BEST: tuple[Candidate, ...] = (
     ),
 )
 
-DEEP_ACTIVATIONS = (
-    ("sine", "softplus", "softplus"),
-    ("softplus", "softplus", "softplus"),
-    ("sine", "sine", "sine"),
-    ("sine", "tanh", "softplus"),
-)
-
-
-def deep_networks(count: int, **settings: int) -> tuple[Candidate, ...]:
-    """So many deep members, which hold out different rows."""
-    return tuple(
-        DeepNetwork(activations=DEEP_ACTIVATIONS[k % 4], fold=k, n_folds=count, **settings)  # type: ignore[arg-type]
-        for k in range(count)
+# Members with no evidence. This one is narrow and strongly pruned, for smooth functions.
+SPARSE_DEEP = DeepNetwork(
+    activations=(
+        ("sine", "softplus", "softplus"),
+        ("softplus", "softplus", "softplus"),
+        ("sine", "sine", "sine"),
+        ("sine", "tanh", "softplus"),
     )
+)
+# Wide and hardly pruned, for rough functions of many inputs together.
+ROUGH_DEEP = DeepNetwork(
+    activations=(("hinge",) * 4,),
+    usual_share=0.15,
+    widths=(96, 64, 48, 32),
+    width_power=0.15,
+    batch_rows=640,
+    steps=5000,
+    steps_powers=(0.2, 0.3),
+    first_price=1.0,
+    later_price=1.0,
+    uncertain_weights=0,
+)
+# For fine detail along single inputs, such as dates, hours and places.
+PERIODIC_DEEP = replace(
+    ROUGH_DEEP,
+    activations=(("softplus",) * 3,),
+    widths=(96, 64, 32),
+    n_sines=8,
+    gain=3.0,
+    rate=0.03,
+    first_price=2.0,
+    later_price=2.0,
+)
+DEEP = (PERIODIC_DEEP, ROUGH_DEEP, SPARSE_DEEP)
+HELD_OUT: tuple[Candidate, ...] = (BoostedTrees(), *DEEP)
+HELD_OUT_FAST: tuple[Candidate, ...] = (
+    replace(SPARSE_DEEP, n_folds=1, steps=2000, least_rows=1000),
+)
+HELD_OUT_BEST: tuple[Candidate, ...] = (
+    BoostedTrees(n_trees=4000, first_rate=0.03, last_rate=0.4, rounds=10),
+    *(replace(network, n_folds=8, steps=3 * network.steps) for network in DEEP),
+)

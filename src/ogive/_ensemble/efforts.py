@@ -10,7 +10,7 @@ from ogive._members.protocol import Candidate, Fit
 from ogive._util.typing import Array
 
 from .assembly import Assembly
-from .candidates import BALANCED, BEST, FAST, deep_networks
+from .candidates import BALANCED, BEST, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST
 from .screening import Screening
 from .stacking import Stacking
 from .weights import TemperedEvidence
@@ -46,7 +46,8 @@ class Effort:
     # the structures, so it leaves out candidates with more than `slack` times the capacity.
     very_large: float = 3
     slack: float = 1.7
-    held_out_time: float = 0.6  # the share of max_time for the members that have no evidence
+    trial_time: float = 0.5  # the share of max_time for trying the members that have no evidence
+    n_follow_ups: int = 6  # further folds, which the deep networks that earn a share divide
 
     def most_weights(self, n_rows: int) -> float:
         return self.capacity * n_rows**self.capacity_power
@@ -58,7 +59,7 @@ class Effort:
 
 EFFORTS = {
     "fast": Effort(
-        candidates=FAST + deep_networks(1, steps=2000, least_rows=1000),
+        candidates=FAST + HELD_OUT_FAST,
         assembly=Assembly(posterior_rank=96),
         first_rows=1000,
         stored_rows=5000,
@@ -67,9 +68,10 @@ EFFORTS = {
         n_streamed=1,
         capacity=40,
     ),
-    "balanced": Effort(candidates=BALANCED + deep_networks(4)),
+    "balanced": Effort(candidates=BALANCED + HELD_OUT),
     "best": Effort(
-        candidates=BEST + deep_networks(8, steps=9000),
+        candidates=BEST + HELD_OUT_BEST,
+        n_follow_ups=15,
         assembly=Assembly(posterior_rank=512),
         first_rows=1500,
         stored_rows=16_000,

@@ -67,11 +67,13 @@ def fit_ensemble(
     warm = warm if warm and warm.effort is effort and warm.suits(rows) else None
     units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
     stages = Stages(rows, units, effort, runner, rng)
-    others = stages.without_evidence() if not warm or warm.has_held_out else []
+    trials = stages.trials() if not warm or warm.has_held_out else None
     results, weights = stages.averaged(stages.resuming(warm.jobs) if warm else stages.afresh())
-    sample, finished = stages.stored, not runner.should_stop()
+    sample = stages.stored
     fits = [fit.on(sample) for fit in results.fits]
-    fits, weights = effort.stacking(fits, weights, others, sample)
+    if trials:
+        fits, weights = stages.stacked(fits, weights, trials)
+    finished = not runner.should_stop()
     limits = _limits(rows.y)
     target = effort.assembly(name, units, sample, fits, weights, limits, rng, runner.threads)
 

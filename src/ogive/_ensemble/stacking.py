@@ -1,9 +1,21 @@
-"""The share of the average that goes to members with no evidence, from the rows they held out."""
+"""Stacking: the shares of the members that have no evidence, from the rows that they held out.
+
+They come in families, each of one candidate fitted to different folds. On the held-out rows, let r
+be the residuals of the average by evidence, and r - c_j those of family j. The shares s minimise
+
+    |r - sum of s_j c_j|^2 + a penalty,    with s >= 0 and a sum of at most one.
+
+The penalty depends on how far r is from Gaussian, as the evidence assumes it to be. If r is
+Gaussian, the evidence is trusted, and a family must show a clear gain. If it is far from that, as
+on most measured tables, a mixture is usually best, and each share is drawn to its usual value.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
@@ -12,36 +24,114 @@ from ogive._util.typing import Array
 from .weights import heaviest
 
 
+class Family(NamedTuple):
+    fits: Sequence[Fit]  # which hold out different rows, and split the family's share equally
+    size: int  # how many it has or, if it is on trial, will have
+    usual_share: float
+
+    @property
+    def n_held_out(self) -> int:
+        return sum(len(fit.held_out) for fit in self.fits)
+
+
+class Baseline(NamedTuple):
+    """What is known of the average by evidence on new rows."""
+
+    residuals: Array  # that it would have on each row, had it not seen that row
+    optimism: float  # the share by which those were enlarged
+    doubt: float  # from 0 if they are Gaussian to 1 if they are far from it
+
+
 @dataclass(frozen=True, kw_only=True)
 class Stacking:
-    # They are judged one at a time, but their average is better. Many get this much more say.
-    averaging_credit: float = 0.4
-    least_freedom: float = 0.1  # one less the leverage, for a member that all but interpolates
+    # Heavy tails lower the ratio of the mean absolute residual to the root mean square. There is
+    # full doubt when it is below a Gaussian's by this share.
+    doubtful_tails: float = 0.1
+    # The average by evidence saw every row, so it is judged by leave-one-out residuals. Those keep
+    # its priors and its choice of members, so they are too small, by about its mean leverage times
+    # the first of these with no doubt, or the second with full doubt.
+    optimism: tuple[float, float] = (0.3, 0.9)
+    optimism_error: float = 0.5  # as a share of the optimism
+    least_freedom: float = 0.1  # one less the leverage, for a row that is all but interpolated
+    # A held-out row is predicted by one fit, but a new row by its whole family. Of the part of a
+    # fit's errors that no other family shares, this much averages out in a large family.
+    averaging: float = 0.4
+    caution: float = 1.0  # standard errors that are taken from a family's gain, with no doubt
+    share_spread: float = 0.18  # of a share around its usual value, with full doubt
+    least_share: float = 0.05  # that a trial must earn to be followed up
 
     def __call__(
-        self, fits: list[Fit], weights: Array, others: list[Fit], sample: Sample
+        self, fits: list[Fit], weights: Array, families: Sequence[Family], sample: Sample
     ) -> tuple[list[Fit], Array]:
-        """An average with the others added, the heaviest first. They divide their share equally."""
-        if not others:
+        """An average with the families added, the heaviest first."""
+        if not families:
             return fits, weights
-        share = self._share(fits, weights, others, sample)
-        shares = np.full(len(others), share / len(others))
-        kept, weights = heaviest(np.r_[(1 - share) * weights, shares])
-        return [(fits + others)[k] for k in kept], weights
+        shares = self.shares(fits, weights, families, sample)
+        sizes = [len(family.fits) for family in families]
+        weights = np.r_[max(1 - shares.sum(), 0) * weights, np.repeat(shares / sizes, sizes)]
+        kept, weights = heaviest(weights)
+        fits = [*fits, *(fit for family in families for fit in family.fits)]
+        return [fits[k] for k in kept], weights
 
-    def _share(
-        self, fits: Sequence[Fit], weights: Array, others: Sequence[Fit], sample: Sample
-    ) -> float:
-        """By least squares on the rows that each held out, less one standard error."""
-        rows = np.concatenate([fit.held_out for fit in others])
-        y, roots = sample.y[rows], np.sqrt(sample.weight[rows])
-        # `fits` saw those rows, so these are their leave-one-out residuals, roughly.
-        left_out = [(y - f.fitted[rows]) / max(1 - f.leverage, self.least_freedom) for f in fits]
-        residuals = roots * (weights @ left_out)
-        unseen = np.concatenate([fit.fitted[fit.held_out] for fit in others])
-        change = residuals - roots * (y - unseen)
-        size = change @ change + 1e-300
-        share = residuals @ change / size
-        standard_error = np.linalg.norm((residuals - share * change) * change) / size
-        credit = 1 + self.averaging_credit * (1 - 1 / len(others))
-        return float(np.clip(credit * (share - standard_error), 0, 1))
+    def shares(
+        self, fits: Sequence[Fit], weights: Array, families: Sequence[Family], sample: Sample
+    ) -> Array:
+        """Each family's share.
+
+        Families can be compared only on rows that all of them held out. So those that held out
+        fewest get their shares first, and the others then divide the rest on more rows.
+        """
+        baseline, shares = self._baseline(fits, weights, sample), np.zeros(len(families))
+        counts = np.array([family.n_held_out for family in families])
+        for count in np.unique(counts):
+            (rivals,) = np.nonzero(counts >= count)
+            own = self._joint_shares(baseline, [families[k] for k in rivals.tolist()], sample)
+            shares[counts == count] = max(1 - shares.sum(), 0) * own[counts[rivals] == count]
+        return shares
+
+    def _baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
+        freedoms = [np.maximum(1 - fit.leverages, self.least_freedom) for fit in fits]
+        residuals = weights @ (np.array([sample.y - fit.fitted for fit in fits]) / freedoms)
+        sizes = np.abs(residuals) * np.sqrt(sample.weight)
+        tails = 1 - sizes.mean() / np.sqrt(2 / np.pi * np.mean(sizes**2) + 1e-300)
+        doubt = float(np.clip(tails / self.doubtful_tails, 0, 1))
+        leverage = weights @ [fit.leverages.mean() for fit in fits]
+        optimism = float(leverage * np.interp(doubt, (0, 1), self.optimism))
+        return Baseline((1 + optimism) * residuals, optimism, doubt)
+
+    def _joint_shares(
+        self, baseline: Baseline, families: Sequence[Family], sample: Sample
+    ) -> Array:
+        unseen = np.full((len(families), len(sample.y)), np.nan)
+        for residuals, family in zip(unseen, families, strict=True):
+            for fit in family.fits:
+                residuals[fit.held_out] = fit.held_out_residuals
+        rows = ~np.isnan(unseen).any(axis=0)
+        roots = np.sqrt(sample.weight[rows])
+        own = roots * baseline.residuals[rows]
+        changes = own - roots * unseen[:, rows]
+
+        gram, gains = changes @ changes.T, changes @ own
+        gram += (1e-9 * np.trace(gram) + 1e-100) * np.eye(len(gram))
+        lengths, unshared = gram.diagonal().copy(), 1 / np.linalg.inv(gram).diagonal()
+        gram -= np.diag(self.averaging * unshared * [1 - 1 / family.size for family in families])
+
+        errors = own - _on_simplex(gram, gains) @ changes
+        variances = np.sum((changes * errors) ** 2, axis=1)  # of the gains
+        gains -= (1 - baseline.doubt) * self.caution * np.sqrt(variances)
+        variances += (self.optimism_error * baseline.optimism * (errors @ errors)) ** 2
+        # A share's estimate has variance variances / lengths^2, and its prior share_spread^2.
+        pulls = baseline.doubt * variances / lengths / self.share_spread**2
+        usual = baseline.doubt * np.array([family.usual_share for family in families])
+        return _on_simplex(gram + np.diag(pulls), gains + pulls * usual)
+
+
+def _on_simplex(gram: Array, gains: Array) -> Array:
+    """The s that minimises s' gram s - 2 gains' s, with s >= 0 and a sum of at most one."""
+    scale = np.trace(gram)
+    values, vectors = np.linalg.eigh(gram / scale)
+    roots = np.sqrt(np.maximum(values, 1e-9))
+    # One more unknown takes up what is left of the sum, and a heavy equation holds that to one.
+    heavy = 1e4
+    A = np.r_[np.c_[roots[:, None] * vectors.T, 0 * roots], np.full((1, len(roots) + 1), heavy)]
+    return nnls(A, np.r_[vectors.T @ gains / scale / roots, heavy])[0][:-1]

@@ -18,6 +18,7 @@ from ogive._util.typing import Array
 
 from .candidates import CONSTANT
 from .efforts import Effort
+from .stacking import Family
 from .weights import heaviest
 
 
@@ -71,15 +72,41 @@ class Stages:
         resumed = _resumed(jobs, self.effort.streamed_rounds)
         return self._on_all_rows(self._run(self.stored, [*resumed, Job(CONSTANT)]))
 
-    def without_evidence(self) -> list[Fit]:
-        """The members that are fitted once, to all of the rows but those that they hold out."""
-        jobs = [Job(c) for c in self._candidates(has_evidence=False)]
-        if not jobs or not len(self.stored.kind):
-            return []
+    def trials(self) -> Results:
+        """The members that have no evidence, fitted to all rows but those that they hold out."""
+        jobs = [Job(c) for c in self._candidates(has_evidence=False) if len(self.stored.kind)]
+        with self.runner.within(self.effort.trial_time):
+            return self._on_held_out(jobs)
+
+    def stacked(self, fits: list[Fit], weights: Array, trials: Results) -> tuple[list[Fit], Array]:
+        """An average by evidence, joined by the trials that earn a share, once followed up."""
+        stacking, count = self.effort.stacking, self.effort.n_follow_ups
+        on_trial = [
+            Family([fit], (state is None) + len(c.follow_ups(count)), c.usual_share)
+            for fit, (c, state) in zip(trials.fits, trials.jobs, strict=True)
+        ]
+        shares = stacking.shares(fits, weights, on_trial, self.stored)
+        earning = trials.only(np.flatnonzero(shares > stacking.least_share))
+        return stacking(fits, weights, self._followed_up(earning), self.stored)
+
+    def _followed_up(self, trials: Results) -> list[Family]:
+        """Each trial with the fits that follow it up, or only those if they resume from it."""
+        n_joined = sum(fit.state is None for fit in trials.fits)
+        count = self.effort.n_follow_ups // max(n_joined, 1)
+        plans = [[Job(c, state) for c in own.follow_ups(count)] for own, state in trials.jobs]
+        more = self._on_held_out([job for plan in plans for job in plan])
+        done = {id(job.candidate): fit for job, fit in zip(more.jobs, more.fits, strict=True)}
+        families = []
+        for trial, job, plan in zip(trials.fits, trials.jobs, plans, strict=True):
+            fits = [done[id(c)] for c, _ in plan if id(c) in done]
+            fits = fits if fits and trial.state is not None else [trial, *fits]
+            families.append(Family(fits, len(fits), job.candidate.usual_share))
+        return families
+
+    def _on_held_out(self, jobs: Sequence[Job]) -> Results:
         # Drawn and not spawned, so that the other members start alike with these or without.
         seeds = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=len(jobs))]
-        with self.runner.within(self.effort.held_out_time):
-            return self._run(self._whole, jobs, seeds, least=0).fits
+        return self._run(self._whole, jobs, seeds, least=0)
 
     def averaged(self, results: Results) -> tuple[Results, Array]:
         """The results that have a say, the heaviest first, and their weights."""

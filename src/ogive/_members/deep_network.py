@@ -2,19 +2,22 @@
 
 It is fitted by minibatches, in float32, under a prior that is proportional to exp(-price |w|) and
 so prunes what the rows do not support. It has no evidence, so it is judged on rows it holds out.
+
+Its first layer may also read periodic features, which are sines of single inputs with learned
+frequencies (Gorishniy and others, 2022). They let it follow fine detail along each input.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ogive import _core
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
-from ogive._network.graph import ONE, Builder, Graph
-from ogive._util.runner import Control
+from ogive._network.graph import ONE, Builder, Graph, chained
+from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
 from .laplace import LEAST_NOISE, fit_without_prior
@@ -32,11 +35,16 @@ class DeepNetwork(Candidate):
     has_evidence: ClassVar[bool] = False
     streams: ClassVar[bool] = True
 
-    activations: tuple[str, ...]
+    activations: tuple[tuple[str, ...], ...]  # of the layers; the folds take these in turn
     fold: int = 0  # which rows it holds out, of so many sets
-    n_folds: int = 1
+    n_folds: int = 4
     held_out_power: float = 0.7  # it holds out the number of rows to this power
     least_rows: int = 500
+
+    reach: float = 3.0  # standard deviations, past which an input levels off
+    n_sines: int = 0  # periodic features of each input that has more than a few values
+    most_sines: int = 160  # of all inputs
+    frequency: float = 4.5  # their standard deviation at the start
 
     usual_rows: int = 100_000
     widths: tuple[int, ...] = (48, 24, 16)
@@ -44,43 +52,63 @@ class DeepNetwork(Candidate):
     batch_rows: int = 1024
     batch_power: float = 0.4  # below the usual rows
     steps: int = 3000
-    steps_power: float = 0.5  # above the usual rows
+    steps_powers: tuple[float, float] = (0.0, 0.5)  # below the usual rows, and above
 
     rate: float = 0.02
     rising_steps: int = 50  # over which the rate rises
     falling_share: float = 0.8  # of the fit, over which it falls to zero
     decay: float = 0.01
-    bias_spread: float = 0.5  # at the start
-    first_price: float = 30.0  # of the weights on the inputs
+    gain: float = 1.0  # the length of a neuron's weights at the start
+    bias_spread: float = 0.5
+    first_price: float = 30.0  # of the first full layer's weights
     later_price: float = 5.0
     # The prior comes in over this share of the fit. Sooner, it would prune neurons not yet in use.
     prior_share: float = 0.4
-    uncertain_weights: int = 600  # the largest, which stand for all in the posterior
+    # The posterior is over this many of the largest weights or, if 0, over the output's alone.
+    uncertain_weights: int = 600
+
+    def follow_ups(self, count: int) -> list[Self]:
+        return [replace(self, fold=k) for k in range(1, min(1 + count, self.n_folds))]
 
     def fit(
         self, sample: Sample, rng: np.random.Generator, control: Control, state: None = None
     ) -> Fit:
         reads = sample.up_to(Kind.LINEAR, self.inputs)
         held_out = sample.fold(self.fold, self.n_folds, len(sample.whole.y) ** self.held_out_power)
-        X, y, weight = sample.read(reads)[held_out], sample.y[held_out], sample.weight[held_out]
+        front = self._front(len(reads))
+        X = front(sample.read(reads)[held_out])
+        y, weight = sample.y[held_out], sample.weight[held_out]
 
         def error(graph: Graph) -> float:
             squares = (graph(X)[:, 0] - y) ** 2
             return max(float(np.average(squares, weights=weight)), LEAST_NOISE)
 
-        graph = self._descend(sample, reads, held_out, error, rng, control)
+        graph = self._descend(sample, reads, front, held_out, error, rng, control)
         if not np.isfinite(noise := error(graph)):
             raise FloatingPointError("the fit left the range of floating point")
-        scales = np.abs(graph.weights)
-        scales[np.argsort(-scales)[self.uncertain_weights :]] = 0
-        layers = [f"{layer.width} {layer.activation}" for layer in graph.layers[-2::-1]]
-        name = f"deep network: {' of '.join(layers)}"
+        graph, scales = chained(front, graph, frozen=True), None
+        if self.uncertain_weights:
+            scales = np.abs(graph.weights)
+            scales[: len(front.weights)] = 0
+            scales[np.argsort(-scales)[self.uncertain_weights :]] = 0
+        else:
+            graph = replace(graph, n_frozen=len(graph.layers) - 1)
+        full = graph.layers[-1 - len(self.widths) : -1]
+        layers = [f"{layer.width} {layer.activation}" for layer in reversed(full)]
+        name = "deep network: " + " of ".join(layers + ["periodic features"] * (self.n_sines > 0))
         return fit_without_prior(name, reads, graph, sample, noise, held_out, scales)
+
+    def _front(self, n_inputs: int) -> Graph:
+        """Each input, levelled off far from the data, where a deep network could give anything."""
+        builder = Builder(n_inputs)
+        limited = [builder.add("limit", [x], 1 / self.reach, 1.0) for x in builder.inputs]
+        return builder.build([builder.add("identity", x, self.reach)[0] for x in limited])
 
     def _descend(
         self,
         sample: Sample,
         reads: Array,
+        front: Graph,
         held_out: Array,
         error: Callable[[Graph], float],
         rng: np.random.Generator,
@@ -88,8 +116,8 @@ class DeepNetwork(Candidate):
     ) -> Graph:
         read, size = sample.reader(reads), len(sample.whole.y) / self.usual_rows
         training = np.delete(np.arange(len(sample.whole.y), dtype=np.int32), held_out)
-        graph, prices = self._start(len(reads), size**self.width_power, rng)
-        rates = self._rates(round(self.steps * max(size, 1) ** self.steps_power))
+        graph, prices = self._start(sample, reads, size**self.width_power, rng)
+        rates = self._rates(round(self.steps * size ** self.steps_powers[size > 1]))
         batch = TILE_ROWS * round(self.batch_rows / TILE_ROWS * min(size, 1) ** self.batch_power)
         n_steps = int(np.clip(ROUND_CELLS // (batch * len(reads)), 1, ROUND_STEPS))
         soap = _core.Soap(graph.core, graph.weights)
@@ -101,22 +129,41 @@ class DeepNetwork(Candidate):
             # The held-out error stands for the noise, so a fit that overfits is held more firmly.
             strength = min(first / len(rates) / self.prior_share, 1) ** 2
             penalties = 2 * error(graph) / len(training) * strength * prices
-            weights = soap.descend(*read(rows), own, penalties, self.decay, control.threads)
+            X, y, weight = read(rows)
+            weights = soap.descend(front(X), y, weight, own, penalties, self.decay, control.threads)
             graph = replace(graph, weights=weights)
         return graph
 
-    def _start(self, n_inputs: int, growth: float, rng: np.random.Generator) -> tuple[Graph, Array]:
+    def _start(
+        self, sample: Sample, reads: Array, growth: float, rng: np.random.Generator
+    ) -> tuple[Graph, Array]:
         """Random layers with an output of zero, and each weight's price."""
-        builder, prices = Builder(n_inputs), []
-        values, price = builder.inputs, self.first_price
-        for activation, usual in zip(self.activations, self.widths, strict=True):
+        builder = Builder(len(reads))
+        sines = self._add_sines(builder, sample, reads, rng) if self.n_sines else []
+        values, price, prices = builder.inputs + sines, self.first_price, [0.0] * 2 * len(sines)
+        activations = self.activations[self.fold % len(self.activations)]
+        for activation, usual in zip(activations, self.widths, strict=True):
             width, n = BLOCK_NEURONS * round(usual * growth / BLOCK_NEURONS), len(values)
-            weights = np.r_[self.bias_spread, np.full(n, n**-0.5)] * rng.normal(size=(width, n + 1))
-            values = builder.add(activation, [ONE, *values], weights)
+            spreads = np.r_[self.bias_spread, np.full(n, self.gain * n**-0.5)]
+            weights = spreads * rng.normal(size=(width, n + 1))
+            values = builder.add(activation, [ONE, *values], weights, activation == "hinge")
             prices += [0.0, *[price] * n] * width
             price = self.later_price
         output = builder.add("identity", [ONE, *values], np.zeros(len(values) + 1))
         return builder.build(output), np.array([*prices, 0.0, *[price] * len(values)])
+
+    def _add_sines(
+        self, builder: Builder, sample: Sample, reads: Array, rng: np.random.Generator
+    ) -> list[int]:
+        varied = np.isin(sample.column[reads], sample.column[sample.kind == Kind.COSINE])
+        sources = np.array(builder.inputs)[varied & (sample.kind[reads] == Kind.WARPED)].tolist()
+        if not sources or not (count := min(self.n_sines, self.most_sines // len(sources))):
+            raise UnsuitedError("there are no inputs for periodic features, or too many")
+        sines = []
+        for source in sources:
+            weights = np.c_[rng.uniform(-np.pi, np.pi, count), rng.normal(0, self.frequency, count)]
+            sines += builder.add("sine", [ONE, source], weights)
+        return sines
 
     def _rates(self, n_steps: int) -> Array:
         steps = np.arange(n_steps)

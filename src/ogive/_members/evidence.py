@@ -18,7 +18,7 @@ from .protocol import Candidate, Fit, part_way
 
 # Each solver's iterations between two updates of the prior.
 STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
-LEVERAGE_ROWS = 1500  # later rows are given the mean leverage, which costs nothing
+LEVERAGE_ROWS = 16_000  # later rows are given the mean leverage, which costs nothing
 
 
 class Prior(NamedTuple):

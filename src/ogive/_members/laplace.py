@@ -48,6 +48,12 @@ def n_frozen_weights(graph: Graph) -> int:
     return sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
 
 
+def implied_leverages(residuals: Array, weight: Array, noise: float) -> Array:
+    """Their mean, for each row with weight: a residual's variance is noise (1 - leverage)."""
+    error = np.average(residuals**2, weights=weight)
+    return max(1 - error / max(noise, LEAST_NOISE), 0) * (weight > 0)
+
+
 def fit_without_prior(
     name: str,
     reads: Array,
@@ -69,16 +75,14 @@ def fit_without_prior(
         scales = np.maximum(np.abs(graph.weights), 1.0)
         scales[: n_frozen_weights(graph)] = 0
     precisions = seen * sample.multiplicity / max(noise, LEAST_NOISE)
-    # A residual has the noise's variance times 1 - leverage, which gives the mean leverage.
-    error = np.average((sample.y - fitted) ** 2, weights=seen)
-    leverage = max(1 - error / max(noise, LEAST_NOISE), 0)
     return Fit(
         name=name,
         reads=reads,
         graph=graph,
         posterior=Laplace(graph, sample.features, reads, precisions, scales),
         fitted=fitted,
-        leverages=leverage * (seen > 0),
+        leverages=implied_leverages(sample.y - fitted, seen, noise),
         noise=noise,
         held_out=held_out,
+        held_out_residuals=(sample.y - fitted)[held_out],
     )

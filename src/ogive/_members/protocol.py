@@ -39,7 +39,9 @@ class Fit:
     leverages: Array  # each such row's influence on its own fitted value
     noise: float  # a variance
     evidence: float | None = None  # the log marginal likelihood, if it has one
-    held_out: Array = field(default_factory=lambda: np.empty(0, int))  # rows that it did not see
+    # Rows that it did not see, or that one of its bags did not, and the residuals of that on them.
+    held_out: Array = field(default_factory=lambda: np.empty(0, int))
+    held_out_residuals: Array = field(default_factory=lambda: np.empty(0))
     score: float = 0.0  # the evidence, corrected for what its approximation misses
     n_determined: float = 0.0  # how many of its weights the data determine
     leverage: float = 0.0
@@ -70,7 +72,8 @@ class Candidate(ABC):
     """
 
     # With evidence, it is fitted to more and more of the rows for as long as it does well, and is
-    # weighed by how well. Without, it is fitted once to all of them but some that it holds out.
+    # weighed by how well. Without, it is tried on all of them but some that it holds out, and
+    # followed up if it earns a share on those.
     has_evidence: ClassVar[bool] = True
     # Whether it can be fitted to a sample's stream: rows whose features are not stored.
     streams: ClassVar[bool] = False
@@ -80,6 +83,8 @@ class Candidate(ABC):
     inputs: tuple[int, ...] | None = None  # those that it reads, if not all
     keeps_all_inputs: bool = False  # however many there are
     essential: bool = False  # whether it is fitted however large the table, or short the time
+
+    usual_share: float = 0.0  # with no evidence: what it tends to deserve on measured tables
 
     @abstractmethod
     def fit(
@@ -115,6 +120,13 @@ class Candidate(ABC):
     def cheapened(self, share: float) -> Self:
         """A quicker version, for when it only has to be ranked. At a share of 0 it is unchanged."""
         return self
+
+    def follow_ups(self, count: int) -> list[Self]:
+        """Up to `count` more to fit, if this one has no evidence and earns a share on trial.
+
+        If its Fit has a state, they resume from that and replace it. Otherwise they join it.
+        """
+        return []
 
     def affords_all_inputs(self, sample: Sample) -> bool:
         """Whether it stays quick on a sample with a few dozen to a few hundred inputs."""
