@@ -116,3 +116,49 @@ def fit_many_on(backend, estimator, sets):
 
     with joblib.parallel_config(**({"backend": backend} if backend else {})):
         return list(ogive.fit_many(estimator, sets, n_jobs=2))
+
+
+def covered(model, X, values, kind="observation", level=0.9):
+    """The share of the values that lie in the model's intervals."""
+    low, high = model.predict_interval(X, level, kind)
+    return np.mean((low <= values) & (values <= high))
+
+
+def rows_of(X, y, weight=None, counts=None, groups=None):
+    from ogive._data.rows import distinct_rows
+
+    weight = np.ones(len(y)) if weight is None else weight
+    return distinct_rows(X, y, weight, counts, groups, np.random.default_rng(0))[0]
+
+
+def sample_of(X, y):
+    """A Sample with the usual features, and the Units that made it."""
+    from dataclasses import replace
+
+    from ogive._data.features import Features
+    from ogive._data.units import plain_units
+    from ogive._tables.columns import Column
+
+    rows = rows_of(X, y)
+    units = plain_units(rows, [Column(f"x{j}") for j in range(X.shape[1])])
+    units = replace(units, basis=Features().basis(units.scaling(X), units.scaling.ends, len(y)))
+    return units.sample(rows), units
+
+
+def with_members(*candidates, **settings):
+    """The default estimator, with only these members."""
+    from dataclasses import replace
+
+    import ogive
+    from ogive._ensemble.efforts import EFFORTS
+
+    return ogive.HierarchicalRegressor(replace(EFFORTS["fast"], candidates=candidates, **settings))
+
+
+def survey(n, seed):
+    """Answers from 1 to 6 to twelve related questions, and a score. The stream never changes."""
+    rng = np.random.RandomState(seed)
+    X = np.clip(np.rint(3.5 + rng.normal(0, 0.8, (n, 1)) + rng.normal(0, 1.3, (n, 12))), 1, 6)
+    return X, np.sin(X.sum(axis=1) / 8) + np.cos(X[:, :6] - X[:, 6:]).sum(axis=1) / 4 + rng.normal(
+        0, 0.1, n
+    )

@@ -20,8 +20,17 @@ Dense Curvature::whitened(const Vector& weights, Index first_row, Index rows) {
   pass.X.data += first_row * pass.X.row_stride;
   pass.X.rows = rows;
   pass.jacobian(roots_.data() + first_row, scales_.data(), S.data, S.stride);
+  if (problem_.has_groups()) {
+    Whitener whitener(problem_.groups, roots_.data(), rows);
+    for (Index w = 0; w < S.rows; ++w) whitener.apply(S[w]);
+  }
   problem_.should_stop();
   return S;
+}
+
+// A group's rows must be whitened together.
+Index Curvature::chunk_rows() const {
+  return problem_.has_groups() ? problem_.curvature_rows : kChunkRows;
 }
 
 void Curvature::linearise(const Vector& weights) {
@@ -52,8 +61,8 @@ void Curvature::linearise(const Vector& weights) {
     return;
   }
   gram_ = gram_memory_.zeros(n_live(), n_live());
-  for (Index first = 0; first < n; first += kChunkRows) {
-    add_row_gram(whitened(weights, first, std::min(kChunkRows, n - first)), gram_,
+  for (Index first = 0; first < n; first += chunk_rows()) {
+    add_row_gram(whitened(weights, first, std::min(chunk_rows(), n - first)), gram_,
                  problem_.threads);
   }
 }
@@ -127,10 +136,12 @@ void Curvature::leverages(const Vector& weights, Index n, double* out) {
     column_squares(inverse_factor(factor_, inverse_memory_), squares);
     for (Index i = 0; i < n; ++i) out[i] = 1 - squares[i];
   }
-  for (Index first = 0; !by_rows_ && first < n; first += kChunkRows) {
-    const Dense S = whitened(weights, first, std::min(kChunkRows, n - first));
-    solve_lower(factor_, S, problem_.threads);
-    column_squares(S, out + first);
+  for (Index first = 0; !by_rows_ && first < n; first += chunk_rows()) {
+    const Dense S =
+        whitened(weights, first, std::min(chunk_rows(), problem_.curvature_rows - first));
+    const Dense wanted = S.block(0, 0, S.rows, std::min(S.columns, n - first));
+    solve_lower(factor_, wanted, problem_.threads);
+    column_squares(wanted, out + first);
   }
   const double share = double(problem_.curvature_rows) / double(problem_.X.rows);
   for (Index i = 0; i < n; ++i) out[i] *= share;

@@ -40,6 +40,7 @@ class Curvature {
 
  private:
   Dense whitened(const Vector& weights, Index first_row, Index rows);
+  Index chunk_rows() const;
   Index n_live() const { return Index(live_.size()); }
 
   const Problem& problem_;

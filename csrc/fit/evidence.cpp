@@ -18,23 +18,34 @@ constexpr double kNoiseFall = 0.3, kLeastNoise = 1e-10;
 constexpr double kLeastVariance = 1e-14, kMostVariance = 1e4;
 // The noise has settled once a round lowers it by less than this factor.
 constexpr double kSettled = 1.05;
+constexpr Index kChunkRows = 1024;  // that the likelihood is given at a time
 
 class EvidenceLoop {
  public:
-  EvidenceLoop(Problem& problem, Vector start, const Hyperprior& hyperprior,
-               const EvidenceOptions& options)
-      : problem_(problem),
+  EvidenceLoop(Problem problem, const Likelihood& likelihood, Vector start,
+               const Hyperprior& hyperprior, const EvidenceOptions& options)
+      : problem_(std::move(problem)),
+        likelihood_(likelihood),
         hyperprior_(hyperprior),
         options_(options),
-        sample_weights_(problem.precisions),
-        search_(problem, start),
-        fit_{std::move(start), {}, Vector(problem.X.rows), {}, options.noise, kFailed, 0},
-        shape_(problem.X.rows, 1.0) {}
+        y_(problem_.y),
+        group_ratio_(problem_.groups.variance),
+        sample_weights_(problem_.precisions),
+        search_(problem_, start),
+        shape_(n(), 1.0),
+        targets_(n()) {
+    fit_.weights = std::move(start);
+    fit_.fitted.resize(n());
+    fit_.noise = options.learns_noise ? std::max(options.noise, options.pure_error.least) : 1;
+    problem_.y = targets_.data();
+  }
 
   EvidenceFit run() {
-    set_precisions();
     search_.damping = options_.damping;
-    for (Index i = 0; i < options_.warm_up && !problem_.should_stop(); ++i) descend(false);
+    for (Index i = 0; i < options_.warm_up && !problem_.should_stop(); ++i) {
+      score_rows(true);
+      descend(false);
+    }
     for (double previous = kFailed; assess(); previous = fit_.evidence, ++fit_.rounds) {
       const bool settled = std::abs(fit_.evidence - previous) < options_.tolerance;
       if (settled || fit_.rounds == options_.rounds || problem_.should_stop()) break;
@@ -47,6 +58,8 @@ class EvidenceLoop {
       fit_.leverages.resize(rows);
       search_.curvature.leverages(fit_.weights, rows, fit_.leverages.data());
     }
+    fit_.scales = std::move(problem_.scales);
+    fit_.precisions = std::move(problem_.precisions);
     return std::move(fit_);
   }
 
@@ -54,10 +67,6 @@ class EvidenceLoop {
   static constexpr double kFailed = -std::numeric_limits<double>::infinity();
 
   Index n() const { return problem_.X.rows; }
-
-  double square(Index i) const {
-    return sample_weights_[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
-  }
 
   void descend(bool linearised) {
     if (options_.descend) {
@@ -72,39 +81,67 @@ class EvidenceLoop {
     fit_.weights = search_.weights();
   }
 
-  void set_precisions() {
-    for (Index i = 0; i < n(); ++i) {
-      problem_.precisions[i] = sample_weights_[i] * shape_[i] / fit_.noise;
+  // Fisher scoring: gives the problem the weighted squares that stand for the likelihood at the
+  // present fit. Returns twice the negative log likelihood.
+  double score_rows(bool moved) {
+    if (moved) problem_.pass(fit_.weights).predict(fit_.fitted.data());
+    double total = 0;
+    for (Index first = 0; first < n(); first += kChunkRows) {
+      const Index rows = std::min(kChunkRows, n() - first);
+      double precisions[kChunkRows], costs[kChunkRows], slopes[kChunkRows];
+      for (Index i = 0; i < rows; ++i) {
+        precisions[i] = sample_weights_[first + i] * shape_[first + i] / fit_.noise;
+      }
+      const double* f = &fit_.fitted[first];
+      double* weights = &problem_.precisions[first];
+      likelihood_.terms({rows, y_ + first, f, precisions}, {costs, slopes, weights});
+      for (Index i = 0; i < rows; ++i) {
+        targets_[first + i] = f[i] - slopes[i] / weights[i];
+        total += 2 * costs[i];
+      }
     }
+    problem_.groups.variance = group_ratio_ * fit_.noise;
+    const PureError& pure = options_.pure_error;
+    return total + (options_.count + pure.freedom) * std::log(fit_.noise) +
+           pure.freedom * pure.variance / fit_.noise;
   }
 
-  // Weighs the rows afresh. Returns twice the negative log likelihood.
-  double weigh_rows() {
-    const double tails = options_.tails;
-    problem_.pass(fit_.weights).predict(fit_.fitted.data());
-    // Student's weights, with the shape so far.
-    const auto discount = [&](Index i) {
-      return tails ? (tails + 1) / (tails + square(i) * shape_[i] / fit_.noise) : 1;
-    };
-    double cost = options_.count * std::log(fit_.noise);
-    // While the noise still falls, residuals show where the fit is poor, not where the noise is.
-    if (options_.varying_noise && settled_) {
-      Vector& kept = problem_.precisions;  // free until they are set below
-      for (Index i = 0; i < n(); ++i) kept[i] = square(i) * discount(i);
-      cost += 2 * noise_shape(fit_.fitted.data(), kept.data(), n(), options_.count, shape_.data());
-    }
-    set_precisions();
+  // Lets the noise follow the fitted value if that pays. Returns the nats that it costs.
+  double update_shape() {
+    Vector squares(n());
     for (Index i = 0; i < n(); ++i) {
-      const double scaled = square(i) * shape_[i] / fit_.noise;
-      cost += tails ? (tails + 1) * std::log1p(scaled / tails) : scaled;
-      problem_.precisions[i] *= discount(i);
+      squares[i] = problem_.precisions[i] / shape_[i] * std::pow(targets_[i] - fit_.fitted[i], 2);
     }
-    return cost;
+    return noise_shape(fit_.fitted.data(), squares.data(), n(), options_.count, shape_.data());
+  }
+
+  // Sums the squares of the scaled residuals. Returns what the groups add to twice the cost.
+  double sum_squares() {
+    Vector roots(n()), scaled(n());
+    for (Index i = 0; i < n(); ++i) {
+      roots[i] = std::sqrt(problem_.precisions[i]);
+      scaled[i] = roots[i] * (targets_[i] - fit_.fitted[i]);
+    }
+    const auto sum = [&] {
+      return std::inner_product(scaled.begin(), scaled.end(), scaled.begin(), 0.0);
+    };
+    const double independent = squares_ = sum();
+    if (!problem_.has_groups()) return 0;
+    Whitener whitener(problem_.groups, roots.data(), n());
+    whitener.apply(scaled.data());
+    squares_ = sum();
+    return squares_ - independent + whitener.log_determinant();
   }
 
   // The Laplace step: the evidence, and how far the data determine each weight.
   bool assess() {
-    double cost = weigh_rows();
+    double cost = score_rows(true);
+    // While the noise still falls, residuals show where the fit is poor, not where the noise is.
+    if (options_.learns_noise && options_.varying_noise && settled_) {
+      const double price = update_shape();
+      cost = score_rows(false) + 2 * price;
+    }
+    cost += sum_squares();
     fit_.evidence = kFailed;
     if (!std::isfinite(cost)) return false;
     search_.curvature.linearise(fit_.weights);
@@ -144,36 +181,42 @@ class EvidenceLoop {
 
   // Returns the factor by which the precisions grew.
   double update_noise() {
-    double sum = 0;
-    for (Index i = 0; i < n(); ++i) {
-      sum += problem_.precisions[i] * std::pow(problem_.y[i] - fit_.fitted[i], 2);
-    }
+    if (!options_.learns_noise) return 1;
     const double used =
         options_.rows_per_weight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
+    const PureError& pure = options_.pure_error;
+    const double free = std::max(options_.count - used, kLeastFreeRows * options_.count);
     const double estimate =
-        fit_.noise * sum / std::max(options_.count - used, kLeastFreeRows * options_.count);
-    const double gain = fit_.noise / std::max({estimate, kNoiseFall * fit_.noise, kLeastNoise});
+        (fit_.noise * squares_ + pure.freedom * pure.variance) / (free + pure.freedom);
+    const double gain =
+        fit_.noise / std::max({estimate, kNoiseFall * fit_.noise, kLeastNoise, pure.least});
     settled_ = settled_ || gain < kSettled;
     fit_.noise /= gain;
+    problem_.groups.variance /= gain;
     for (double& precision : problem_.precisions) precision *= gain;
     return gain;
   }
 
-  Problem& problem_;
+  Problem problem_;  // the weighted squares of the present round
+  const Likelihood& likelihood_;
   const Hyperprior& hyperprior_;
   const EvidenceOptions& options_;
+  const double* y_;
+  const double group_ratio_;
   const Vector sample_weights_;
   Marquardt search_;
-  EvidenceFit fit_;
-  Vector shape_;
+  EvidenceFit fit_{};
+  Vector shape_;  // each row's relative precision
+  Vector targets_;
+  double squares_ = 0;
   bool settled_ = options_.settled;
 };
 
 }  // namespace
 
-EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
-                            const EvidenceOptions& options) {
-  return EvidenceLoop(problem, std::move(start), hyperprior, options).run();
+EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vector start,
+                            const Hyperprior& hyperprior, const EvidenceOptions& options) {
+  return EvidenceLoop(std::move(problem), likelihood, std::move(start), hyperprior, options).run();
 }
 
 bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count) {

@@ -1,6 +1,7 @@
 // MacKay's evidence framework: descend on the weights, re-estimate the prior and the noise, repeat.
 #pragma once
 
+#include "likelihood.hpp"
 #include "problem.hpp"
 
 namespace ogive {
@@ -18,34 +19,45 @@ struct Hyperprior {
   Index n_levels, n_groups;
 };
 
+// What replicates say of the noise's variance.
+struct PureError {
+  double variance = 0;
+  double freedom = 0;  // the rows that it counts as, in estimating the noise and in the evidence
+  double least = 0;    // a bound, since lack of fit can only add to it
+};
+
 struct EvidenceOptions {
-  Index rounds = 0;            // of one update and one descent
-  Index warm_up = 0;           // descents before the first update
-  Index steps = 2;             // of Levenberg-Marquardt in a descent
-  double noise = 0.1;          // the variance to start from
-  double damping = 1;          // to start from; a linear member needs none
-  double count = 0;            // how many independent rows the sample weights amount to
-  double tails = 0;            // Student's degrees of freedom, or 0 for Gaussian noise
+  Index rounds = 0;    // of one update and one descent
+  Index warm_up = 0;   // descents before the first update
+  Index steps = 2;     // of Levenberg-Marquardt in a descent
+  double noise = 0.1;  // the variance to start from
+  double damping = 1;  // to start from; a linear member needs none
+  double count = 0;    // how many independent rows the sample weights amount to
+  PureError pure_error;
   double tolerance = 0;        // a round that moves the evidence by fewer nats is the last
   double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
   Index leverage_rows = 0;     // the leading rows whose leverages are wanted
-  bool varying_noise = true;
-  bool settled = false;  // the start is a finished fit, so the noise may vary at once
+  bool learns_noise = true;    // false for a likelihood with no dispersion
+  bool varying_noise = true;   // whether the noise may follow the fitted value
+  bool settled = false;        // the start is a finished fit, so the noise may vary at once
   // Replaces Levenberg-Marquardt: returns weights that cost less.
   std::function<Vector(const Problem&, const Vector&)> descend;
 };
 
 struct EvidenceFit {
-  Vector weights, gamma, fitted;
-  Vector leverages;  // of the leading rows
+  Vector weights, scales;
+  Vector gamma;               // how far the data determine each weight, from 0 to 1
+  Vector fitted, precisions;  // for each row
+  Vector leverages;           // of the leading rows
   double noise;
   double evidence;  // a logarithm; minus infinity if the fit failed
   Index rounds;
 };
 
-// On entry the problem's precisions are sample weights. On return they and its scales are learned.
-EvidenceFit fit_by_evidence(Problem& problem, Vector start, const Hyperprior& hyperprior,
-                            const EvidenceOptions& options);
+// The problem gives the rows' weights as precisions, the scales to start from, and the groups'
+// variance in units of the noise.
+EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vector start,
+                            const Hyperprior& hyperprior, const EvidenceOptions& options);
 
 // The Laplace approximation at `weights`. Each of `count` vectors, with one entry per weight, is
 // multiplied by a square root of the posterior covariance. So a standard normal vector becomes a

@@ -1,6 +1,7 @@
 #include "marquardt.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace ogive {
 
@@ -13,6 +14,24 @@ constexpr int kAttempts = 8;
 constexpr int kChords = 3;
 // Damping relative to the largest curvature: at the start, and the least that rounding allows.
 constexpr double kFirstDamping = 1e-3, kLeastDamping = 1e-15;
+
+// The rows' part of the cost and of its gradient. Groups span tiles, so this takes two passes.
+double whitened_squares(const Problem& problem, const Pass<double>& pass, double* gradient) {
+  const Index n = problem.X.rows;
+  Vector roots(n), scaled(n);
+  pass.predict(scaled.data());
+  for (Index i = 0; i < n; ++i) {
+    roots[i] = std::sqrt(problem.precisions[i]);
+    scaled[i] = roots[i] * (scaled[i] - problem.y[i]);
+  }
+  Whitener whitener(problem.groups, roots.data(), n);
+  whitener.apply(scaled.data());
+  const double cost = std::inner_product(scaled.begin(), scaled.end(), scaled.begin(), 0.0);
+  whitener.apply(scaled.data());
+  for (Index i = 0; i < n; ++i) scaled[i] *= 2 * roots[i];
+  pass.transposed_times(scaled.data(), gradient);
+  return cost;
+}
 
 }  // namespace
 
@@ -29,8 +48,13 @@ void Marquardt::restart(Vector weights) {
 void Marquardt::evaluate(Point& point) {
   ++n_evaluations;
   point.gradient.resize(point.weights.size());
-  problem_.pass(point.weights)
-      .loss_and_gradient(problem_.y, problem_.precisions.data(), point.cost, point.gradient.data());
+  const Pass<double> pass = problem_.pass(point.weights);
+  if (problem_.has_groups()) {
+    point.cost = whitened_squares(problem_, pass, point.gradient.data());
+  } else {
+    pass.loss_and_gradient(problem_.y, problem_.precisions.data(), point.cost,
+                           point.gradient.data());
+  }
   for (std::size_t w = 0; w < point.weights.size(); ++w) {
     const double scale = problem_.scales[w];
     if (scale == 0) {

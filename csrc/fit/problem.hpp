@@ -3,13 +3,15 @@
 //   cost(w) = sum over rows of precision (f - y)^2 + ridge * sum over weights of (w / scale)^2
 //
 // With ridge = 1 this is twice the negative log posterior, and scale is a prior standard deviation.
-// A weight whose scale is zero stays as it is.
+// A weight whose scale is zero stays as it is. With groups, the scaled residuals are whitened
+// first.
 #pragma once
 
 #include <functional>
 #include <vector>
 
 #include "../network/passes.hpp"
+#include "groups.hpp"
 
 namespace ogive {
 
@@ -27,6 +29,9 @@ struct Problem {
   // Called often, outside parallel regions. True asks for the best result so far. It may throw.
   std::function<bool()> should_stop = [] { return false; };
 
+  Groups groups = {};
+
+  bool has_groups() const { return !groups.labels.empty(); }
   Pass<double> pass(const Vector& weights) const { return {graph, weights.data(), X, threads}; }
 };
 

@@ -34,6 +34,9 @@ OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
   } else if constexpr (A == Activation::asinh) {
     const Vec<T> root = size > T(1e9) ? size : sqrt<T>(one + z * z), value = log<T>(size + root);
     return {z < zero ? -value : value, one / root};
+  } else if constexpr (A == Activation::matern) {
+    const Vec<T> s = sqrt<T>(z > zero ? zero : T(-6) * z), e = exp<T>(-s);
+    return {(one + s) * e, z > zero ? zero : T(3) * e};
   } else if constexpr (A == Activation::log) {
     const Vec<T> inverse = one / (one + size);
     return {z < zero ? z * inverse : log<T>(one + size), z < zero ? inverse * inverse : inverse};
@@ -85,6 +88,7 @@ OGIVE_INLINE void activate(Activation activation, T shape, T* values, T* slopes,
     OGIVE_CASE(exp)
     OGIVE_CASE(softplus)
     OGIVE_CASE(asinh)
+    OGIVE_CASE(matern)
     OGIVE_CASE(log)
     OGIVE_CASE(hinge)
     OGIVE_CASE(power)

@@ -16,7 +16,8 @@ enum class Activation : int {
   exp,
   softplus,
   asinh,
-  log,  // log(1 + z), continued below zero by z / (1 - z)
+  matern,  // the Matern 3/2 kernel at a distance r, for z = -r^2 / 2
+  log,     // log(1 + z), continued below zero by z / (1 - z)
   // The Box-Cox transform of exp(z): (exp(kz) - 1) / k, continued linearly past kz = kBoxCoxCap.
   // Its parameter k, Box and Cox's lambda, is a weight.
   box_cox,

@@ -1,5 +1,6 @@
 #include "gaussian_process.hpp"
 
+#include <cmath>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -19,18 +20,23 @@ Dense with_ones(const double* data, Index count, Index n, Buffer& memory) {
   return out;
 }
 
-// K(i, j) = exp(log_amplitude - |z(i) - z(j)|^2 / 2), for coordinates Z that have a spare last row.
-void gaussian(const Dense& Z, double log_amplitude, const Dense& K) {
+// K(i, j) = amplitude k(u), where u = -|z(i) - z(j)|^2 / 2 for coordinates Z that have a spare last
+// row, and slopes(i, j) = dK / du. For the exponential these are equal, and may share their memory.
+void covariances(Activation kernel, const Dense& Z, double amplitude, const Dense& K,
+                 const Dense& slopes) {
   const Dense points = Z.block(0, 0, Z.rows - 1, Z.columns);
   const Index n = K.rows;
   std::vector<double> halves(n);
   column_squares(points, halves.data());
-  for (double& half : halves) half = 0.5 * (log_amplitude - half);
+  for (double& half : halves) half = -0.5 * half;
   kernels().dense.multiply(points.transposed(), points, K, Write::assign);
   for (Index i = 0; i < n; ++i) {
     double *row = K[i], own = halves[i];
     for (Index j = 0; j < n; ++j) row[j] += own + halves[j];
-    kernels().dense.activate(Activation::exp, 0, row, nullptr, n);
+    double* slope = slopes[i] == row ? nullptr : slopes[i];
+    kernels().dense.activate(kernel, 0, row, slope, n);
+    for (Index j = 0; j < n; ++j) row[j] *= amplitude;
+    for (Index j = 0; slope && j < n; ++j) slope[j] *= amplitude;
   }
 }
 
@@ -42,7 +48,7 @@ void mirror(const Dense& A) {
 
 // Kept between calls, since an optimiser makes many.
 struct Scratch {
-  Buffer parts, total, inverse, rows, product;
+  Buffer parts, slopes, total, inverse, rows, product;
 };
 
 }  // namespace
@@ -60,10 +66,13 @@ double gaussian_process_cost(const KernelProblem& problem, const KernelSlopes& s
   };
 
   const Dense K = scratch.total.zeros(n, n), parts = scratch.parts.matrix(problem.n_scales * n, n);
+  const bool is_own_slope = problem.kernel == Activation::exp;
+  const Dense part_slopes = is_own_slope ? parts : scratch.slopes.matrix(parts.rows, n);
   column_gram(features(), K, false, 1);
   for (Index s = 0; s < problem.n_scales; ++s) {
     const Dense part = parts.block(s * n, 0, n, n);
-    gaussian(coordinates(s), problem.log_amplitudes[s], part);
+    covariances(problem.kernel, coordinates(s), std::exp(problem.log_amplitudes[s]), part,
+                part_slopes.block(s * n, 0, n, n));
     for (Index i = 0; i < n; ++i) {
       std::transform(K[i] + i, K[i] + n, part[i] + i, K[i] + i, std::plus<>());
     }
@@ -92,14 +101,19 @@ double gaussian_process_cost(const KernelProblem& problem, const KernelSlopes& s
     slopes.log_features[j] = std::inner_product(F[j], F[j] + n, FW[j], 0.0);
   }
   for (Index s = 0; s < problem.n_scales; ++s) {
-    const Dense part = parts.block(s * n, 0, n, n), Z = coordinates(s);
+    const Dense part = part_slopes.block(s * n, 0, n, n), Z = coordinates(s);
+    std::vector<double> by_amplitude(n);  // for each column
+    for (Index i = 0; i < n; ++i) {
+      const double *values = parts[s * n + i], *row = W[i];
+      for (Index j = 0; j < n; ++j) by_amplitude[j] += values[j] * row[j];
+    }
     for (Index i = 0; i < n; ++i) {
       std::transform(part[i], part[i] + n, W[i], part[i], std::multiplies<>());
     }
     const Dense pulls = scratch.product.matrix(d + 1, n);
     dense.multiply(Z.view(), part, pulls, Write::assign);
     const double* totals = pulls[d];
-    slopes.log_amplitudes[s] = 0.5 * std::accumulate(totals, totals + n, 0.0);
+    slopes.log_amplitudes[s] = 0.5 * std::accumulate(by_amplitude.begin(), by_amplitude.end(), 0.0);
     for (Index j = 0; j < d; ++j) {
       double* out = slopes.coordinates + (s * d + j) * n;
       for (Index i = 0; i < n; ++i) out[i] = pulls[j][i] - totals[i] * Z[j][i];

@@ -2,7 +2,7 @@
 //
 // The targets are normal with covariance
 //
-//   K = sum over s of exp(log_amplitude(s) - |z(s, i) - z(s, j)|^2 / 2) + F F' + diag(noise)
+//   K = sum over s of amplitude(s) k(-|z(s, i) - z(s, j)|^2 / 2) + F F' + diag(noise)
 //
 // where z(s, i) holds the coordinates of row i at scale s, and F holds linear features.
 #pragma once
@@ -19,6 +19,7 @@ struct KernelProblem {
   const double* features;        // features, rows
   const double* noise;           // rows
   const double* y;               // rows
+  Activation kernel;             // k: exp or matern
 };
 
 // Derivatives of the cost, and each row's residual when it is left out.

@@ -87,6 +87,7 @@ Activation activation_named(const std::string& name);
 
 void bind_graph(py::module_& module);
 void bind_blocks(py::module_& module);
+void bind_likelihoods(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_boosting(py::module_& module);
 void bind_soap(py::module_& module);

@@ -12,11 +12,20 @@ namespace {
 
 using Doubles = Packed<double>;
 
+Groups groups_of(const Packed<std::int32_t>& labels, Index n, double variance) {
+  const std::int32_t* given = data_of(labels, {n}, "groups");
+  Groups groups{{given, given + n}, variance};
+  for (std::int32_t label : groups.labels)
+    require(label >= 0 && label < 1 << 26, "a group's number is out of range");
+  return groups;
+}
+
 // A Problem, and the Python objects that it points into.
 struct HeldProblem {
   HeldProblem(const Graph& graph, Strided<double> rows, Doubles targets, const Doubles& precisions,
               const Doubles& scales, double ridge, std::optional<Index> curvature_rows, int threads,
-              py::object callback)
+              py::object callback, const std::optional<Packed<std::int32_t>>& groups,
+              double group_variance)
       : X(std::move(rows)),
         y(std::move(targets)),
         should_stop(std::move(callback)),
@@ -28,6 +37,7 @@ struct HeldProblem {
     problem.curvature_rows = std::min(curvature_rows.value_or(n), n);
     require(problem.curvature_rows > 0, "there are no rows");
     problem.threads = threads;
+    if (groups) problem.groups = groups_of(*groups, n, group_variance);
   }
 
   Vector weights(const Doubles& array) const {
@@ -59,10 +69,12 @@ py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_s
                   "success"_a = converged(out.outcome));
 }
 
-py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubles& base,
-                      const Packed<std::int32_t>& groups, const Doubles& strengths, Index rounds,
-                      Index warm_up, Index steps, double noise, double damping, double count,
-                      double tails, double tolerance, double rows_per_weight, Index leverage_rows,
+py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, const Doubles& start,
+                      const Doubles& base, const Packed<std::int32_t>& groups,
+                      const Doubles& strengths, Index rounds, Index warm_up, Index steps,
+                      double noise, double damping, double count,
+                      const std::array<double, 3>& pure_error, double tolerance,
+                      double rows_per_weight, Index leverage_rows, bool learns_noise,
                       bool varying_noise, bool settled, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
@@ -76,21 +88,33 @@ py::dict run_evidence(const HeldProblem& held, const Doubles& start, const Doubl
   const Index levels = groups.shape(0);
   const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
                               data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
-  EvidenceOptions options{rounds,        warm_up, steps,     noise,           damping,
-                          count,         tails,   tolerance, rows_per_weight, leverage_rows,
-                          varying_noise, settled, {}};
+  EvidenceOptions options{rounds,
+                          warm_up,
+                          steps,
+                          noise,
+                          damping,
+                          count,
+                          {pure_error[0], pure_error[1], pure_error[2]},
+                          tolerance,
+                          rows_per_weight,
+                          leverage_rows,
+                          learns_noise,
+                          varying_noise,
+                          settled,
+                          {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       return with_gil([&] {
-        return held.weights(
-            Doubles(descend(array_of(from), array_of(now.precisions), array_of(now.scales))));
+        return held.weights(Doubles(descend(array_of(from), py::array_t<double>(now.X.rows, now.y),
+                                            array_of(now.precisions), array_of(now.scales))));
       });
     };
   }
-  const EvidenceFit fit =
-      without_gil([&] { return fit_by_evidence(problem, weights, hyperprior, options); });
-  return py::dict("weights"_a = array_of(fit.weights), "scales"_a = array_of(problem.scales),
-                  "precisions"_a = array_of(problem.precisions), "gamma"_a = array_of(fit.gamma),
+  const EvidenceFit fit = without_gil([&] {
+    return fit_by_evidence(std::move(problem), likelihood, weights, hyperprior, options);
+  });
+  return py::dict("weights"_a = array_of(fit.weights), "scales"_a = array_of(fit.scales),
+                  "precisions"_a = array_of(fit.precisions), "gamma"_a = array_of(fit.gamma),
                   "fitted"_a = array_of(fit.fitted), "leverages"_a = array_of(fit.leverages),
                   "noise"_a = fit.noise, "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
 }
@@ -111,6 +135,16 @@ py::array_t<double> run_laplace(const HeldProblem& held, const Doubles& at,
   return deviations;
 }
 
+py::tuple run_whiten(const Doubles& scaled, const Doubles& roots,
+                     const Packed<std::int32_t>& labels, double variance) {
+  Vector values = vector_of(scaled, scaled.size(), "scaled");
+  const Index n = Index(values.size());
+  const Groups groups = groups_of(labels, n, variance);
+  Whitener whitener(groups, data_of(roots, {n}, "roots"), n);
+  whitener.apply(values.data());
+  return py::make_tuple(array_of(values), whitener.log_determinant());
+}
+
 py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double count) {
   const Vector levels = vector_of(fitted, fitted.size(), "fitted");
   const Index n = Index(levels.size());
@@ -121,8 +155,8 @@ py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double 
 }
 
 py::tuple run_gaussian_process_cost(const Doubles& coordinates, const Doubles& log_amplitudes,
-                                    const Doubles& features, const Doubles& noise,
-                                    const Doubles& y) {
+                                    const Doubles& features, const Doubles& noise, const Doubles& y,
+                                    const std::string& kernel) {
   require_shape(coordinates, {-1, -1, -1}, "coordinates");
   const Index scales = coordinates.shape(0), d = coordinates.shape(1), n = coordinates.shape(2);
   require_shape(features, {-1, n}, "features");
@@ -134,7 +168,10 @@ py::tuple run_gaussian_process_cost(const Doubles& coordinates, const Doubles& l
                               data_of(log_amplitudes, {scales}, "log_amplitudes"),
                               features.data(),
                               data_of(noise, {n}, "noise"),
-                              data_of(y, {n}, "y")};
+                              data_of(y, {n}, "y"),
+                              activation_named(kernel)};
+  require(problem.kernel == Activation::exp || problem.kernel == Activation::matern,
+          "unknown kernel");
   py::array_t<double> by_coordinates({scales, d, n}), by_amplitudes(scales),
       by_features(problem.n_features), by_noise(n), left_out(n);
   const KernelSlopes slopes{by_coordinates.mutable_data(), by_amplitudes.mutable_data(),
@@ -184,16 +221,19 @@ py::tuple run_search(const Doubles& starts, const Doubles& inputs, const Doubles
 void bind_fitting(py::module_& module) {
   py::class_<HeldProblem>(module, "Problem")
       .def(py::init<const Graph&, Strided<double>, Doubles, const Doubles&, const Doubles&, double,
-                    std::optional<Index>, int, py::object>(),
+                    std::optional<Index>, int, py::object,
+                    const std::optional<Packed<std::int32_t>>&, double>(),
            py::keep_alive<1, 2>(), "graph"_a, "X"_a, "y"_a, "precisions"_a, "scales"_a,
            "ridge"_a = 1.0, "curvature_rows"_a = py::none(), "threads"_a = 1,
-           "should_stop"_a = py::none())
+           "should_stop"_a = py::none(), "groups"_a = py::none(), "group_variance"_a = 0.0)
       .def("minimise", run_minimise, "start"_a, "max_steps"_a, "tolerance"_a)
-      .def("fit_by_evidence", run_evidence, "start"_a, "base"_a, "groups"_a, "strengths"_a,
-           "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a, "tails"_a = 0.0,
-           "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0, "leverage_rows"_a = 0,
-           "varying_noise"_a = true, "settled"_a = false, "descend"_a = py::none())
+      .def("fit_by_evidence", run_evidence, "likelihood"_a, "start"_a, "base"_a, "groups"_a,
+           "strengths"_a, "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a,
+           "pure_error"_a = std::array<double, 3>{}, "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0,
+           "leverage_rows"_a = 0, "learns_noise"_a = true, "varying_noise"_a = true,
+           "settled"_a = false, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
+  module.def("whiten", run_whiten);
   module.def("noise_shape", run_noise_shape);
   module.def("search_terms", run_search);
   module.def("gaussian_process_cost", run_gaussian_process_cost);

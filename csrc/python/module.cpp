@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("openmp_threads", openmp_threads);
   python::bind_graph(module);
   python::bind_blocks(module);
+  python::bind_likelihoods(module);
   python::bind_fitting(module);
   python::bind_boosting(module);
   python::bind_soap(module);

@@ -18,6 +18,7 @@ from ogive._util.warnings import (
     DataWarning,
     IgnoredColumnWarning,
     IndexMismatchWarning,
+    MissingCodeWarning,
     UnseenCategoryWarning,
 )
 
@@ -50,6 +51,7 @@ __all__ = [
     "HierarchicalRegressor",
     "IgnoredColumnWarning",
     "IndexMismatchWarning",
+    "MissingCodeWarning",
     "Model",
     "Network",
     "UnseenCategoryWarning",

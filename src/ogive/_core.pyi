@@ -45,6 +45,17 @@ class Predictor:
     def predict(self, X: Array, threads: int, /) -> tuple[Array, bool]: ...
     def input_gradient(self, X: Array, threads: int, /) -> tuple[Array, bool]: ...
 
+class Likelihood:
+    def terms(self, y: Array, f: Array, precisions: Array, /) -> Array: ...
+
+class Gaussian(Likelihood): ...
+
+class Student(Likelihood):
+    def __init__(self, degrees_of_freedom: float, /) -> None: ...
+
+class CallbackLikelihood(Likelihood):
+    def __init__(self, terms: Callable[[Array, Array, Array], Any], /) -> None: ...
+
 class Problem:
     def __init__(
         self,
@@ -57,10 +68,13 @@ class Problem:
         curvature_rows: int | None = None,
         threads: int = 1,
         should_stop: Callable[[], bool] | None = None,
+        groups: Array | None = None,
+        group_variance: float = 0.0,
     ) -> None: ...
     def minimise(self, start: Array, max_steps: int, tolerance: float) -> dict[str, Any]: ...
     def fit_by_evidence(
         self,
+        likelihood: Likelihood,
         start: Array,
         base: Array,
         groups: Array,
@@ -71,13 +85,14 @@ class Problem:
         noise: float,
         damping: float,
         count: float,
-        tails: float = 0.0,
+        pure_error: tuple[float, float, float] = ...,
         tolerance: float = 0.0,
         rows_per_weight: float = 1.0,
         leverage_rows: int = 0,
+        learns_noise: bool = True,
         varying_noise: bool = True,
         settled: bool = False,
-        descend: Callable[[Array, Array, Array], Array] | None = None,
+        descend: Callable[[Array, Array, Array, Array], Array] | None = None,
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> Array: ...
 
@@ -112,9 +127,18 @@ class Soap:
         /,
     ) -> Array: ...
 
+def whiten(
+    scaled: Array, roots: Array, groups: Array, variance: float, /
+) -> tuple[Array, float]: ...
 def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
 def gaussian_process_cost(
-    coordinates: Array, log_amplitudes: Array, features: Array, noise: Array, y: Array, /
+    coordinates: Array,
+    log_amplitudes: Array,
+    features: Array,
+    noise: Array,
+    y: Array,
+    kernel: str,
+    /,
 ) -> tuple[float, Array, Array, Array, Array, Array]: ...
 def search_terms(
     starts: Array,

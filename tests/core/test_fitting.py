@@ -18,7 +18,9 @@ def test_a_linear_members_posterior_is_exact(n, p, instruction_set):
     problem = _core.Problem(graph.core, X, y, np.ones(n), scales)
     options = {"rounds": 0, "warm_up": 1, "steps": 1, "noise": 1, "damping": 0, "count": n}
     options["leverage_rows"] = n
-    out = problem.fit_by_evidence(graph.weights, scales**2, *np.empty((2, 0, p)), **options)
+    out = problem.fit_by_evidence(
+        _core.Gaussian(), graph.weights, scales**2, *np.empty((2, 0, p)), **options
+    )
 
     covariance = np.linalg.inv(X.T @ X + np.diag(scales**-2))
     marginal = multivariate_normal(cov=X * scales**2 @ X.T + np.eye(n))
@@ -42,19 +44,26 @@ def test_a_linear_member_reuses_its_curvature_only_where_that_is_exact():
             graph = builder.build(builder.add("sum", line) if hidden else line)
             prior = ones, np.arange(p)[None], ones[None]
             problem = _core.Problem(graph.core, X, y, np.ones(n), ones)
-            outs.append(problem.fit_by_evidence(graph.weights, *prior, 8, 1, 1, 1.0, 0.0, n))
+            outs.append(
+                problem.fit_by_evidence(
+                    _core.Gaussian(), graph.weights, *prior, 8, 1, 1, 1.0, 0.0, n
+                )
+            )
         for key in "weights", "gamma", "evidence":
             assert_close(outs[0][key], outs[1][key], 1e-7)
 
 
-def test_the_gaussian_process_cost_and_its_slopes(instruction_set):
+@pytest.mark.parametrize("kernel", ["exp", "matern"])
+def test_the_gaussian_process_cost_and_its_slopes(kernel, instruction_set):
     rng, n = np.random.default_rng(0), 41
     Z, amplitudes, F = rng.normal(size=(2, 3, n)), rng.normal(size=2), rng.normal(size=(4, n))
     noise, y = rng.uniform(0.1, 0.3, n), rng.normal(size=n)
 
     def covariance(Z=Z, amplitudes=amplitudes, F=F, noise=noise):
         squares = np.sum((Z[..., None] - Z[:, :, None]) ** 2, axis=1)
-        return np.exp(amplitudes[:, None, None] - squares / 2).sum(0) + F.T @ F + np.diag(noise)
+        s = np.sqrt(3 * squares)
+        parts = np.exp(-squares / 2) if kernel == "exp" else (1 + s) * np.exp(-s)
+        return np.tensordot(np.exp(amplitudes), parts, 1) + F.T @ F + np.diag(noise)
 
     def cost(**changed):
         return -multivariate_normal(cov=covariance(**changed)).logpdf(y) - n / 2 * np.log(2 * np.pi)
@@ -69,7 +78,7 @@ def test_the_gaussian_process_cost_and_its_slopes(instruction_set):
         inverse @ y / np.diag(inverse),
     ]
     for actual, wanted in zip(
-        _core.gaussian_process_cost(Z, amplitudes, F, noise, y), expected, strict=True
+        _core.gaussian_process_cost(Z, amplitudes, F, noise, y, kernel), expected, strict=True
     ):
         assert_close(actual, wanted, 1e-6)
 
@@ -99,10 +108,25 @@ def test_no_arguments_crash_the_bindings():
         (_core.Predictor, core, w),
         (_core.Graph, 3, graph.layers, [4], 0),
         (fit, core, X, y, y, w, 1.0, 5, 2),
-        (problem.fit_by_evidence, w, w, np.zeros((1, 9), int), w[None], 2, 1, 1, 0.1, 1.0, 9.0),
+        (
+            problem.fit_by_evidence,
+            _core.Student(3),
+            w,
+            w,
+            np.zeros((1, 9), int),
+            w[None],
+            2,
+            1,
+            1,
+            0.1,
+            1.0,
+            9.0,
+        ),
         (problem.laplace, w, ones((2, 9))),
+        (_core.whiten, y, y, np.arange(9) % 3, 0.5),
+        (_core.Student(3).terms, y, y, y),
         (_core.noise_shape, X[:, 0], y, 9.0),
-        (_core.gaussian_process_cost, X.T[None], ones(1), X.T, y, y),
+        (_core.gaussian_process_cost, X.T[None], ones(1), X.T, y, y, "matern"),
         (_core.search_terms, *search),
         (_core.Soap, core, w),
         (_core.Soap(core, w).descend, X, y, y, ones(2), w, 0.1, 2),

@@ -190,7 +190,7 @@ def test_a_fit_writes_and_prints_nothing(estimator, tmp_path, monkeypatch, capfd
 
 def test_huge_inputs_give_bounded_answers(estimator):
     means, stds = estimator.fit(X, y).predict(1e308 * X_test, return_std=True)
-    assert np.abs(means).max() < 10 * np.ptp(y)
+    assert np.abs(means).max() < 1e5 * np.ptp(y)  # a line, as far as the inputs level off
     assert np.isfinite(stds).all()
 
 
@@ -204,6 +204,10 @@ def test_huge_inputs_give_bounded_answers(estimator):
         ((X, np.where(y == y[3], np.nan, y)), "y contains NaN at index 3"),
         ((X, ["a"] * 120), "y must hold only numbers"),
         ((X, y, -np.ones(120)), "must not be negative"),
+        ((X, y, None, np.full(120, 1.5)), "counts is 1.5 at row 0"),
+        ((X, y, None, np.zeros(120)), "no row has both a count"),
+        ((X, y, None, None, [1, 2]), "groups has shape"),
+        ((X, y, None, None, [None, *range(119)]), "groups has no label at row 0"),
         ((np.zeros((120, 5001)), y), "the limit is 5,000"),
     ],
 )

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from reference import error, smooth, table
+from reference import error, smooth, table, with_members
 from scipy.special import expit
 
-import ogive
 from ogive import HierarchicalRegressor
-from ogive._members import shallow_network
+from ogive._data.features import Kind
+from ogive._members.shallow_network import ShallowNetwork
 from ogive._util import runner
 
 
@@ -32,7 +32,7 @@ def test_it_is_accurate_and_reports_what_it_found(clean, clean_error):
     assert sum(member.weight for member in clean.members_) == pytest.approx(1)
     assert all(np.isfinite(member.evidence) and member.name for member in clean.members_)
     assert clean.feature_importances_[3] < 0.002 < 0.05 < clean.feature_importances_[:3].min()
-    assert not len(clean.outliers_)
+    assert not len(clean.outliers_) + len(clean.suspects_)
 
 
 @pytest.mark.parametrize("solver", ["lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"])
@@ -63,31 +63,6 @@ def test_a_binary_target_gives_about_a_probability():
     model = fit(X, np.random.default_rng(1).random(300) < expit(3 * y))
     assert error(model, X_test, expit(3 * y_test)) < 0.012
     assert 0 <= model.predict(3 * X_test).min() < model.predict(3 * X_test).max() <= 1
-
-
-@pytest.mark.parametrize("row", range(3))
-@pytest.mark.parametrize("size", [3, -40, 1e12])
-def test_a_gross_error_is_left_out_and_reported(row, size, clean_error):
-    model = fit(X, y + size * (np.arange(len(y)) == row))
-    assert model.outliers_.tolist() == [row]
-    assert error(model, X_test, y_test) < 2 * clean_error
-
-
-@pytest.mark.parametrize("column", [0, 3, 4], ids=["an input", "an idle input", "the target"])
-def test_a_few_cells_holding_a_code_are_left_out_and_reported(column, clean_error):
-    cells, rows = np.c_[X, y], [3, 17, 40, 77, 101]
-    cells[rows, column] = -9999
-    model = fit(cells[:, :4], cells[:, 4])
-    assert model.outliers_.tolist() == rows
-    assert error(model, X_test, y_test) < 2 * clean_error
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_real_spike_is_kept(seed):
-    X, y = ogive.datasets.simulate("m2", 200, 0.05, seed)
-    model = fit(X, y)
-    assert not len(model.outliers_)
-    assert model.predict(X[[y.argmax()]]) == pytest.approx(y.max(), rel=0.05)
 
 
 def test_a_skewed_target_gives_the_conditional_mean():
@@ -153,12 +128,22 @@ def test_dense_rows_on_one_input_are_not_mistaken_for_copies():
     assert fit(X, y, effort="fast").predict(X).mean() == pytest.approx(y.mean(), rel=0.05)
 
 
-def test_outside_the_data_it_goes_on_smoothly_and_stays_bounded():
+def test_beyond_the_data_a_line_goes_on_as_a_line():
     X, y, _, _ = table(truth=lambda X: X[:, 0], noise=0.01)
-    model, ray = fit(X, y), np.outer(np.linspace(0, 40, 4001), [1, 0, 0, 0])
-    path = model.predict(ray)
-    assert y.max() + np.ptp(y) < path[-1] < y.max() + 4 * np.ptp(y)
+    model, ray = fit(X, y), np.outer(np.linspace(0, 20, 2001), [1, 0, 0, 0])
+    np.testing.assert_allclose(model.predict(ray), ray[:, 0], 0.1, 0.01)
+    low, high = model.predict_interval(ray, kind="mean")
+    assert ((low <= ray[:, 0]) & (ray[:, 0] <= high))[100:].all()
     assert np.abs(np.diff(model.gradient(ray)[:, 0])).max() < 0.02
+
+
+def test_where_growth_is_held_back_the_interval_covers_what_was_cut_off():
+    x = np.linspace(0, 1, 40)[:, None]
+    y = np.exp(5 * x[:, 0] + 0.01 * np.random.default_rng(0).normal(size=40))
+    model = with_members(ShallowNetwork(additive=Kind.LINEAR)).fit(x, y)
+    low, high = model.predict_interval([[1.5]], kind="mean")
+    assert model.predict([[1.5]]) < 0.6 * np.exp(7.5)
+    assert low < np.exp(7.5) < high
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -177,28 +162,17 @@ def test_negating_the_target_or_an_input_gives_as_good_a_fit(clean_error):
 
 
 def test_a_member_that_fails_is_dropped(monkeypatch):
-    original = shallow_network.ShallowNetwork.fit
+    original = ShallowNetwork.fit
 
     def fit_or_fail(self, *args, **options):
         if self.has_neurons:
             raise FloatingPointError
         return original(self, *args, **options)
 
-    monkeypatch.setattr(shallow_network.ShallowNetwork, "fit", fit_or_fail)
+    monkeypatch.setattr(ShallowNetwork, "fit", fit_or_fail)
     model = fit(X, y)
-    assert "Gaussian" in model.members_[0].name
+    assert not any("tanh" in member.name for member in model.members_)
     assert error(model, X_test, y_test) < 0.005
-
-
-def test_the_gaussian_process_centres_are_not_the_rows(clean):
-    (target,) = clean.model_.targets
-    wide = next(member for member in target.members if "Gaussian" in member.name)
-    first, weights = next((f, w) for layer, f, w in wide.graph.walk() if layer.activation == "exp")
-    products = range(first, first + len(weights))
-    graph = type(wide.graph)(wide.graph.n_inputs, wide.graph.layers, products, wide.graph.weights)
-    # A product is exactly one at its centre.
-    assert graph(target.basis(X)[:, wide.reads]).max() < 1 - 1e-6
-    assert not any(value.tobytes() in ogive.dumps(clean) for value in X.ravel())
 
 
 def test_many_idle_inputs_are_screened():
@@ -210,7 +184,7 @@ def test_the_error_keeps_falling_through_each_stage_of_a_large_fit():
     def one_error(n, seed):
         X, y, X_test, y_test = table(n, noise=0.5, seed=seed)
         y[-1] += 1000
-        model = fit(X, y, effort="fast")
+        model = fit(X, y, effort="fast", outliers="drop")
         assert model.outliers_.tolist() == [n - 1]
         return error(model, X_test, y_test)
 
@@ -254,6 +228,8 @@ def test_with_no_time_it_returns_the_line():
     [
         ({"effort": "most"}, "'fast', 'balanced', 'best'"),
         ({"solver": "adam"}, "'auto', 'L-BFGS-B'"),
+        ({"outliers": "ignore"}, "'keep', 'drop'"),
+        ({"missing_codes": ["n/a"]}, "missing_codes must hold only numbers"),
         ({"max_time": 0}, "max_time is 0"),
         ({"random_state": "a"}, "random_state is 'a'"),
     ],

@@ -42,8 +42,9 @@ def X(model):
     return X
 
 
-def assert_agrees(actual, expected):
-    np.testing.assert_allclose(actual, expected, 0, 1e-9 * np.abs(np.nan_to_num(expected)).max())
+def assert_agrees(actual, expected, rounding=0):
+    tolerance = 1e-9 * np.abs(np.nan_to_num(expected)).max()
+    np.testing.assert_allclose(actual, expected, 0, max(tolerance, rounding))
 
 
 def check_c(model, X, tmp_path):
@@ -58,7 +59,8 @@ def check_c(model, X, tmp_path):
     ]:
         out = np.empty(expected.shape)
         function(X.ctypes, ctypes.c_size_t(len(X)), out.ctypes)
-        assert_agrees(out, expected)
+        # The gradient of a sum of steps is zero but for rounding.
+        assert_agrees(out, expected, 1e-15 * np.nanmax(np.abs(model.predict(X))))
 
 
 def check_onnx(model, X, tmp_path):
@@ -83,7 +85,17 @@ AFFINE = [ONE, 1, 2], [[0.25, 1, -0.5], [-1, 0, 1]]
 SWEEP = {
     **{
         name: [(*AFFINE, 0)]
-        for name in ("identity", "logistic", "tanh", "sine", "exp", "softplus", "asinh", "log")
+        for name in (
+            "identity",
+            "logistic",
+            "tanh",
+            "sine",
+            "exp",
+            "softplus",
+            "asinh",
+            "matern",
+            "log",
+        )
     },
     **{name: [(*AFFINE, 0)] for name in ("fill", "is_missing", "missing_if", "match")},
     **{name: [(*AFFINE, q) for q in (0, 1, 3)] for name in ("hinge", "power", "limit")},

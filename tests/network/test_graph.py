@@ -14,6 +14,7 @@ ACTIVATIONS = {
     ("exp", 0): np.exp,
     ("softplus", 0): lambda z: np.logaddexp(0, z),
     ("asinh", 0): np.arcsinh,
+    ("matern", 0): lambda z: (1 + (s := np.sqrt(-6 * z.clip(max=0)))) * np.exp(-s),
     ("log", 0): lambda z: np.where(z < 0, z / (1 + abs(z)), np.log1p(abs(z))),
     ("hinge", 0): lambda z: 1.0 * (z > 0),
     ("hinge", 1): lambda z: z.clip(0),

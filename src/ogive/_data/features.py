@@ -13,12 +13,14 @@ import numpy as np
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.typing import Array
 
+from .scaling import bulk_range
+
 
 class Kind(IntEnum):
     """Kinds of feature, from plain to intricate. A member reads all of them up to some last one."""
 
     NONE = -1
-    WARPED = 0  # the input, on a logarithmic scale if it is skewed
+    WARPED = 0  # the input, on a logarithmic scale where it is skewed or distant
     LINEAR = 1  # the input as it is, where that differs from the above
     QUADRATIC = 2
     COSINE = 3
@@ -31,6 +33,7 @@ class Kind(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
+QUANTILES = np.linspace(0, 1, 65)
 N_KINDS = max(Kind) + 1
 # Each kind's prior variance relative to the first, before any is learned.
 KIND_VARIANCE = np.array([1, 0.3, 0.1, 0.1, 0.03, 0.03, 0.003])
@@ -47,6 +50,12 @@ def plain_basis(n_inputs: int) -> Basis:
     """The inputs themselves."""
     builder = Builder(n_inputs)
     return Basis(builder.build(builder.inputs), np.arange(n_inputs), np.full(n_inputs, Kind.WARPED))
+
+
+def _bulk(x: Array) -> Array:
+    """Sorted values without the distant ones."""
+    low, high = bulk_range(x)
+    return x[(low <= x) & (x <= high)]
 
 
 class Warp(NamedTuple):
@@ -71,12 +80,12 @@ class Features:
 
     def basis(self, X: Array, ends: Array, n_rows: int) -> Basis:
         """For a sample X of `n_rows` standardised rows, whose least and greatest are `ends`."""
-        inputs = np.sort(np.r_[X, ends].T)
+        inputs = [_bulk(x) for x in np.sort(np.r_[X, ends].T)]
         n_cosines = self.n_cosines + self.n_fine_cosines * (n_rows >= self.fine_cosine_rows)
-        levels = 1 + np.count_nonzero(np.diff(inputs), axis=1)
         builder, outputs, kinds = Builder(X.shape[1]), [], []
-        for j, warp in enumerate(self._warps(inputs)):
-            values, own = self._add(builder, j + 1, inputs[j, [0, -1]], levels[j], warp, n_cosines)
+        for source, x, own_ends in zip(builder.inputs, inputs, ends.T, strict=True):
+            has_distant = own_ends[0] < x[0] or x[-1] < own_ends[1]
+            values, own = self._add(builder, source, x, has_distant, n_cosines)
             outputs.append(values)
             kinds.append(np.array(own))
         raw = builder.build([value for values in outputs for value in values])(X)
@@ -88,17 +97,13 @@ class Features:
         column = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds])
         return Basis(builder.build(features), column, np.concatenate([np.empty(0, int), *kinds]))
 
-    def _warps(self, inputs: Array) -> list[Warp | None]:
-        """For each sorted input, the warp that makes it look most normal, if any does."""
-        x = inputs[:, 1:-1][:, np.linspace(0, inputs.shape[1] - 3, 65).astype(int)]  # quantiles
-        # Most inputs are plainly neither long-tailed nor lopsided, which saves the search.
-        shorter_side = np.minimum(x[:, 32] - x[:, 0], x[:, -1] - x[:, 32])
-        bulk = np.minimum(x[:, 48] - x[:, 16], 1.2 * shorter_side)
-        skewed = x[:, -1] - x[:, 0] > 3.5 * bulk
-        return [self._warp(own) if may else None for own, may in zip(x, skewed, strict=True)]
-
-    def _warp(self, x: Array) -> Warp | None:
+    def _warp(self, values: Array) -> Warp | None:
+        """The warp that makes an input's sorted values look most normal, if any does."""
+        x = values[1:-1][(QUANTILES * (len(values) - 3)).astype(int)]
         spread = x[48] - x[16]
+        # Most inputs are plainly neither long-tailed nor lopsided, which saves the search.
+        if x[-1] - x[0] <= 3.5 * min(spread, 1.2 * (x[32] - x[0]), 1.2 * (x[-1] - x[32])):
+            return None
         if spread == 0 or np.count_nonzero(np.diff(x)) < 5:
             return None
         centres = np.repeat(x[[0, 32, -1]], len(self.warp_widths))
@@ -114,23 +119,24 @@ class Features:
         return Warp(centres[best], widths[best]) if worthwhile else None
 
     def _add(
-        self,
-        builder: Builder,
-        source: int,
-        ends: Array,
-        n_levels: int,
-        warp: Warp | None,
-        n_cosines: int,
+        self, builder: Builder, source: int, x: Array, has_distant: bool, n_cosines: int
     ) -> tuple[list[int], list[Kind]]:
-        """Add one input's functions. Returns their values and kinds."""
+        """Add the functions of an input, given the sorted bulk of its values.
+
+        Returns their values and kinds.
+        """
         values, kinds = [source], [Kind.WARPED]
+        ends, n_levels = x[[0, -1]], 1 + int(np.count_nonzero(np.diff(x))) + has_distant
         if n_levels <= 2:
             return values, kinds
-        if warp:
+        if warp := self._warp(x):
             centre, width = warp
             (warped,) = builder.add("asinh", [ONE, source], [-centre / width, 1 / width])
             values, kinds = [warped, source], [Kind.WARPED, Kind.LINEAR]
             source, ends = warped, np.arcsinh((ends - centre) / width)
+        elif has_distant:
+            values = [self._drawn_in(builder, source, ends), source]
+            kinds = [Kind.WARPED, Kind.LINEAR]
         slope = 2 / (ends[1] - ends[0])
         bias = -1 - slope * ends[0]  # t = bias + slope x spans [-1, 1]
         (t,) = builder.add("limit", [ONE, source], [bias, slope], self.margin)
@@ -146,6 +152,15 @@ class Features:
             values += builder.add("log", [ONE, source], edges)
             kinds += [Kind.LOG_FROM_LOW] * len(poles) + [Kind.LOG] * len(poles)
         return values, kinds
+
+    def _drawn_in(self, builder: Builder, source: int, ends: Array) -> int:
+        """Add a value that is linear in an input around its bulk, and logarithmic beyond."""
+        reach, width = (1 + self.margin) * (ends[1] - ends[0]) / 2, self.margin
+        t = np.array([-ends.mean(), 1]) / reach
+        inside = builder.add("limit", [ONE, source], t, 0.0)
+        above, below = builder.add("hinge", [ONE, source], np.array([t, -t]) - [1, 0], 1.0)
+        tails = builder.add("log", [above, below], np.eye(2) / width)
+        return builder.add("identity", inside + tails, [1, width, -width])[0]
 
     def _standardiser(self, raw: Array, kind: Array) -> Array:
         """Weights on a bias and one input's raw functions that give its features.

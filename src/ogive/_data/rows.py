@@ -1,20 +1,14 @@
 """Training rows in a form that depends on neither their order nor how often they are listed."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive._util.typing import Array
 
-# A row of this weight, as a quantile, counts as one observation, and so does any heavier row.
-REFERENCE_QUANTILE = 0.8
-# In a table of few distinct values, equal rows are no copies but separate observations. That is
-# taken to hold when chance alone would give a row this many equals.
-CHANCE_EQUALS = 0.1
-# It never holds if an input has more values than this, and one for this share of the rows.
-FEW_VALUES, CONTINUOUS_SHARE = 30, 0.8
-MOST_WEIGHT = 1e6
-MOVED_ROWS = 4096
+# A table with fewer distinct rows, each listed so many times, was not pasted: it is a lookup table.
+FEW_SETTINGS, MANY_COPIES = 10, 5
 
 
 @dataclass(frozen=True)
@@ -23,69 +17,76 @@ class Rows:
 
     X: Array
     y: Array
-    weight: Array  # 1 is one observation
-    position: Array  # of each of the user's rows among these, or -1
-    counted: bool = False  # whether a heavier row is several observations
+    weight: Array  # a row's precision, where a typical single observation has one
+    observations: Array  # how many independent ones it counts as
+    groups: Array | None = None  # labels from zero: rows with one label share some of their noise
 
-    def without(self, dropped: Array) -> "Rows":
-        """The other rows. They take over X's memory, so these can no longer be used."""
-        if not dropped.any():
-            return self
-        kept = ~dropped
-        position = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.position]
-        (sources,) = kept.nonzero()
-        for start in range(0, len(sources), MOVED_ROWS):
-            part = sources[start : start + MOVED_ROWS]
-            self.X[start : start + len(part)] = self.X[part]
-        return Rows(self.X[: len(sources)], self.y[kept], self.weight[kept], position, self.counted)
+    def __getitem__(self, rows: Array | slice) -> "Rows":
+        groups = None if self.groups is None else self.groups[rows]
+        return Rows(self.X[rows], self.y[rows], self.weight[rows], self.observations[rows], groups)
+
+    def with_target(self, y: Array) -> "Rows":
+        return replace(self, y=y)
 
 
-def distinct_rows(X: Array, y: Array, weight: Array | None, rng: np.random.Generator) -> Rows:
-    """Drop rows of weight zero, merge equal rows by adding their weights, and shuffle."""
-    order = np.argsort(y, kind="stable")
-    if weight is not None:
-        order = order[weight[order] > 0]
-    same = np.r_[False, np.diff(y[order]) == 0]  # as the row before
-    (tied,) = np.nonzero(same | np.roll(same, -1))
-    if len(tied):
-        rows = order[tied]
-        order[tied] = rows[np.lexsort([*X[rows].T, y[rows]])]
-        (later,) = same.nonzero()
-        for column in X.T:
-            a, b = column[order[later]], column[order[later - 1]]
-            same[later] &= (a == b) | ((a != a) & (b != b))
-    place = rng.permutation(len(order) - np.count_nonzero(same))[np.cumsum(~same) - 1]
+def distinct_rows(
+    X: Array,
+    y: Array,
+    weight: Array,
+    counts: Array | None,
+    groups: Array | None,
+    rng: np.random.Generator,
+) -> tuple[Rows, Array]:
+    """Merge equal rows and shuffle. Also gives each row's new position, or -1 if it has no weight.
+
+    If equal inputs always have equal targets, equal rows are copies, which only add their weights.
+    Otherwise they are trials, each of which is an observation.
+    """
+    (used,) = np.nonzero(weight if counts is None else weight * counts)
+    keys = [*X.T] if groups is None else [*X.T, groups]
+    setting = labels(key[used] for key in keys)
+    order = np.argsort(y[used], kind="stable")
+    (tied,) = np.nonzero(np.diff(y[used][order]) == 0)
+    if len(tied := np.union1d(tied, tied + 1)):  # the inputs decide their order
+        own = used[order[tied]]
+        order[tied] = order[tied][np.lexsort([*(key[own] for key in keys), y[own]])]
+    used, setting = used[order], setting[order]
+    new = np.r_[True, (np.diff(y[used]) != 0) | (np.diff(setting) != 0)]
+    place = rng.permutation(np.count_nonzero(new))[np.cumsum(new) - 1]
     position, first = np.full(len(y), -1, np.int32), np.empty(place.max() + 1, int)
-    position[order], first[place] = place, order
-    X, y, unit = X[first], y[first], 1.0 if weight is None else weight.max()
-    sums = np.bincount(place, None if weight is None else weight[order] / unit).astype(float)
-    reference, counted = np.quantile(sums, REFERENCE_QUANTILE, method="lower"), _coincide(X, y)
-    if counted:
-        one = 1.0 if weight is None else _one_observation(weight[order]) / unit
-        reference = max(min(reference, one), sums.max() / MOST_WEIGHT)
-    # Rounding makes the weights' scale drop out exactly.
-    weight = (sums / reference).clip(1e-30, MOST_WEIGHT).astype(np.float32).astype(float)
-    return Rows(X, y, weight, position, counted)
+    position[used], first[place] = place, used
+
+    listed = np.ones(len(used)) if counts is None else counts[used]
+    sums, trials = np.bincount(place, listed * weight[used] / weight.max()), np.ones(len(first))
+    if setting.max() + 1 < len(first):
+        # A table that was pasted several times has no more trials for that.
+        trials = np.bincount(place, listed) / np.gcd.reduce(np.bincount(place))
+    elif len(first) < FEW_SETTINGS and listed.sum() >= MANY_COPIES * len(first):
+        trials = np.bincount(place, listed).astype(float)
+    each = relative(sums / trials)
+    own_groups = None if groups is None else labels([groups[first]])
+    return Rows(X[first], y[first], trials * each, trials * each.clip(max=1), own_groups), position
 
 
-def _coincide(X: Array, y: Array) -> bool:
-    """Whether distinct rows have so few values that more rows would often equal them."""
-    equals = float(len(y))
-    for column in y, *X.T:
-        counts = np.unique(column, return_counts=True)[1]
-        equals *= np.sum((counts / len(y)) ** 2)
-        continuous = column is not y and len(counts) > max(FEW_VALUES, CONTINUOUS_SHARE * len(y))
-        if equals < CHANCE_EQUALS or continuous:
-            return False
-    return True
+def relative(weight: Array) -> Array:
+    """Weights over their upper quintile, so that a few heavy rows do not demote the rest."""
+    ratios = weight / np.quantile(weight, 0.8, method="lower")
+    return (
+        ratios.clip(1e-30, 1e6).astype(np.float32).astype(float)
+    )  # so the scale drops out exactly
 
 
-def _one_observation(weight: Array) -> float:
-    """In a table of few values, whole weights that differ are counts. Any others are ratios."""
-    counts = np.all(weight == np.rint(weight)) and weight.min() < weight.max()
-    return 1.0 if counts else float(np.quantile(weight, REFERENCE_QUANTILE, method="lower"))
-
-
-def observations(weight: Array, counted: bool) -> float:
-    """How many independent observations rows of these weights amount to."""
-    return float(weight.sum() if counted else np.minimum(weight, 1).sum())
+def labels(columns: Iterable[Array]) -> Array:
+    """A number from zero for each row, in order of appearance, which equal rows share."""
+    label, tied = np.zeros(0, np.int64), np.zeros(0, np.int64)
+    for column in columns:
+        if not len(label):
+            label, tied = np.zeros(len(column), np.int64), np.arange(len(column))
+        # Only the rows that still share a label are split. Each part is labelled by its first row.
+        own = np.unique(column[tied], return_inverse=True)[1]
+        keys = label[tied] * len(tied) + own
+        _, firsts, parts, sizes = np.unique(keys, True, True, True)
+        label[tied] = tied[firsts][parts]
+        if not len(tied := tied[sizes[parts] > 1]):
+            break
+    return (np.cumsum(label == np.arange(len(label)), dtype=np.int32) - 1)[label]

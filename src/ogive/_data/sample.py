@@ -1,14 +1,18 @@
 """What members are fitted to."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from ogive import _core
+from ogive._likelihoods.base import Likelihood
+from ogive._likelihoods.gaussian import Gaussian
 from ogive._network.graph import Graph, chained, selected
 from ogive._util.typing import Array
 
-from .rows import observations
+from .features import Kind
+from .replicates import PureError
 
 
 @dataclass(frozen=True)
@@ -18,21 +22,28 @@ class Stream:
     X: Array
     y: Array
     weight: Array
+    observations: Array
+    groups: Array | None
     basis: Graph  # X to features
+    crowding: Array  # by how much each stored row's kind is rarer among those than in the table
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct rows in random order, as features and a standardised target."""
+    """Distinct rows in random order, as features and a standardised target. See Rows."""
 
     features: Array  # rows by features, in Fortran order
     y: Array
-    weight: Array  # 1 is one observation
+    weight: Array
+    observations: Array
+    groups: Array | None
     column: Array  # each feature's input
     kind: Array
-    counted: bool = False  # as in Rows
-    clusters: Array | None = None  # rows with one label are near copies, and are held out together
-    stream: Stream | None = None  # if set, these rows are its first
+    probes: Array  # features of made-up rows between and among the real ones: see Units
+    likelihood: Likelihood = field(default_factory=Gaussian)
+    group_ratio: float = 0.0  # the variance that a group's rows share, over that of each one's own
+    pure_error: PureError = field(default_factory=PureError)
+    stream: Stream | None = None  # if set, these stored rows are its first
 
     @property
     def whole(self) -> "Sample | Stream":
@@ -41,13 +52,15 @@ class Sample:
 
     @property
     def count(self) -> float:
-        """Independent observations among all of the rows."""
-        return observations(self.whole.weight, self.counted)
+        """Observations among all of the rows."""
+        return float(self.whole.observations.sum())
 
     @property
-    def multiplicity(self) -> float:
+    def multiplicity(self) -> Array | float:
         """How many of all of the rows each stored row stands for."""
-        return len(self.whole.y) / len(self.y)
+        if not (stream := self.stream):
+            return 1.0
+        return (stream.crowding * len(stream.y) / stream.crowding.sum()).clip(1)
 
     @property
     def n_inputs(self) -> int:
@@ -57,6 +70,11 @@ class Sample:
         """The features up to a kind, of some inputs or all."""
         wanted = self.kind <= last_kind
         return np.flatnonzero(wanted if inputs is None else wanted & np.isin(self.column, inputs))
+
+    def unwarped(self, inputs: tuple[int, ...] | None = None) -> Array:
+        """For some inputs or all, the feature that is the input itself."""
+        reads = self.up_to(Kind.LINEAR, inputs)
+        return reads[np.diff(self.column[reads], append=-1) != 0]
 
     def read(self, reads: Array) -> Array:
         return self.features.T[reads].T
@@ -69,36 +87,48 @@ class Sample:
         return lambda rows: (basis(X.take(rows, axis=0)), whole.y[rows], whole.weight[rows])
 
     def fold(self, index: int, n_folds: int, size: float) -> Array:
-        """Positions of about `size` rows to hold out, in whole clusters, and in no other fold.
-
-        The folds start from the last row, since members choose their structure on the first rows.
-        """
-        clusters = np.arange(len(self.y)) if self.clusters is None else self.clusters
-        labels, ranks = np.unique(clusters, return_inverse=True)
+        """Positions of about `size` rows to hold out, in whole groups, and in no other fold."""
+        groups = np.arange(len(self.y)) if self.groups is None else self.groups
+        # The folds start from the last rows, since members choose their structure on the first.
+        _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        ranks = (-firsts).argsort().argsort()[inverse]
         share = min(size / len(self.y), 1 / max(n_folds, 2))
-        return np.flatnonzero(
-            (len(labels) - 1 - ranks) // max(int(share * len(labels)), 1) == index
-        )
+        return np.flatnonzero(ranks // max(int(share * len(firsts)), 1) == index)
 
     def predict(self, reads: Array, graph: Graph, rows: slice, threads: int = 1) -> Array:
-        """A member's predictions for some of all of the rows."""
+        """A member's outputs for some of all of the rows."""
         if self.stream:
             return reading(self.stream.basis, reads, graph)(self.stream.X[rows], threads)[:, 0]
         return graph(self.read(reads)[rows], threads)[:, 0]
 
+    def residuals(self, fitted: Array) -> Array:
+        """The stored rows' residuals, scaled to be independent and alike if the fit is right."""
+        terms = self.likelihood.terms(self.y, fitted, self.weight)
+        roots = np.sqrt(terms.weights)
+        if self.groups is None:
+            return -terms.slopes / roots
+        return _core.whiten(-terms.slopes / roots, roots, self.groups, self.group_ratio)[0]
+
     def log_likelihood(self, rows: slice, fitted: Array, noise: float) -> float:
-        """That of some of all of the rows, given their fitted values and the noise's variance."""
-        y, weight = self.whole.y[rows], self.whole.weight[rows]
-        count = observations(weight, self.counted)
-        return float(-0.5 * (weight @ (y - fitted) ** 2 / noise + count * np.log(noise)))
+        """That of some of all of the rows, each taken alone, given the noise's variance."""
+        whole, noise = self.whole, noise * (1 + self.group_ratio)
+        costs = self.likelihood.terms(whole.y[rows], fitted, whole.weight[rows] / noise).costs
+        return float(-costs.sum() - 0.5 * whole.observations[rows].sum() * np.log(noise))
 
     def head(self, n: int) -> "Sample":
         """The first n rows alone."""
-        features, y, weight = self.features[:n], self.y[:n], self.weight[:n]
-        clusters = None if self.clusters is None else self.clusters[:n]
-        return replace(self, features=features, y=y, weight=weight, clusters=clusters, stream=None)
+        return replace(
+            self,
+            features=self.features[:n],
+            y=self.y[:n],
+            weight=self.weight[:n],
+            observations=self.observations[:n],
+            groups=None if self.groups is None else self.groups[:n],
+            stream=None,
+        )
 
 
 def reading(basis: Graph, reads: Array, graph: Graph, frozen: bool = False) -> Graph:
     """A member's graph behind the features that it reads, which are frozen if asked."""
-    return chained(selected(basis, reads), graph, frozen)
+    whole = chained(selected(basis, reads), graph, frozen)
+    return replace(whole, n_frozen=whole.n_frozen + graph.n_frozen) if frozen else whole

@@ -51,6 +51,20 @@ def centre_and_scale(values: Array) -> tuple[float, float]:
     return float(mean * size), float(np.sqrt(unit @ unit / len(unit)) * size)
 
 
+def bulk_range(x: Array, most_gap: float = 4.0) -> tuple[float, float]:
+    """The least and greatest of some sorted values, leaving out distant ones.
+
+    Those lie in an outer quarter, beyond a gap of `most_gap` times the range of the values inside.
+    """
+    quarter, ends = len(x) // 4, []
+    for side in -x[::-1] / 16, x / 16:  # which cannot overflow
+        outer = side[len(x) - 1 - quarter :]
+        inside = outer[:-1] - side[quarter]
+        (apart,) = np.nonzero((np.diff(outer) / most_gap > inside) & (inside > 0))
+        ends.append(16 * outer[apart[0] if len(apart) and len(x) >= 12 else -1])
+    return -ends[0], ends[1]
+
+
 def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
     """A missing value stands at the mean, with an indicator if the data had some."""
     builder, outputs, described = Builder(len(columns)), [], []
@@ -58,14 +72,18 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
     def emit(
         values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)
     ) -> None:
-        low, high = ((end / 2 - centre / 2) / (scale / 2) for end in ends)
+        low, high = (
+            np.clip(end / 2 - centre / 2, -FAR * scale, FAR * scale) / (scale / 2) for end in ends
+        )
         outputs.extend(values)
         described.append((source - 1, label, centre, scale, low, high))
 
     for source, x, column in zip(builder.inputs, X.T, columns, strict=True):
         known = x[~np.isnan(x)]
         if column.categories is None:
-            centre, scale = centre_and_scale(known)
+            # Distant values would set a scale on which all the others look equal.
+            low, high = bulk_range(np.sort(known)) if len(known) else (0, 0)
+            centre, scale = centre_and_scale(known[(low <= known) & (known <= high)])
             if scale:
                 weights = np.array([-centre / scale, 1 / scale]) / FAR
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)

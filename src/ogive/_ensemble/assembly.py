@@ -6,20 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive._data.replicates import Replicates
 from ogive._data.sample import Sample
 from ogive._data.units import Units
+from ogive._likelihoods.base import Likelihood
 from ogive._members.laplace import fit_without_prior
 from ogive._members.protocol import Fit
-from ogive._model.target import Member, Target
-from ogive._network.graph import ONE, Builder
+from ogive._model.target import Limits, Member, Target
+from ogive._network.graph import ONE, Builder, Graph, chained
 from ogive._util.typing import Array
 
-from .residuals import measure_noise
-
-# Predictions pass unchanged to this many ranges of the target beyond the data, and then level off
-# within as much again. Heavy-tailed targets do reach that far.
-FREE_RANGES = 2.0
-RELEVANCE_ROWS = 200
+from .relevance import relevance
+from .residuals import Residuals, measure_noise
 
 
 def constant_fit(sample: Sample) -> Fit:
@@ -36,31 +34,16 @@ class Outcome(NamedTuple):
 
     target: Target
     attributes: dict[str, Any]  # that this estimator exposes
+    suspects: Array | None = None  # whether each distinct row looks like an error
+    keeps_suspects: bool = True
 
 
-def _relevance(fit: Fit, sample: Sample, owner: Array, n_columns: int) -> Array:
-    """The squared change in a fit when each column takes another row's value."""
-    features, squares = sample.head(RELEVANCE_ROWS).read(fit.reads), np.zeros(n_columns)
-    own, others, owner = features.copy("F"), np.roll(features, 1, axis=0), owner[fit.reads]
-    for column in np.unique(owner).tolist():
-        swapped = owner == column
-        features[:, swapped] = others[:, swapped]
-        changes = fit.graph(features)[:, 0] - fit.fitted[:RELEVANCE_ROWS]
-        features[:, swapped], squares[column] = own[:, swapped], changes @ changes
-    return squares
-
-
-class Limits(NamedTuple):
-    """As in Target."""
-
-    limits: tuple[float, float]
-    margin: float
-
-
-def usual_limits(y: Array) -> Limits:
+def usual_limits(y: Array, free_ranges: float = 2.0) -> Limits:
+    """Predictions pass unchanged to so many ranges of the target beyond the data, as heavy tails
+    do reach that far. They then level off within as much again."""
     low, high = float(y.min()), float(y.max())
-    reach = FREE_RANGES * (high - low)
-    return Limits((low - reach, high + reach), FREE_RANGES / (FREE_RANGES + 0.5))
+    reach = free_ranges * (high - low)
+    return Limits(low - reach, high + reach, free_ranges / (free_ranges + 0.5), widening=0.7)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,20 +66,54 @@ class Assembly:
         limits: Limits,
         rng: np.random.Generator,
         threads: int,
+        replicates: Replicates | None = None,
     ) -> Target:
-        members, n, owner = [], len(sample.y), units.scaling.origin[sample.column]
-        fitted, leverages, squares = np.zeros(n), np.zeros(n), np.zeros(units.graph.n_inputs)
-        for fit, weight in zip(fits, weights.tolist(), strict=True):
+        """`replicates` says how the sample's rows were merged, if they were."""
+        members, linked = [], [_linked(fit, sample.likelihood) for fit in fits]
+        for fit, whole, weight in zip(fits, linked, weights.tolist(), strict=True):
             factor = self._factor(fit, weight, rng, threads)
-            members.append(Member(fit.name, weight, fit.evidence, fit.reads, fit.graph, factor))
-            fitted += weight * fit.fitted
-            leverages += weight * fit.leverages.clip(0, self.max_leverage)
-            squares += weight * _relevance(fit, sample, owner, len(squares))
-        stored = replace(sample, stream=None)
-        noise = measure_noise(stored, fitted, leverages, units.centre, units.scale)
-        relevance = squares / (squares.sum() or 1.0)
-        centre, scale = units.centre, units.scale
-        return Target(name, units.graph, members, centre, scale, *limits, noise, relevance)
+            factor = np.pad(
+                factor, ((0, 0), (0, len(whole.graph.weights) - len(fit.graph.weights)))
+            )
+            members.append(Member(fit.name, weight, fit.evidence, fit.reads, whole.graph, factor))
+        residuals = self._residuals(linked, weights, units, sample, replicates)
+        return Target(
+            name,
+            _with_distance(units),
+            members,
+            units.centre,
+            units.scale,
+            limits,
+            measure_noise(residuals, sample.likelihood, units.centre, units.scale),
+            relevance(linked, weights, sample, units.scaling.origin, units.graph.n_inputs),
+        )
+
+    def _residuals(
+        self,
+        fits: Sequence[Fit],
+        weights: Array,
+        units: Units,
+        sample: Sample,
+        replicates: Replicates | None,
+    ) -> Residuals:
+        fitted = weights @ [fit.fitted for fit in fits]
+        leverages = weights @ np.clip([fit.leverages for fit in fits], 0, self.max_leverage)
+        if sample.groups is not None:
+            # Grouped rows are worth less by the design effect, so a weight uses up more of them.
+            size = np.bincount(sample.groups)[sample.groups].mean()
+            effect = 1 + (size - 1) * sample.group_ratio / (1 + sample.group_ratio)
+            leverages = (effect * leverages.mean()).clip(leverages, np.maximum(leverages, 0.3))
+            return Residuals(sample.y, fitted, leverages, sample.observations, 1 / effect)
+        if not replicates:
+            return Residuals(
+                sample.y, fitted, leverages / sample.observations.clip(1), sample.observations
+            )
+        (stored,) = np.nonzero(replicates.setting < len(fitted))
+        rows, own = replicates.rows, replicates.setting[stored]
+        leverages = leverages[own] * replicates.influences[own]
+        return Residuals(
+            units.standard(rows.y[stored]), fitted[own], leverages, rows.observations[stored]
+        )
 
     def _factor(self, fit: Fit, weight: float, rng: np.random.Generator, threads: int) -> Array:
         """F, where F'F is the posterior covariance of a member's weights."""
@@ -109,3 +126,24 @@ class Assembly:
         # float32 halves a saved model, unless large entries must cancel to far below the noise.
         rounding = np.finfo(np.float32).eps * np.linalg.norm(factor)
         return factor.astype(np.float32 if rounding**2 < 1e-3 * fit.noise else float, order="C")
+
+
+def _linked(fit: Fit, likelihood: Likelihood) -> Fit:
+    """A fit whose graph and fitted values go through the likelihood's link."""
+    if likelihood.link == "identity":
+        return fit
+    link = likelihood.link_graph
+    graph = replace(chained(fit.graph, link), n_frozen=fit.graph.n_frozen)
+    return replace(fit, graph=graph, fitted=link(fit.fitted[:, None])[:, 0])
+
+
+def _with_distance(units: Units) -> Graph:
+    """The features, and then the squared distance beyond the inputs' ranges, in those ranges."""
+    builder, scaling = Builder(units.graph.n_inputs), units.scaling
+    inputs = builder.graft(scaling.graph, builder.inputs)[: len(scaling.labels)]
+    features, squares = builder.graft(units.basis.graph, inputs), []
+    for source, (low, high) in zip(inputs, scaling.ends.T, strict=True):
+        beyond = np.array([[low, -1], [-high, 1]]) / (high - low)
+        squares += builder.add("hinge", [ONE, source], beyond, 2)
+    distance = builder.add("sum", squares) if squares else builder.add("identity", [ONE], 0.0)
+    return builder.build(features + distance)

@@ -8,13 +8,18 @@ from functools import partial
 
 from ogive._data.features import Kind
 from ogive._members.boosted_trees import BoostedTrees
+from ogive._members.additive import Additive
+from ogive._members.cycles import Cycles
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
 from ogive._members.greedy_sum import GreedySum
 from ogive._members.kernel_search import Kernel
 from ogive._members.network_prior import Sharing
+from ogive._members.peaks import Peaks
+from ogive._members.polynomial import Polynomial
 from ogive._members.protocol import Candidate
 from ogive._members.shallow_network import ShallowNetwork
+from ogive._members.sparse_polynomial import SparsePolynomial
 
 LINEAR, QUADRATIC, COSINE = Kind.LINEAR, Kind.QUADRATIC, Kind.COSINE
 LOG, FINE_COSINE = Kind.LOG, Kind.FINE_COSINE
@@ -29,14 +34,13 @@ BY_KIND = Sharing(by_kind=0.1, by_feature=0.1)
 # A function of a few dense directions, which need a wide start and time to be found.
 multi_index = partial(ShallowNetwork, sharing=DENSE, warm_up=6, initial_noise=0.03)
 
-CONSTANT = ShallowNetwork(link="none", essential=True, credit=12.0)
+CONSTANT = ShallowNetwork(link="none", essential=True)
 LINE = ShallowNetwork(
     additive=LINEAR,
     link="none",
     sharing=Sharing(by_kind=0.1, by_feature=0.5),
     essential=True,
     keeps_all_inputs=True,
-    credit=8.0,
 )
 SQUARES = ShallowNetwork(additive=QUADRATIC, keeps_all_inputs=True)
 TWO_LAYERS = ShallowNetwork(
@@ -53,10 +57,30 @@ SUM_AND_PRODUCT = ShallowNetwork(
     n_neurons=1, activation="box_cox", additive=LOG, hidden=LOG, variance=0.05, link="none"
 )
 
+RESPONSE_SURFACE = Polynomial(degree=2, most_terms=330)
+JUDGES = (
+    PURSUIT,
+    TWO_LAYERS,
+    ShallowNetwork(additive=LOG),
+    SUM_AND_PRODUCT,
+    RESPONSE_SURFACE,
+    Peaks(),
+)
+
 BALANCED: tuple[Candidate, ...] = (
     CONSTANT,
     LINE,
+    RESPONSE_SURFACE,
     TWO_LAYERS,
+    SparsePolynomial(),
+    Polynomial(least_degree=3),
+    replace(RESPONSE_SURFACE, link=True, warped=True, rounds=15),
+    replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
+    GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, sharpness=0.6)),
+    Polynomial(degree=4, least_degree=3, most_terms=90, link=True, warped=True, rounds=15),
+    Additive(),
+    Cycles(),
+    Peaks(),
     GaussianProcess(kernel=Kernel(additive=COSINE)),
     PURSUIT,
     GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
@@ -66,6 +90,7 @@ BALANCED: tuple[Candidate, ...] = (
     multi_index(n_neurons=6, n_indices=3),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
     SQUARES,
+    ShallowNetwork(additive=LINEAR, sharing=LINE.sharing),
     multi_index(n_neurons=4, activation="sine", n_indices=2),
     ShallowNetwork(
         n_neurons=3, n_factors=2, additive=LOG, sharing=Sharing(by_feature=0.02, by_neuron=0.1)
@@ -123,6 +148,7 @@ FAST: tuple[Candidate, ...] = tuple(
     for candidate in (
         CONSTANT,
         LINE,
+        replace(RESPONSE_SURFACE, most_terms=70),
         SOFTPLUS,
         ShallowNetwork(n_neurons=3, additive=LOG, variance=0.3),
         SINES,

@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ogive._data.features import Features
 from ogive._data.sample import Sample
+from ogive._likelihoods.base import Likelihood
+from ogive._likelihoods.gaussian import Gaussian
 from ogive._members.protocol import Candidate, Fit
 from ogive._util.typing import Array
 
 from .assembly import Assembly
-from .candidates import BALANCED, BEST, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST
+from .candidates import BALANCED, BEST, CONSTANT, FAST, LINE, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST
 from .screening import Screening
+from .shared_noise import SharedNoise
 from .stacking import Stacking
-from .weights import TemperedEvidence
+from .suspects import SuspectSearch
+from .weights import learned_weights
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,10 +25,13 @@ class Effort:
     """What to try. Members with evidence are fitted in up to three stages, each on more rows."""
 
     candidates: Sequence[Candidate]
+    likelihood: Likelihood = field(default_factory=Gaussian)
+    suspects: SuspectSearch = field(default_factory=SuspectSearch)
+    shared_noise: SharedNoise = field(default_factory=SharedNoise)
     features: Features = field(default_factory=Features)
     screening: Screening = field(default_factory=Screening)
     # The weights of the members that have evidence, and then the shares of those that have none.
-    weigh: Callable[[Sequence[Fit], Sample], Array] = field(default_factory=TemperedEvidence)
+    weigh: Callable[[Sequence[Fit], Sample], Array] = learned_weights
     stacking: Stacking = field(default_factory=Stacking)
     assembly: Assembly = field(default_factory=Assembly)
 
@@ -81,3 +88,11 @@ EFFORTS = {
         capacity=100,
     ),
 }
+
+
+def for_tail(effort: Effort, n_suspects: float) -> Effort:
+    """For fitting what rare outcomes add to the mean. Only they say anything about its shape."""
+    simple = (CONSTANT, LINE) if n_suspects >= 10 else (CONSTANT,)
+    fast = EFFORTS["fast"]
+    candidates = FAST if n_suspects >= 100 else simple
+    return replace(fast, candidates=candidates, first_rows=fast.stored_rows, weigh=effort.weigh)

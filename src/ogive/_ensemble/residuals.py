@@ -1,39 +1,65 @@
 """Measuring a fit's Noise from its residuals."""
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr
 
 from ogive import _core
-from ogive._data.sample import Sample
-from ogive._model.noise import NORMAL_SCORES, Noise
+from ogive._likelihoods.base import Likelihood
+from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes
 from ogive._util.typing import Array
 
-N_PREDICTIONS = 33  # at which the noise is tabulated
-# The errors' own quantile and Student's get equal say where this many errors lie beyond it.
+N_LEVELS = 33  # predictions at which the noise is tabulated
+# The errors' own quantile and the likelihood's get equal say where this many errors lie beyond it.
 TAIL_ROWS = 5
+LEAST_FREEDOM = 4  # with fewer degrees, Student's t has hardly a variance
+
+
+class Residuals(NamedTuple):
+    """A fit to rows as they were given, before any replicates were merged, in standard units."""
+
+    y: Array
+    fitted: Array
+    leverages: Array  # a residual has the noise's variance times 1 - leverage
+    observations: Array
+    independence: float = 1.0  # the share of them that would tell as much if none were in groups
 
 
 def measure_noise(
-    sample: Sample, fitted: Array, leverages: Array, centre: float, scale: float
+    residuals: Residuals, likelihood: Likelihood, centre: float, scale: float
 ) -> Noise:
-    """The noise around a fit, whose residuals have its variance times 1 - leverage."""
-    share = sample.weight if sample.counted else sample.weight.clip(max=1)
-    free = 1 - leverages / share.clip(1)
-    errors = (sample.y - fitted) / np.sqrt(free)
+    y, fitted, leverages, share, independence = residuals
+    errors, count = (y - fitted) / np.sqrt(1 - leverages), independence * share.sum()
     squares = errors**2 * share / share.mean()
-    shape, _ = _core.noise_shape(fitted, squares, sample.count)
+    shape, _ = _core.noise_shape(fitted, squares, count)
     variances = np.mean(squares * shape) / shape + 1e-30
-    order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_PREDICTIONS).astype(int)]
+    order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_LEVELS).astype(int)]
 
-    scores = errors / np.sqrt(variances)
-    student = stdtrit(max(free @ share, 1), ndtr(NORMAL_SCORES))
-    beyond = sample.count * ndtr(-np.abs(NORMAL_SCORES))
-    own = np.quantile(scores, ndtr(NORMAL_SCORES), weights=share, method="inverted_cdf")
-    # The median stays at zero, so that every interval holds the prediction.
-    mixed = student + (own - student) * beyond / (beyond + TAIL_ROWS)
-    quantiles = np.maximum.accumulate(np.where(mixed * NORMAL_SCORES > 0, mixed, 0))
-    stds = scale * np.sqrt(variances)
-    levels = centre + scale * fitted[order]
+    levels, freedom = ndtr(NORMAL_SCORES), independence * (1 - leverages) @ share
+    assumed = likelihood.quantiles(levels, max(freedom, LEAST_FREEDOM))
+    seen = np.quantile(errors / np.sqrt(variances), levels, weights=share, method="inverted_cdf")
+    beyond = count * ndtr(-np.abs(NORMAL_SCORES))
+    quantiles = np.maximum.accumulate(assumed + (seen - assumed) * beyond / (beyond + TAIL_ROWS))
+    # The quantiles get a mean of zero and a variance of one, and their spread goes to the stds.
+    fine = np.linspace(NORMAL_SCORES[0], NORMAL_SCORES[-1], 257)
+    values, density = np.interp(fine, NORMAL_SCORES, quantiles), np.exp(-0.5 * fine**2)
+    mean = np.average(values, weights=density)
+    spread = np.sqrt(np.average((values - mean) ** 2, weights=density)) + 1e-30
     return Noise(
-        scale * float(np.sqrt(np.average(variances, weights=share))), levels, stds[order], quantiles
+        std=scale * float(np.sqrt(np.average(variances, weights=share))),
+        levels=centre + scale * fitted[order],
+        stds=scale * spread * np.sqrt(variances[order]),
+        quantiles=(quantiles - mean) / spread,
     )
+
+
+def measure_rare_outcomes(excess: Array, weight: Array) -> RareOutcomes:
+    """From each row's distance from the usual level, which is zero for a usual row."""
+    shares, means, spreads = np.zeros((3, 2))
+    for k, rows in enumerate([excess < 0, excess > 0]):
+        if rows.any():
+            own = weight[rows] / weight[rows].sum()
+            shares[k], means[k] = weight[rows].sum() / weight.sum(), own @ excess[rows]
+            spreads[k] = np.sqrt(np.log1p(own @ (excess[rows] / means[k] - 1) ** 2))
+    return RareOutcomes(shares, means, spreads)

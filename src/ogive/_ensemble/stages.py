@@ -7,11 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._data.features import Kind
-from ogive._data.near_copies import near_copies
-from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.units import Units
 from ogive._members.protocol import Candidate, Fit, part_way
 from ogive._util.runner import Control, Runner
 from ogive._util.typing import Array
@@ -47,19 +43,10 @@ class Stages:
     """The first rows, then all that are stored as features, then a stream of the whole table."""
 
     def __init__(
-        self, rows: Rows, units: Units, effort: Effort, runner: Runner, rng: np.random.Generator
+        self, sample: Sample, effort: Effort, runner: Runner, rng: np.random.Generator
     ) -> None:
-        self.n_rows, self.effort, self.runner, self.rng = len(rows.y), effort, runner, rng
-        stored = units.sample(rows, effort.stored_rows, runner.threads)
-        counts, firsts = np.ones(len(stored.y)), np.arange(len(stored.y))
-        if not stored.counted:
-            counts, firsts = near_copies(stored.read(stored.up_to(Kind.LINEAR)), stored.y)
-        self.stored = self._whole = replace(stored, weight=stored.weight / counts, clusters=firsts)
-        self._n_distinct = len(np.unique(firsts))
-        # The share of all rows that are distinct, if copies grow in proportion to the rows.
-        distinct = float(np.mean(1 / (1 + (counts - 1) * self.n_rows / len(stored.y))))
-        if distinct * self.n_rows > effort.stored_rows:
-            self._whole = replace(self.stored, stream=units.stream(rows, distinct))
+        self.n_rows, self.effort, self.runner, self.rng = len(sample.whole.y), effort, runner, rng
+        self._whole, self.stored = sample, replace(sample, stream=None)
 
     def afresh(self) -> Results:
         """The members that have evidence."""
@@ -69,8 +56,8 @@ class Stages:
 
     def resuming(self, jobs: Sequence[Job]) -> Results:
         """The same, from an earlier fit's members."""
-        resumed = _resumed(jobs, self.effort.streamed_rounds)
-        return self._on_all_rows(self._run(self.stored, [*resumed, Job(CONSTANT)]))
+        resumed = self._run(self.stored, _resumed(jobs, self.effort.streamed_rounds))
+        return self._on_all_rows(resumed) if resumed else self.afresh()
 
     def trials(self) -> Results:
         """The members that have no evidence, fitted to all rows but those that they hold out."""
@@ -114,11 +101,20 @@ class Stages:
         return results.only(kept), weights
 
     def _candidates(self, has_evidence: bool) -> list[Candidate]:
-        suited = (c for c in self.effort.candidates if c.least_rows <= self._n_distinct)
-        return [c for c in suited if c.has_evidence == has_evidence]
+        least_squares = self.stored.likelihood.is_least_squares
+        return [
+            c
+            for c in self.effort.candidates
+            if c.has_evidence == has_evidence
+            and c.least_rows <= self.n_rows
+            and (least_squares or c.takes_any_likelihood)
+        ]
 
     def _ranked(self, results: Results) -> Results:
-        return results.only(np.argsort([-fit.score for fit in results.fits], kind="stable"))
+        """The heaviest first."""
+        return results.only(
+            np.argsort(-self.effort.weigh(results.fits, results.sample), kind="stable")
+        )
 
     def _tapered(self, usual: int, least: int) -> int:
         """A count that falls from `usual` to `least` as the table becomes very large."""

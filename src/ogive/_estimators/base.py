@@ -1,6 +1,7 @@
 """What the three scikit-learn estimators share: reading tables, and answering from a Model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ogive._model.model import Model
 from ogive._model.target import Member
 from ogive._tables import frames
 from ogive._tables.columns import Column
+from ogive._tables.missing_codes import checked_codes, codes_for, with_missing_codes, without_codes
 from ogive._util import checks
 from ogive._util.runner import Runner
 from ogive._util.threads import serial_blas
@@ -24,11 +26,13 @@ from ogive._util.typing import Array, RandomState
 from .pickling import PortableEstimator
 
 MAX_TARGET = 1e300  # which leaves room for the limits beyond it
+MAX_COUNT = 1e12
 
 
 class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
     """A subclass checks its options in `_runner` and fits one target in `_fit_target`."""
 
+    missing_codes: Sequence[float]
     n_jobs: int | None
     random_state: RandomState
     model_: Model
@@ -46,7 +50,9 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
     ) -> Outcome:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None, groups: Any = None
+    ) -> Self:
         """Fit each target in turn.
 
         Parameters
@@ -55,31 +61,41 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
             NaN is a missing value. A frame's text and categorical columns are categories.
         y : array, series or data frame of shape (n_rows,) or (n_rows, n_targets)
         sample_weight : array of shape (n_rows,) or (n_rows, n_targets), optional
-            A row of weight zero is left out. Only ratios matter, unless inputs and target
-            have so few values that rows repeat by chance. Then whole, unequal weights are counts.
+            How much each row matters. Only the ratios count. A row of weight zero is left out.
+        counts : array of shape (n_rows,), optional
+            For an aggregated table: how many times each row was observed.
+        groups : array of shape (n_rows,), optional
+            Labels of any type. Rows with one label come from one subject or batch, and may share
+            some of their noise. Predictions and intervals are for a new group.
         """
         runner, seed = self._runner(), checks.generator(self.random_state).integers(2**63)
         names, Y, flat = frames.targets(y)
-        weights = _target_weights(sample_weight, Y)
-        used = np.any([np.ones(len(Y), bool) if w is None else w > 0 for w in weights], axis=0)
-        frames.check_indexes(X, y=y, sample_weight=sample_weight)
+        frames.check_indexes(X, y=y, sample_weight=sample_weight, counts=counts, groups=groups)
+        weights, codes = _target_weights(sample_weight, Y), checked_codes(self.missing_codes)
+        counts, groups = _checked_counts(counts, len(Y)), _group_labels(groups, len(Y))
+        weights = weights if counts is None else weights * (counts > 0)[:, None]
+        if not weights.any(axis=0).all():
+            raise ValueError("no row has both a count and a sample_weight above zero")
+        coded = _coded_targets(Y, weights, names, codes)
+        weights = weights * ~coded
+        used = np.asarray(weights.any(axis=1))
         columns, values = frames.describe(X, used)
         if len(columns) > MAX_INPUTS:
             raise ValueError(f"X has {len(columns):,} columns, and the limit is {MAX_INPUTS:,}")
         if max(Y.max(), -Y.min()) > MAX_TARGET:
             raise ValueError(f"y reaches {np.abs(Y).max():.3g}, and the limit is {MAX_TARGET}")
+        columns, values = with_missing_codes(columns, values, used, codes)
 
         outcomes = []
         with serial_blas():
-            for k, (name, target, weight) in enumerate(zip(names, Y.T, weights, strict=True)):
+            for k, name in enumerate(names):
                 rng = np.random.default_rng(seed)
-                rows = distinct_rows(values, target, weight, rng)
+                rows, position = distinct_rows(values, Y[:, k], weights[:, k], counts, groups, rng)
                 with runner.within(1 / (len(names) - k)):
-                    outcomes.append(self._fit_target(name, rows, columns, runner, rng))
+                    outcome = self._fit_target(name, rows, columns, runner, rng)
+                outcomes.append(_with_positions(outcome, position, coded[:, k]))
                 del rows  # a copy of the table
 
-        for outcome in outcomes:
-            used[outcome.attributes.get("outliers_", [])] = False
         columns = [c.measured(x[used]) for c, x in zip(columns, values.T, strict=True)]
         named = frames.names_of(frames.as_frame(X)) is not None
         targets = [outcome.target for outcome in outcomes]
@@ -119,9 +135,20 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
         """The noise's standard deviation, in the target's units."""
         return self._per_target([target.noise.std for target in self._model.targets])
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """The conditional mean and, if asked, the standard deviation of a new observation."""
-        return self._model.predict(X, return_std, n_jobs=self.n_jobs)
+    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
+        """The conditional mean and, if asked, the spread of new observations, as in `Model`."""
+        return self._model.predict(X, return_std, return_cov, n_jobs=self.n_jobs)
+
+    def sample_y(
+        self,
+        X: Any,
+        n_samples: int = 1,
+        random_state: RandomState = 0,
+        *,
+        kind: str = "observation",
+    ) -> Array:
+        """Joint posterior draws, along the last axis: see `Model.sample_y`."""
+        return self._model.sample_y(X, n_samples, random_state, kind=kind, n_jobs=self.n_jobs)
 
     def predict_interval(
         self, X: Any, level: float = 0.9, kind: str = "observation"
@@ -151,11 +178,59 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
         return tags
 
 
-def _target_weights(sample_weight: Any, Y: Array) -> list[Array | None]:
-    """Each target's sample weights."""
+def _target_weights(sample_weight: Any, Y: Array) -> Array:
+    """Rows by targets."""
     if sample_weight is None:
-        return [None] * Y.shape[1]
+        return np.ones(Y.shape)
     weights = checks.numbers(sample_weight, "sample_weight")
     if weights.shape == Y.shape and Y.shape[1] > 1:
-        return [checks.row_weights(own, len(Y)) for own in weights.T]
-    return [checks.row_weights(weights, len(Y))] * Y.shape[1]
+        return np.transpose([checks.row_weights(own, len(Y)) for own in weights.T])
+    return np.broadcast_to(checks.row_weights(weights, len(Y))[:, None], Y.shape)
+
+
+def _checked_counts(counts: Any, n_rows: int) -> Array | None:
+    if counts is None:
+        return None
+    counts = checks.vector(counts, "counts", n_rows)
+    if (bad := (counts < 0) | (counts != np.rint(counts)) | (counts > MAX_COUNT)).any():
+        raise ValueError(
+            f"counts is {counts[bad.argmax()]:g} at row {bad.argmax()}, but must be a whole number "
+            f"from 0 to {MAX_COUNT:g}. Pass other weights as sample_weight"
+        )
+    return counts
+
+
+def _group_labels(groups: Any, n_rows: int) -> Array | None:
+    """A number for each row's group, which does not depend on the order of the rows."""
+    if groups is None:
+        return None
+    cells = np.asarray(groups)
+    if cells.shape != (n_rows,):
+        raise ValueError(f"groups has shape {cells.shape}, but it must have shape ({n_rows},)")
+    names, labels = np.unique(cells.astype(str), return_inverse=True)
+    if (
+        cells.dtype.kind != "U"
+        and (missing := np.isin(names, ["None", "nan", "NaT", "<NA>"])[labels]).any()
+    ):
+        raise ValueError(f"groups has no label at row {missing.argmax()}, but each row needs one")
+    return labels
+
+
+def _coded_targets(Y: Array, weights: Array, names: list[str], codes: Array) -> Array:
+    """Rows by targets: where the target is a code for a missing value."""
+    if not np.isin(Y, codes).any():
+        return np.zeros(Y.shape, bool)
+    known = np.where(weights > 0, Y, np.nan)
+    return np.isnan(without_codes(known, names, [codes_for(y, codes) for y in known.T])) & (
+        weights > 0
+    )
+
+
+def _with_positions(outcome: Outcome, position: Array, coded: Array) -> Outcome:
+    """With its suspects and the rows that were left out, as positions in the user's table."""
+    suspects = np.zeros(len(position), bool)
+    if outcome.suspects is not None:
+        suspects = (position >= 0) & outcome.suspects[position]
+    target = replace(outcome.target, suspects=np.flatnonzero(suspects).tolist())
+    left_out = coded if outcome.keeps_suspects else coded | suspects
+    return Outcome(target, outcome.attributes | {"outliers_": np.flatnonzero(left_out)})

@@ -21,6 +21,7 @@ from ogive._model.model import Model
 from ogive._model.target import Target
 from ogive._network.graph import Graph
 from ogive._tables.columns import Column
+from ogive._tables.missing_codes import USUAL_CODES
 from ogive._util import checks
 from ogive._util.runner import Runner
 from ogive._util.threads import n_threads
@@ -61,6 +62,9 @@ class GreedyRegressor(Estimator):
         A bound on the variation, in the target's units.
     degree : int, default=4
         The highest power; for a "basis", also the number of frequencies or thresholds.
+    missing_codes : sequence of float, default=(-999, -9999, -99999, -1e30, 1e30)
+        Numbers that are read as missing, with a warning, if they lie far outside a column's other
+        values. In the target, such a row is left out and listed in `outliers_`.
     n_jobs : int, optional
         Threads to use. The default is every available core. It never changes the model.
     random_state : int, RandomState, Generator or None, default=0
@@ -90,6 +94,7 @@ class GreedyRegressor(Estimator):
         penalty: float = 0.25,
         l1_bound: float | None = None,
         degree: int = 4,
+        missing_codes: Sequence[float] = USUAL_CODES,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -101,6 +106,7 @@ class GreedyRegressor(Estimator):
         self.penalty = penalty
         self.l1_bound = l1_bound
         self.degree = degree
+        self.missing_codes = missing_codes
         self.n_jobs = n_jobs
         self.random_state = random_state
 

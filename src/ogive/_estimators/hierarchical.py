@@ -8,13 +8,14 @@ import numpy as np
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.efforts import EFFORTS, Effort
-from ogive._ensemble.fit import Warm, fit_ensemble
+from ogive._ensemble.fit import EnsembleFit, Warm
 from ogive._network.solvers import METHODS
 from ogive._tables.columns import Column
+from ogive._tables.missing_codes import USUAL_CODES
 from ogive._util import checks
 from ogive._util.runner import Runner
 from ogive._util.threads import n_threads
-from ogive._util.typing import RandomState
+from ogive._util.typing import Array, RandomState
 
 from .base import Estimator
 
@@ -29,10 +30,13 @@ class HierarchicalRegressor(Estimator):
     ----------
     effort : {"fast", "balanced", "best"}, default="balanced"
         How many members to try.
+    outliers : {"keep", "drop"}, default="keep"
+        What to do with rows that look like errors. If they are kept, they count in the mean and
+        the intervals, but do not bend the shape that the other rows show.
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
         What fits the shallow networks' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
-        Deep members are always fitted by minibatches.
+        Deep members are always fitted by minibatches, and rows in groups by the native solver.
     max_time : float, optional
         Seconds after which to return the best model so far. This gives up reproducibility.
     warm_start : bool, default=False
@@ -41,6 +45,9 @@ class HierarchicalRegressor(Estimator):
         half, or if the last fit ran out of time.
     verbose : int, default=0
         If set, each member is reported on standard error as it finishes.
+    missing_codes : sequence of float, default=(-999, -9999, -99999, -1e30, 1e30)
+        Numbers that are read as missing, with a warning, if they lie far outside a column's other
+        values. In the target, such a row is left out and listed in `outliers_`.
     n_jobs : int, optional
         Threads to use. The default is every available core. It never changes the model.
     random_state : int, RandomState, Generator or None, default=0
@@ -51,32 +58,44 @@ class HierarchicalRegressor(Estimator):
     members_ : sequence of Member
         Each one's `name`, `weight` and `evidence`.
     noise_std_ : float
+    suspects_ : ndarray
+        Positions of the rows that look like errors.
     outliers_ : ndarray
-        Positions of the rows that were left out as gross errors.
+        Positions of the rows that were left out: those whose target is one of `missing_codes`
+        and, with ``outliers="drop"``, the suspects.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's relevance. They add up to one.
 
-    With several targets, `members_`, `noise_std_` and `outliers_` are lists with one entry each.
+    With several targets, `members_`, `noise_std_`, `suspects_` and `outliers_` are lists with one
+    entry each.
     """
 
     def __init__(
         self,
         effort: str | Effort = "balanced",
         *,
+        outliers: str = "keep",
         solver: str = "auto",
         max_time: float | None = None,
         warm_start: bool = False,
         verbose: int = 0,
+        missing_codes: Sequence[float] = USUAL_CODES,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
         self.effort = effort
+        self.outliers = outliers
         self.solver = solver
         self.max_time = max_time
         self.warm_start = warm_start
         self.verbose = verbose
+        self.missing_codes = missing_codes
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    @property
+    def suspects_(self) -> Array:
+        return self._per_target([np.array(t.suspects, int) for t in self._model.targets])
 
     def _effort(self) -> Effort:
         """The settings. The benchmarks and tests pass their own in place of a name."""
@@ -86,6 +105,7 @@ class HierarchicalRegressor(Estimator):
 
     def _runner(self) -> Runner:
         self._effort()
+        checks.one_of(self.outliers, "outliers", ("keep", "drop"))
         solver = checks.one_of(self.solver, "solver", ("auto", *METHODS))
         if self.max_time is not None:
             checks.positive(self.max_time, "max_time")
@@ -101,7 +121,9 @@ class HierarchicalRegressor(Estimator):
         rng: np.random.Generator,
     ) -> Outcome:
         warm = self._last_fit(name, columns) if self.warm_start else None
-        return fit_ensemble(name, rows, columns, self._effort(), runner, rng, warm)
+        fit, keep = EnsembleFit(name, columns, self._effort(), runner, rng), self.outliers == "keep"
+        target, suspects, warm = fit(rows, keep, warm)
+        return Outcome(target, {"_warm": warm}, suspects, keep)
 
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):

@@ -195,6 +195,9 @@ def _activation(op: Callable[..., str], layer: Layer, z: str, lambdas: Array) ->
         case "asinh":
             root = op("Sqrt", op("Add", op("Mul", z, z), 1))
             return op("Mul", op("Sign", z), op("Log", op("Add", size(), root)))
+        case "matern":
+            s = op("Sqrt", op("Mul", op("Min", z, 0), -6))
+            return op("Mul", op("Add", s, 1), op("Exp", op("Neg", s)))
         case "log":
             return op("Where", op("Less", z, 0), op("Div", z, op("Add", size(), 1)), log1p(size()))
         case "box_cox":

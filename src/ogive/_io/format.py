@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ogive._model.model import Model, model_of
-from ogive._model.noise import NORMAL_SCORES, Noise
-from ogive._model.target import Member, Target
+from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes
+from ogive._model.target import Limits, Member, Target
 from ogive._network.graph import ONE, Graph, Layer
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
@@ -54,11 +54,17 @@ def dumps(model: Any) -> bytes:
 
     def target(t: Target) -> dict[str, Any]:
         tables = {name: array(getattr(t.noise, name)) for name in ("levels", "stds", "quantiles")}
-        plain = {name: getattr(t, name) for name in ("name", "centre", "scale", "limits", "margin")}
+        plain = {
+            name: getattr(t, name)
+            for name in ("name", "centre", "scale", "limits", "disagreement", "misfit")
+        }
+        rare = t.noise.rare and [array(values) for values in t.noise.rare]
         return plain | {
             "basis": graph(t.basis),
             "members": [member(m) for m in t.members],
-            "noise": {"std": t.noise.std, **tables},
+            "noise": {"std": t.noise.std, "rare": rare, **tables},
+            "tail": t.tail and target(t.tail),
+            "suspects": array(t.suspects, "<i4"),
             "relevance": array(t.relevance),
         }
 
@@ -184,19 +190,38 @@ class _Reader:
         levels, stds, quantiles = (self.array(entry[k]) for k in ("levels", "stds", "quantiles"))
         fits = len(levels) == len(stds) > 0 and len(quantiles) == len(NORMAL_SCORES)
         _require(fits, "the noise's tables have the wrong lengths")
-        return Noise(_number(entry["std"]), levels, stds, quantiles)
+        rare = RareOutcomes(*map(self.array, entry["rare"])) if entry["rare"] else None
+        _require(all(len(sides) == 2 for sides in rare or ()), "rare outcomes must have two sides")
+        return Noise(_number(entry["std"]), levels, stds, quantiles, rare)
 
     def target(self, entry: dict[str, Any], n_columns: int) -> Target:
         basis = self.graph(entry["basis"], n_columns)
-        members = [self.member(member, np.array(basis.outputs)) for member in entry["members"]]
+        members = [self.member(member, np.array(basis.outputs[:-1])) for member in entry["members"]]
         _require(members, "a target has no members")
-        centre, scale, margin = (_number(entry[key]) for key in ("centre", "scale", "margin"))
-        low, high = map(_number, entry["limits"])
-        _require(low <= high and 0 <= margin <= 64, "the limits are out of range")
+        keys = "centre", "scale", "disagreement", "misfit"
+        centre, scale, disagreement, misfit = (_number(entry[key]) for key in keys)
+        limits = Limits(*map(_number, entry["limits"]))
+        in_range = limits.low <= limits.high and all(0 <= share <= 64 for share in limits[2:])
+        _require(in_range, "the limits are out of range")
         name, noise = _typed(entry["name"], str), self.noise(entry["noise"])
         relevance = self.array(entry["relevance"])
         _require(len(relevance) == n_columns, "the relevances do not match the columns")
-        return Target(name, basis, members, centre, scale, (low, high), margin, noise, relevance)
+        tail = self.target(entry["tail"], n_columns) if entry["tail"] else None
+        suspects = self.array(entry["suspects"]).astype(int).tolist()
+        return Target(
+            name,
+            basis,
+            members,
+            centre,
+            scale,
+            limits,
+            noise,
+            relevance,
+            disagreement,
+            misfit,
+            tail,
+            suspects,
+        )
 
     def column(self, entry: dict[str, Any]) -> Column:
         categories = entry["categories"]
@@ -204,9 +229,12 @@ class _Reader:
             categories = tuple(_typed(label, str) for label in _typed(categories, list))
         low, typical, high = (_number(entry[key]) for key in ("low", "typical", "high"))
         truths = {k: _typed(entry[k], bool) for k in ("two_valued", "dated", "duration", "pooled")}
+        codes = tuple(map(_number, entry["missing_codes"]))
         notation = entry["notation"] and _typed(entry["notation"], str)
         name = _typed(entry["name"], str)
-        return Column(name, categories, low, typical, high, notation=notation, **truths)
+        return Column(
+            name, categories, low, typical, high, notation=notation, missing_codes=codes, **truths
+        )
 
     def model(self, header: dict[str, Any]) -> Model:
         columns = [self.column(column) for column in header["columns"]]

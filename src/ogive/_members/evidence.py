@@ -33,7 +33,7 @@ class State(NamedTuple):
     """Where the evidence loop starts or ends."""
 
     graph: Graph
-    scales: Array  # each weight's prior standard deviation
+    scales: Array  # the prior standard deviation of each weight that is not frozen
     noise: float
 
 
@@ -45,11 +45,10 @@ class EvidenceCandidate(Candidate):
     """
 
     streams: ClassVar[bool] = True
+    takes_any_likelihood: ClassVar[bool] = True
 
     warm_up: int = 2  # descents before the first update
     initial_noise: float = 0.1  # a variance
-    tails: float = 0.0  # Student's degrees of freedom, or 0 for Gaussian noise
-    credit: float = 0.0  # nats of prior preference
     least_rounds: int = 12  # when it only has to be ranked
     # MacKay's estimate of the noise loses one row for each determined weight, which overfits
     # small samples.
@@ -59,11 +58,6 @@ class EvidenceCandidate(Candidate):
     tolerance: float = 2e-4
     # The curvature is measured on this many rows for each weight, but on at least so many.
     curvature_rows: tuple[int, int] = (12, 3000)
-    # Laplace's evidence treats the learned variances as known, and sees only one of the many
-    # equivalent minima. These nats correct it, for each variance and each determined weight.
-    variance_price: float = 0.7
-    weight_credit: float = 1.1
-    credited_weights: int = 50
 
     def cheapened(self, share: float) -> Self:
         return replace(
@@ -79,14 +73,20 @@ class EvidenceCandidate(Candidate):
         sample: Sample,
         control: Control,
         resumed: bool,
+        n_chosen: float = 0.0,
     ) -> Fit:
-        """Fit a graph that reads these features. `resumed` says that it starts near a fit."""
+        """Fit a graph that reads these features. `resumed` says that it starts near a fit.
+
+        `n_chosen` is as in Fit, for any search that led to the graph.
+        """
         n, p = len(sample.y), len(start.scales)
         if stream := sample.stream:
             whole, X = reading(stream.basis, reads, start.graph, frozen=True), stream.X
         else:
             whole, X = start.graph, sample.read(reads)
         per_weight, least = self.curvature_rows
+        linear = [layer.activation for layer in whole.layers[whole.n_frozen :]] == ["identity"]
+        native = control.solver == "lm" or sample.groups is not None  # scipy's know no groups
         out = evidence_loop(
             start._replace(graph=whole),
             prior,
@@ -96,25 +96,31 @@ class EvidenceCandidate(Candidate):
             curvature_rows=max(per_weight * p, least),
             rounds=self.rounds,
             warm_up=1 if resumed else self.warm_up,
-            steps=STEPS["lm"],
-            damping=1.0,
-            tails=self.tails,
+            steps=1 if linear else STEPS["lm"],
+            damping=0.0 if linear else 1.0,
             tolerance=min(self.tolerance * sample.count, 1.0),
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
-            descend=None if control.solver == "lm" else _descent(whole, X, sample.whole.y, control),
+            descend=None if native else _descent(whole, X, control),
         )
-        graph, gamma = replace(start.graph, weights=out.weights), out.gamma
-        in_use = np.minimum(np.bincount(prior.groups.max(axis=0) + 1, gamma)[1:], 1).sum()
-        credited = gamma.sum() / (1 + gamma.sum() / self.credited_weights)
-        correction = self.credit - self.variance_price * in_use + self.weight_credit * credited
-        precisions = out.precisions[:n] * sample.multiplicity
+        n_frozen = len(start.graph.weights) - p
+        graph = replace(start.graph, weights=np.r_[start.graph.weights[:n_frozen], out.weights])
+        scales, precisions = (
+            np.pad(out.scales, (n_frozen, 0)),
+            out.precisions[:n] * sample.multiplicity,
+        )
+        shared = sample.group_ratio * out.noise
+        variances_in_use = (
+            np.bincount(prior.groups.max(axis=0) + 1, out.gamma)[1:].clip(max=1).sum()
+        )
         return Fit(
             name=name,
             reads=reads,
             graph=graph,
-            posterior=Laplace(graph, sample.features, reads, precisions, out.scales),
-            score=out.evidence + correction,
+            posterior=Laplace(
+                graph, sample.features, reads, precisions, scales, sample.groups, shared
+            ),
+            n_chosen=variances_in_use + n_chosen,
             state=State(graph, out.scales, out.noise),
             **out.diagnostics(sample),
         )
@@ -138,14 +144,13 @@ class Outcome(NamedTuple):
         n, n_determined = len(sample.y), float(self.gamma.sum())
         leverages = np.full(n, n_determined / len(self.fitted))
         leverages[: len(self.leverages)] = self.leverages[:n]
-        shape = self.precisions[:n] * sample.multiplicity / sample.weight
+        shape = self.precisions[:n] / sample.weight
         return {
             "fitted": self.fitted[:n].copy(),
             "leverages": leverages,
             "noise": self.noise,
             "evidence": self.evidence,
             "n_determined": n_determined,
-            "leverage": n_determined / sample.count,
             "unevenness": float(np.log(shape).var()),
         }
 
@@ -157,6 +162,7 @@ def evidence_loop(
     sample: Sample,
     control: Control,
     curvature_rows: int | None = None,
+    varying_noise: bool = True,
     **options: Any,
 ) -> Outcome:
     """The core's loop, on all of a sample's rows, where X holds the graph's inputs.
@@ -170,14 +176,26 @@ def evidence_loop(
         return np.concatenate([lead, values], axis=-1)
 
     data = graph.core, X, rows.y, rows.weight, padded(start.scales, 0)
-    problem = _core.Problem(*data, 1.0, curvature_rows, control.threads, control.should_stop)
+    problem = _core.Problem(
+        *data,
+        1.0,
+        curvature_rows,
+        control.threads,
+        control.should_stop,
+        rows.groups,
+        sample.group_ratio,
+    )
     out = problem.fit_by_evidence(
+        sample.likelihood.core,
         graph.weights,
         padded(prior.variances, 1),
         padded(prior.groups, -1),
         padded(prior.strengths, 1),
         noise=start.noise,
         count=sample.count,
+        pure_error=sample.pure_error,
+        learns_noise=sample.likelihood.has_dispersion,
+        varying_noise=varying_noise and sample.groups is None,
         leverage_rows=LEVERAGE_ROWS,
         **options,
     )
@@ -186,11 +204,11 @@ def evidence_loop(
     return Outcome(**out | {key: out[key][-p:] for key in ("weights", "scales", "gamma")})
 
 
-def _descent(graph: Graph, X: Array, y: Array, control: Control) -> Callable[..., Array]:
+def _descent(graph: Graph, X: Array, control: Control) -> Callable[..., Array]:
     """One of scipy's methods, as the evidence loop's way down. Each layer is a block."""
     blocks = np.array([layer.width * layer.stride for layer in graph.layers])
 
-    def descend(weights: Array, precisions: Array, scales: Array) -> Array:
+    def descend(weights: Array, y: Array, precisions: Array, scales: Array) -> Array:
         data = graph.core, X, y, precisions, scales
         problem = Squares(*data, 1.0, blocks, control.threads, control.should_stop)
         return problem.minimise(weights, control.solver, STEPS[control.solver], 1e-9).x

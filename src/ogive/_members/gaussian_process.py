@@ -18,6 +18,7 @@ from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
 from .evidence import Outcome, Prior, State, evidence_loop
+from .inducing_points import inducing_points
 from .kernel_search import Kernel, KernelSearch, warp_graph
 from .laplace import Laplace
 from .protocol import Candidate, Fit, part_way
@@ -35,18 +36,21 @@ class GaussianProcess(Candidate):
     link_finder: Candidate | None = None
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
 
-    # Each kernel has at most this many inducing points, times the rows to this power.
-    inducing_points: int = 180
-    inducing_power: float = 0.22
+    # Each kernel has at most so many inducing points for each row and some more, but at most
+    # `n_points` times the rows to a power.
+    points_per_row: float = 1.5
+    extra_points: int = 100
+    n_points: int = 180
+    points_power: float = 0.22
     # A point is dropped if the others give its value to within this share of the noise variance.
     resolution: float = 1e-3
     n_frequencies: int = 16  # of the random Fourier features that stand for the rest of the prior
-    parameter_price: float = 0.4
 
     @property
     def name(self) -> str:
         n_scales, additive = self.kernel.n_scales, self.kernel.additive
-        whole = "Gaussian process" + f" at {n_scales} scales" * (n_scales > 1)
+        whole = "Matern " * (self.kernel.activation == "matern") + "Gaussian process"
+        whole += f" at {n_scales} scales" * (n_scales > 1)
         whole = whole if additive == Kind.NONE else f"additive {additive.label} + {whole}"
         return f"link({whole})" if self.link_finder else whole
 
@@ -55,8 +59,8 @@ class GaussianProcess(Candidate):
         return 4.0 * self.kernel.n_scales
 
     def cheapened(self, share: float) -> Self:
-        count = self.inducing_points
-        return replace(self, inducing_points=part_way(count, round(count / 3), share))
+        count = self.n_points
+        return replace(self, n_points=part_way(count, round(count / 3), share))
 
     def affords_all_inputs(self, sample: Sample) -> bool:
         return self.kernel.additive <= Kind.LINEAR
@@ -96,13 +100,21 @@ class GaussianProcess(Candidate):
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
         additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
         in_use = 2 * np.sum(found.log_scales > -6.0) + additive_in_use
-        whitened = Laplace(neuron, terms.design, slice(None), out.precisions, out.scales)
+        whitened = Laplace(
+            neuron,
+            terms.design,
+            slice(None),
+            out.precisions,
+            out.scales,
+            sample.groups,
+            sample.group_ratio * out.noise,
+        )
         return Fit(
             name=self.name,
             reads=terms.reads,
             graph=terms.graph(neuron),
             posterior=_Posterior(terms, whitened),
-            score=out.evidence - self.parameter_price * in_use,
+            n_chosen=float(in_use),
             state=search.best,
             **out.diagnostics(sample),
         )
@@ -125,7 +137,7 @@ class _Terms:
         rng: np.random.Generator,
         control: Control,
     ) -> None:
-        found = search.parts(search.best)
+        found, activation = search.parts(search.best), member.kernel.activation
         self.reads = np.union1d(search.input_reads, search.additive_reads)
         self._builder = builder = Builder(len(self.reads))
         self._values = [ONE, *(1 + np.searchsorted(self.reads, search.additive_reads)).tolist()]
@@ -136,30 +148,37 @@ class _Terms:
         n, additive = len(inputs), np.r_[1, np.exp(found.log_additive)[search.group]]
         self.maps = [np.diag(additive)]
         columns = [np.ones((1, n)), search.features * additive[1:, None]]
-        count = min(3 * n // 2, int(member.inducing_points * n**member.inducing_power))
+        count = min(
+            int(member.points_per_row * n) + member.extra_points,
+            int(member.n_points * n**member.points_power),
+        )
         self._kernels = []  # each one's centres, the inverse of their Cholesky factor, and its std
         for scale, log_amplitude in zip(
             np.exp(found.log_scales), found.log_amplitudes, strict=True
         ):
             points, std = inputs * scale, np.exp(log_amplitude / 2)
             tolerance = member.resolution * np.exp(found.log_noise[0] - log_amplitude)
-            centres, whiten = _needed(_between(points, count, rng), tolerance)
+            centres, whiten = _needed(activation, inducing_points(points, count, rng), tolerance)
             self._kernels.append((centres, whiten, std))
             self.maps.append(std * whiten)
             columns.append(np.empty((len(centres), n)))
             for first in range(0, n, CHUNK_ROWS):
                 rows = slice(first, first + CHUNK_ROWS)
-                columns[-1][:, rows] = self.maps[-1].T @ _gaussians(centres, points[rows])
+                columns[-1][:, rows] = self.maps[-1].T @ _covariances(
+                    activation, centres, points[rows]
+                )
                 control.should_stop()
             # -|x - centre|^2 / 2 is linear in x and in the sum of its squares.
             quadratic = builder.add("identity", squares, -0.5 * scale**2)
             biases, ones = -0.5 * np.sum(centres**2, axis=1), np.ones(len(centres))
             exponents = np.c_[biases, centres * scale, ones]
-            self._values += builder.add("exp", [ONE, *warped, *quadratic], exponents)
+            self._values += builder.add(activation, [ONE, *warped, *quadratic], exponents)
         self.design = np.concatenate(columns).T
         self._part = np.repeat(np.arange(len(self.maps)), [len(m) for m in self.maps])
 
-        frequencies = rng.spawn(1)[0].normal(size=(member.n_frequencies, len(warped)))
+        frequencies = rng.normal(size=(member.n_frequencies, len(warped)))
+        if activation == "matern":  # whose spectrum is Student's
+            frequencies /= np.sqrt(rng.chisquare(3, (len(frequencies), 1)) / 3)
         phases = np.repeat([0, np.pi / 2], len(frequencies))
         self._waves = np.c_[phases, np.tile(frequencies, (2, 1))]
         self.n_fourier = len(phases) * len(self._kernels)
@@ -258,21 +277,18 @@ def _half_squares(centres: Array, points: Array) -> Array:
     return distances
 
 
-def _gaussians(centres: Array, points: Array) -> Array:
-    return np.exp(-np.minimum(_half_squares(centres, points), 100))  # clear of subnormals
+def _covariances(activation: str, centres: Array, points: Array) -> Array:
+    """Centres by points, by the activation that the member's graph will use."""
+    builder, z = Builder(1), -_half_squares(centres, points)
+    return builder.build(builder.add(activation, builder.inputs, 1.0))(z.reshape(-1, 1)).reshape(
+        z.shape
+    )
 
 
-def _between(points: Array, count: int, rng: np.random.Generator) -> Array:
-    """Centres near the leading points, each moved along a random mix of its neighbours."""
-    own, k = np.arange(count) % len(points), min(6, len(points) - 1)
-    near = np.argpartition(_half_squares(points[own], points[:count]), k, axis=1)[:, : k + 1]
-    shares = rng.random(near.shape) * (near != own[:, None])
-    mixes = np.einsum("ij,ijk->ik", shares / shares.sum(axis=1, keepdims=True), points[near])
-    return points[own] + 0.3 * rng.choice([-1, 1], (count, 1)) * (mixes - points[own])
-
-
-def _needed(centres: Array, tolerance: float) -> tuple[Array, Array]:
+def _needed(activation: str, centres: Array, tolerance: float) -> tuple[Array, Array]:
     """The centres that the others do not span, and the inverse of their Cholesky factor."""
     tolerance = np.clip(tolerance, 1e-13, 0.1)
-    factor, pivots, rank, _ = lapack.dpstrf(_gaussians(centres, centres), tol=tolerance)
+    factor, pivots, rank, _ = lapack.dpstrf(
+        _covariances(activation, centres, centres), tol=tolerance
+    )
     return centres[pivots[:rank] - 1], lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]

@@ -37,8 +37,11 @@ class GreedySum(EvidenceCandidate):
         ones = np.ones(len(start.scales))
         groups = np.array([0 * ones, 1 + np.arange(len(ones))], np.int32)
         prior = Prior(ones, groups, np.outer(self.strengths, ones))
-        name = f"{len(start.graph.layers[-1].sources) - 1} greedy {self.dictionary} terms"
-        return self.maximise_evidence(name, reads, prior, start, sample, control, resumed=True)
+        n_terms = len(start.graph.layers[-1].sources) - 1
+        name = f"{n_terms} greedy {self.dictionary} terms"
+        return self.maximise_evidence(
+            name, reads, prior, start, sample, control, resumed=True, n_chosen=n_terms
+        )
 
     def _search(
         self, features: Array, sample: Sample, rng: np.random.Generator, control: Control

@@ -17,12 +17,13 @@ from ogive._util.typing import Array
 
 @dataclass(frozen=True, kw_only=True)
 class Kernel:
-    """A sum of squared-exponential kernels on warped inputs and of an additive part, and its prior.
+    """A sum of stationary kernels on warped inputs and of an additive part, and its prior.
 
     Each of the first has its own inverse length scale for each input. An input's warp is a
     Box-Cox transform, which lets the length scale change along it.
     """
 
+    activation: str = "exp"  # for the squared exponential, or "matern" for the rougher Matern 3/2
     n_scales: int = 1
     additive: Kind = Kind.NONE  # the last kind of feature that the additive part reads
     sharpness: float = 1.0  # of the first kernel, to start from
@@ -80,7 +81,8 @@ class KernelSearch:
         )
         sizes = [len(part) for part in starts]
         self._slices = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
-        lows, highs = (-9, -3, -12, -10, -18), (3, 3, 9, 2, 1)
+        least_noise = np.log(np.clip(sample.pure_error.least, np.exp(-18), 1))
+        lows, highs = (-9, -3, -12, -10, least_noise), (3, 3, 9, 2, 1)
         self._bounds = Bounds(np.repeat(lows, sizes), np.repeat(highs, sizes))
         self.best, self._lowest = np.concatenate(starts) if start is None else start, np.inf
 
@@ -112,7 +114,7 @@ class KernelSearch:
         rows, sample = np.concatenate(self._blocks), self.sample
         fitted, squares = sample.y - self._left_out, sample.weight * self._left_out**2
         shape, price = _core.noise_shape(fitted[rows], squares[rows], sample.head(len(rows)).count)
-        if not price:
+        if not price or sample.groups is not None:
             return False
         constant, before = self.best, self._lowest
         self._precisions, self._lowest = sample.weight.copy(), np.inf
@@ -131,10 +133,15 @@ class KernelSearch:
         for rows in self._blocks:
             inputs, y = self.inputs[:, rows], self.sample.y[rows]
             points = self.warped(at.lambdas, inputs) * scales
-            features = np.vstack([np.ones(len(rows)), self.features[:, rows] * additive[:, None]])
+            shared = self._group_features(rows) * np.exp(at.log_noise / 2)
+            features = np.vstack(
+                [np.ones(len(rows)), self.features[:, rows] * additive[:, None], shared]
+            )
             noise = np.exp(at.log_noise) / self._precisions[rows]
             cost, at_points, at_amplitudes, at_features, at_noise, left_out[rows] = (
-                _core.gaussian_process_cost(points, at.log_amplitudes, features, noise, y)
+                _core.gaussian_process_cost(
+                    points, at.log_amplitudes, features, noise, y, self.kernel.activation
+                )
             )
             if not np.isfinite(cost):  # a large finite cost lets the line search back off
                 return min(self._lowest, 1e9) + 1e3, gradient
@@ -143,11 +150,20 @@ class KernelSearch:
             by_scales += (at_points * points).sum(axis=2)
             by_lambdas += (at_points * scales * lambda_slopes).sum(axis=(0, 2))
             by_amplitudes += at_amplitudes
-            by_additive += np.bincount(self.group, at_features[1:], len(by_additive))
-            by_noise += at_noise.sum()
+            by_additive += np.bincount(
+                self.group, at_features[1 : 1 + len(additive)], len(by_additive)
+            )
+            by_noise += at_noise.sum() + at_features[1 + len(additive) :].sum() / 2
         if total < self._lowest:
             self.best, self._lowest, self._left_out = vector.copy(), total, left_out
         return total, gradient
+
+    def _group_features(self, rows: Array) -> Array:
+        """Groups by rows: features that give the noise which a group shares, for unit noise."""
+        if self.sample.groups is None:
+            return np.empty((0, len(rows)))
+        groups = self.sample.groups[rows]
+        return self.sample.group_ratio**0.5 * (np.unique(groups)[:, None] == groups)
 
     def _prior(self, vector: Array) -> tuple[float, Array]:
         at, kernel, kind, gradient = self.parts(vector), self.kernel, self._kind, 0 * vector
@@ -158,7 +174,11 @@ class KernelSearch:
         by_lambdas += kernel.warp_precision * at.lambdas
         means = np.bincount(kind, at.log_additive)[kind] / np.bincount(kind)[kind]
         by_additive += kernel.additive_precision * (at.log_additive - means)
-        return 0.5 * float(vector @ gradient), gradient  # it is a quadratic form
+        cost = 0.5 * float(vector @ gradient)  # so far it is a quadratic form
+        variance, freedom, _ = self.sample.pure_error
+        ratio = variance * np.exp(-at.log_noise[0])
+        gradient[-1] += freedom / 2 * (1 - ratio)
+        return cost + freedom / 2 * (at.log_noise[0] + ratio), gradient
 
 
 def warp_graph(lambdas: Array) -> Graph:

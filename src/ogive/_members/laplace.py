@@ -27,6 +27,8 @@ class Laplace:
     reads: Array | slice  # the features that are the graph's inputs
     precisions: Array  # one for each row
     scales: Array  # each weight's prior standard deviation, or 0 to take it as known
+    groups: Array | None = None  # of rows that share noise of this variance
+    group_variance: float = 0.0
 
     @property
     def dimension(self) -> int:
@@ -39,7 +41,10 @@ class Laplace:
         for widening in WIDENINGS:
             with suppress(FloatingPointError):
                 data = graph.core, X, np.zeros(len(X)), widening * self.precisions, self.scales
-                draws = _core.Problem(*data, threads=threads).laplace(graph.weights, padded)
+                problem = _core.Problem(
+                    *data, threads=threads, groups=self.groups, group_variance=self.group_variance
+                )
+                draws = problem.laplace(graph.weights, padded)
                 return draws[:, n_frozen_weights(graph) :]
         raise FloatingPointError("the posterior is singular")
 

@@ -43,8 +43,11 @@ class Fit:
     held_out: Array = field(default_factory=lambda: np.empty(0, int))
     held_out_residuals: Array = field(default_factory=lambda: np.empty(0))
     score: float = 0.0  # the evidence, corrected for what its approximation misses
+    held_out: Array = field(default_factory=lambda: np.empty(0, int))  # rows that it did not see
     n_determined: float = 0.0  # how many of its weights the data determine
-    leverage: float = 0.0
+    # How many variances, length scales or terms were chosen to suit the data. The evidence takes
+    # those as given, so it flatters a fit that has many.
+    n_chosen: float = 0.0
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
     state: Any = None  # from which its candidate can resume
 
@@ -61,7 +64,7 @@ class Fit:
         later = slice(len(self.fitted), None)
         fitted = sample.predict(self.reads, self.graph, later, threads)
         gain = sample.log_likelihood(later, fitted, self.noise)
-        return replace(self.on(sample), evidence=self.evidence + gain, score=self.score + gain)
+        return replace(self.on(sample), evidence=self.evidence + gain)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +80,7 @@ class Candidate(ABC):
     has_evidence: ClassVar[bool] = True
     # Whether it can be fitted to a sample's stream: rows whose features are not stored.
     streams: ClassVar[bool] = False
+    takes_any_likelihood: ClassVar[bool] = False  # or only least squares
 
     rounds: int = 25  # of its optimiser
     least_rows: int = 0  # without which it is not tried

@@ -14,10 +14,12 @@ from ogive._analysis.sensitivity import SobolIndices, sobol_indices
 from ogive._network.graph import Graph
 from ogive._tables.columns import Column
 from ogive._tables.frames import encode
+from ogive._tables.missing_codes import without_codes
 from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
+from .posterior import Posterior
 from .summary import summary
 from .target import Target
 
@@ -51,13 +53,31 @@ class Model:
     flat: bool
     reading: tuple[str, ...] = ()
 
-    def predict(self, X: Any, return_std: bool = False, *, n_jobs: int | None = None) -> Any:
-        """The conditional mean and, if asked, the standard deviation of a new observation."""
+    def predict(
+        self,
+        X: Any,
+        return_std: bool = False,
+        return_cov: bool = False,
+        *,
+        n_jobs: int | None = None,
+    ) -> Any:
+        """The conditional mean and, if asked, the spread of new observations.
+
+        That is their standard deviation, or their covariance. As in scikit-learn's Gaussian
+        process, the covariance is rows by rows, with a last axis for several targets.
+        """
+        if return_std and return_cov:
+            raise ValueError("return_std and return_cov are both set, but at most one can be")
         X = self.encode(X)
-        means = self._each("predict", X, n_jobs)
-        if not return_std:
-            return self._stacked(means)
-        return self._stacked(means), self._stacked(self._stds(X, means, True, n_jobs))
+        if not (return_std or return_cov):
+            return self._stacked(self._each("predict", X, n_jobs))
+        size = 8 * len(self.targets) * len(X) ** 2 * return_cov
+        checks.require_room(
+            size, f"The covariance of {len(X):,} rows", "Use sample_y or return_std"
+        )
+        posteriors = self._posteriors(X, "observation", n_jobs)
+        spreads = [own.covariance() if return_cov else own.std for own in posteriors]
+        return self._stacked([own.mean for own in posteriors]), self._stacked(spreads, axis=-1)
 
     def predict_interval(
         self, X: Any, level: float = 0.9, kind: str = "observation", *, n_jobs: int | None = None
@@ -65,17 +85,31 @@ class Model:
         """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
         if not checks.positive(level, "level") < 1:
             raise ValueError(f"level is {level}, but it must be between 0 and 1, such as 0.9")
-        noisy = checks.one_of(kind, "kind", ("observation", "mean")) == "observation"
-        X = self.encode(X)
-        means = self._each("predict", X, n_jobs)
-        stds = self._stacked(self._stds(X, means, noisy, n_jobs))
-
-        def bound(score: float) -> Array:
-            scores = [t.noise.quantile(score) if noisy else score for t in self.targets]
-            return self._stacked(means) + stds * scores
-
+        posteriors = self._posteriors(self.encode(X), kind, n_jobs)
         score = NormalDist().inv_cdf((1 - level) / 2)
-        return bound(score), bound(-score)
+        lower, upper = ([own.quantile(end) for own in posteriors] for end in (score, -score))
+        return self._stacked(lower), self._stacked(upper)
+
+    def sample_y(
+        self,
+        X: Any,
+        n_samples: int = 1,
+        random_state: RandomState = 0,
+        *,
+        kind: str = "observation",
+        n_jobs: int | None = None,
+    ) -> Array:
+        """Joint posterior draws of new "observation"s, or of the conditional "mean".
+
+        The last axis is the draws. For a given `random_state`, a draw of the mean is the same
+        function at whatever rows it is asked for.
+        """
+        X, count = self.encode(X), checks.integer(n_samples, "n_samples", 1)
+        size = 32 * len(self.targets) * len(X) * count
+        checks.require_room(size, f"{count:,} draws at {len(X):,} rows", "Ask for fewer at a time")
+        seeds = checks.generator(random_state).integers(2**63, size=len(self.targets))
+        pairs = zip(self._posteriors(X, kind, n_jobs), seeds, strict=True)
+        return self._stacked([own.draws(count, np.random.default_rng(seed)) for own, seed in pairs])
 
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """d prediction / d column in the data's units: NaN for a category or a missing value."""
@@ -83,7 +117,11 @@ class Model:
 
     def encode(self, X: Any) -> Array:
         """X as the numeric array that the model and its exports read."""
-        return encode(X, self.columns, self.named)
+        X = encode(X, self.columns, self.named)
+        if np.abs(X).max(initial=0) < self._least_code:
+            return X
+        names, codes = zip(*((c.name, c.missing_codes) for c in self.columns), strict=True)
+        return without_codes(X, names, codes)
 
     def sobol_indices(
         self, X: Any = None, *, n_samples: int = 4096, random_state: RandomState = 0
@@ -121,6 +159,11 @@ class Model:
         return [target.graph(self.columns) for target in self.targets]
 
     @cached_property
+    def _least_code(self) -> float:
+        """The size below which no value is a code for a missing one."""
+        return min((abs(code) for c in self.columns for code in c.missing_codes), default=np.inf)
+
+    @cached_property
     def _predictors(self) -> list[_core.Predictor]:
         return [_core.Predictor(graph.core, graph.weights) for graph in self.graphs]
 
@@ -137,13 +180,19 @@ class Model:
             results.append(result)
         return results
 
-    def _stds(self, X: Array, means: list[Array], noisy: bool, n_jobs: int | None) -> list[Array]:
-        stds = [
-            np.hypot(target.uncertainty(X, mean, n_threads(n_jobs)), noisy * target.noise.at(mean))
-            for target, mean in zip(self.targets, means, strict=True)
-        ]
-        # If the fit never met a missing value, it could be anywhere in the column's range.
-        missing, shares = np.isnan(X), (np.arange(N_GUESSES) + 0.5) / N_GUESSES
+    def _posteriors(self, X: Array, kind: str, n_jobs: int | None) -> list[Posterior]:
+        noisy = checks.one_of(kind, "kind", ("observation", "mean")) == "observation"
+        means = self._each("predict", X, n_jobs)
+        parts = zip(self.targets, means, self._from_missing(X, means, n_jobs), strict=True)
+        return [Posterior(t, X, mean, std, noisy, n_threads(n_jobs)) for t, mean, std in parts]
+
+    def _from_missing(self, X: Array, means: list[Array], n_jobs: int | None) -> Array:
+        """Targets by rows: the spread that missing values cause, in columns where the fit met none.
+
+        Such a value could be anywhere in its column's range.
+        """
+        stds, missing = np.zeros((len(means), len(X))), np.isnan(X)
+        shares = (np.arange(N_GUESSES) + 0.5) / N_GUESSES
         for j in np.flatnonzero(missing.any(axis=0)).tolist():
             rows = missing[:, j]
             if self.columns[j].categories == () or all(t.saw_missing(j) for t in self.targets):
@@ -156,8 +205,8 @@ class Model:
                 std[rows] = np.hypot(std[rows], np.hypot.reduce(changes, axis=1) / N_GUESSES**0.5)
         return stds
 
-    def _stacked(self, results: list[Array]) -> Array:
-        return results[0] if self.flat else np.stack(results, axis=1)
+    def _stacked(self, results: list[Array], axis: int = 1) -> Array:
+        return results[0] if self.flat else np.stack(results, axis)
 
 
 def model_of(model: Any) -> Model:

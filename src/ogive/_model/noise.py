@@ -1,12 +1,53 @@
 """The noise that a fit leaves: its size at each fitted level, and the shape of its errors."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ogive._util.typing import Array
 
 NORMAL_SCORES = np.linspace(-4, 4, 33)  # where the errors' quantiles are tabulated
+
+
+class RareOutcomes(NamedTuple):
+    """Outcomes far from the usual ones. Each array has an entry for below, and one for above.
+
+    Their distances from the usual level are taken to be lognormal.
+    """
+
+    shares: Array  # of all outcomes
+    means: Array  # of the distance, which is negative below
+    spreads: Array  # the standard deviation of its logarithm
+
+    def shares_at(self, excess: Array) -> Array:
+        """Rows by sides: the nearest shares with which they add this much to the mean."""
+        means = self.means / np.abs(self.means).max()
+        change = excess / np.abs(self.means).max() - self.shares @ means
+        return (self.shares * (1 + np.outer(change, means) / (self.shares @ means**2))).clip(
+            0, 0.49
+        )
+
+    def std(self, shares: Array) -> Array:
+        """The standard deviation that they add."""
+        size = np.abs(self.means).max()
+        means = self.means / size
+        squares = np.sum(shares * means**2 * np.exp(self.spreads**2), axis=-1)
+        return size * np.sqrt(squares - np.sum(shares * means, axis=-1) ** 2)
+
+    def split(self, scores: Array, shares: Array) -> tuple[Array, Array]:
+        """Turns the normal scores of all outcomes into those of a usual one, and an excess."""
+        from scipy.special import ndtr, ndtri
+
+        below, above = ndtr(scores), ndtr(-scores)  # the chances of a lower and a higher outcome
+        low, high, excess = shares[..., 0], shares[..., 1], np.zeros(1)
+        rank = (below - low) / (1 - low - high)
+        sides = zip((below, above), (low, high), self.means, self.spreads, strict=True)
+        for chance, share, mean, spread in sides:
+            depth = (chance / np.maximum(share, 1e-300)).clip(1e-12, 1 - 1e-12)
+            size = mean * np.exp(-spread * ndtri(depth) - spread**2 / 2)
+            excess = excess + np.where(chance < share, size, 0)
+        return np.where(excess == 0, ndtri(rank.clip(1e-12, 1 - 1e-12)), 0), excess
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,23 +57,26 @@ class Noise:
     Attributes
     ----------
     std : float
-        The root mean square over the data.
+        The root mean square over the data, rare outcomes included.
     levels, stds : ndarray
-        The standard deviation at some predicted values; it is interpolated between them.
+        The standard deviation of a usual outcome at some predicted values. It is interpolated
+        between them.
     quantiles : ndarray
-        Those of an error divided by its predicted standard deviation, where the normal
+        Those of a usual error divided by its predicted standard deviation, where the normal
         distribution's are -4, -3.75, ..., 4.
+    rare : RareOutcomes or None
     """
 
     std: float
     levels: Array
     stds: Array
     quantiles: Array
+    rare: RareOutcomes | None = None
 
     def at(self, predictions: Array) -> Array:
         return np.interp(predictions, self.levels, self.stds)
 
-    def quantile(self, score: float) -> float:
-        """The errors' quantile where the normal distribution's is `score`."""
-        beyond = max(abs(score) / NORMAL_SCORES[-1], 1)
-        return float(np.interp(score, NORMAL_SCORES, self.quantiles)) * beyond
+    def errors(self, scores: Array) -> Array:
+        """The usual errors' quantiles where the normal distribution's are `scores`."""
+        beyond = np.maximum(np.abs(scores) / NORMAL_SCORES[-1], 1)
+        return np.interp(scores, NORMAL_SCORES, self.quantiles) * beyond

@@ -9,7 +9,7 @@ from ogive._util.text import shown
 
 from .target import Target
 
-MOST_MEMBERS, MOST_COLUMNS = 5, 12  # that are listed
+MOST_MEMBERS, MOST_COLUMNS, MOST_ROWS = 5, 12, 10  # that are listed
 
 
 def summary(targets: Sequence[Target], columns: Sequence[Column]) -> str:
@@ -26,12 +26,26 @@ def _describe(target: Target, names: list[str]) -> str:
         [
             f"Model of {target.name}, with noise of standard deviation "
             f"{shown(target.noise.std, 3)}",
+            *_suspects(target),
             "Members chosen, by weight:",
             *_shares(members, MOST_MEMBERS),
             "Inputs, by relevance:",
             *_shares(inputs, MOST_COLUMNS),
         ]
     )
+
+
+def _suspects(target: Target) -> list[str]:
+    if not len(target.suspects):
+        return []
+    rows = ", ".join(map(str, target.suspects[:MOST_ROWS])) + ", ..." * (
+        len(target.suspects) > MOST_ROWS
+    )
+    fate = 'They count in the mean and the intervals; outliers="drop" would leave them out.'
+    return [
+        f"Rows that look like errors ({len(target.suspects)}, counting from 0): {rows}",
+        f"  {fate if target.tail else 'They were left out.'}",
+    ]
 
 
 def _shares(entries: list[tuple[float, str]], most: int) -> list[str]:

@@ -1,8 +1,9 @@
-"""What a model knows about one target: members on a shared basis, limits and noise."""
+"""What a model knows about one target: members on a shared basis, their limits, and noise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,6 @@ from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .noise import Noise
-
-CHUNK_ROWS = 4096  # whose features are held at a time, for variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,74 +37,128 @@ class Member:
     # F, where F'F is the posterior covariance of its weights after the frozen layers.
     factor: Array = field(repr=False)
 
-    def variance(self, features: Array, threads: int) -> Array:
-        """The Laplace approximation to the variance of its output."""
+    def changes(self, features: Array, threads: int) -> Array:
+        """Rank by rows: the first-order change in its output for each row of the factor."""
         graph = self.graph
         directions = np.zeros((len(self.factor), len(graph.weights)))
         directions[:, len(graph.weights) - self.factor.shape[1] :] = self.factor
-        changes = graph.core.jacobian_times(graph.weights, features, threads, directions)[0]
-        return sum(change * change for change in changes)  # type: ignore[return-value]
+        return graph.core.jacobian_times(graph.weights, features, threads, directions)[0]
+
+
+class Limits(NamedTuple):
+    """What holds back a member's prediction.
+
+    Between `low` and `high` it is left as it is. Past them it levels off smoothly, within `margin`
+    times half their distance. At a distance D beyond the data, measured in the inputs' ranges,
+    they move apart by a factor of sqrt(1 + (widening D)^2), so that a line can go on as a line.
+    """
+
+    low: float
+    high: float
+    margin: float
+    widening: float = 0.0
+
+    @property
+    def middle(self) -> float:
+        return self.low / 2 + self.high / 2
+
+    @property
+    def half(self) -> float:
+        return self.high / 2 - self.low / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The prediction is centre + scale * sum of weight * limit(member).
+    """The prediction is the sum of weight * limit(centre + scale * member), plus the tail's.
 
     Attributes
     ----------
     name : str
     members : sequence of Member
         The heaviest first.
-    limits : tuple of float
-        Between these a member's prediction is left as it is.
-    margin : float
-        Past them it levels off smoothly, within this share of half their distance.
+    limits : Limits
     noise : Noise
     relevance : ndarray
-        Each column's share of the squared changes when it takes another training row's value.
+        Each column's share of the changes in the prediction when it takes another row's value.
+    disagreement : float
+        The factor on the spread between the members, in the posterior.
+    misfit : float
+        The standard deviation of an error that all the members share, in units of `scale`.
+    tail : Target or None
+        What rare outcomes add to the mean, if there are any. The members fit the other rows.
+    suspects : sequence of int
+        The positions of the training rows that had such an outcome, and so look like errors.
     """
 
     name: str
-    basis: Graph = field(repr=False)  # the model's numeric array to features
+    # From the model's numeric array to features. The last output is D^2, as in Limits.
+    basis: Graph = field(repr=False)
     members: Sequence[Member]
     centre: float
     scale: float
-    limits: tuple[float, float]
-    margin: float
+    limits: Limits
     noise: Noise = field(repr=False)
     relevance: Array = field(repr=False)
-
-    @cached_property
-    def _band(self) -> tuple[float, float]:
-        """The middle of the limits and half their distance."""
-        low, high = self.limits
-        return low / 2 + high / 2, high / 2 - low / 2
-
-    def _limited(self, builder: Builder, value: list[int]) -> list[int]:
-        """A member's output, on a scale where the limits are -1 and 1."""
-        middle, half = self._band
-        weights = np.array([self.centre - middle, self.scale]) / (half or 1)
-        return builder.add("limit", [ONE, *value], weights, self.margin)
+    disagreement: float = 1.0
+    misfit: float = 0.0
+    tail: "Target | None" = field(default=None, repr=False)
+    suspects: Sequence[int] = field(default=(), repr=False)
 
     def graph(self, columns: Sequence[Column]) -> Graph:
         """The whole prediction as one graph, which Python, the C API and the exports share."""
         builder = Builder(len(columns))
-        features = builder.graft(self.basis, builder.inputs)
-        values = []
-        for member in self.members:
-            output = builder.graft(member.graph, [features[i] for i in member.reads])
-            values += self._limited(builder, output)
-        members = pruned(builder.build(values))
-
-        builder = Builder(len(columns))
-        values = builder.graft(members, builder.inputs)
-        middle, half = self._band
-        weights = [middle, *(half * member.weight for member in self.members)]
+        pairs = zip(builder.inputs, columns, strict=True)
+        inputs = [_coded(builder, source, column.missing_codes) for source, column in pairs]
+        values = builder.graft(self._mean, inputs)
+        if self.tail:
+            values += builder.graft(self.tail._mean, inputs)
+        weights = [1.0] * len(values) + [0.0] * len(columns)
         # A missing value or a category must give a NaN derivative, even in an unused column.
-        for source, column in zip(builder.inputs, columns, strict=True):
+        for source, column in zip(inputs, columns, strict=True):
             values += builder.add("fill" if column.categories is None else "match", [source], 0.0)
-            weights.append(0.0)
-        return builder.build(builder.add("identity", [ONE, *values], weights))
+        return builder.build(builder.add("identity", values, weights))
+
+    @property
+    def _mean(self) -> Graph:
+        builder, limits = Builder(self.basis.n_inputs), self.limits
+        *features, distance = builder.graft(self.basis, builder.inputs)
+        outputs = [builder.graft(m.graph, [features[i] for i in m.reads])[0] for m in self.members]
+        _, *limited = builder.graft(self.limiter, [distance, *outputs])
+        weights = [limits.middle, *(limits.half * member.weight for member in self.members)]
+        return pruned(builder.build(builder.add("identity", [ONE, *limited], weights)))
+
+    @cached_property
+    def limiter(self) -> Graph:
+        """From D^2 and the members' outputs, to the widening factor and their limited outputs.
+
+        Those are on a scale where the limits within the data are -1 and 1.
+        """
+        builder, limits = Builder(1 + len(self.members)), self.limits
+        distance, *outputs = builder.inputs
+        logarithm = builder.add("log", [distance], limits.widening**2)
+        wider, narrower = builder.add("exp", logarithm, [[0.5], [-0.5]])
+        weights = np.array([self.centre - limits.middle, self.scale]) / (limits.half or 1)
+        limited = []
+        for output in outputs:
+            value = builder.add("identity", [ONE, output], weights)
+            value = builder.add(
+                "limit", builder.add("product", [narrower, *value]), 1, limits.margin
+            )
+            limited += builder.add("product", [wider, *value])
+        return builder.build([wider, *limited])
+
+    @cached_property
+    def waves(self) -> Graph:
+        """Random Fourier features of the basis, whose squares add up to one.
+
+        They give a smooth shape to the errors of which the members say nothing.
+        """
+        builder, count = Builder(len(self.basis.outputs)), 12
+        size = (count, len(builder.inputs))
+        frequencies = np.random.RandomState(0).normal(0, 1.5 / size[1] ** 0.5, size)
+        weights = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
+        sines = builder.add("sine", [ONE, *builder.inputs], weights)
+        return builder.build(builder.add("identity", sines, np.eye(2 * count) / count**0.5))
 
     def saw_missing(self, column: int) -> bool:
         """Whether the fit learned from missing values in this column."""
@@ -114,18 +167,10 @@ class Target:
             for layer in self.basis.layers
         )
 
-    def uncertainty(self, X: Array, predictions: Array, threads: int) -> Array:
-        """The standard deviation of the mean: within each member, and between them."""
-        (middle, half), builder = self._band, Builder(1)
-        limit = builder.build(self._limited(builder, builder.inputs))
-        variances = np.zeros(len(X))  # in units of half
-        for start in range(0, len(X) if half else 0, CHUNK_ROWS):
-            rows = slice(start, start + CHUNK_ROWS)
-            features, mean = self.basis(X[rows], threads), (predictions[rows] - middle) / half
-            for member in self.members:
-                own = features.T[member.reads].T
-                with np.errstate(over="ignore"):
-                    within = member.variance(own, threads) * (self.scale / half) ** 2
-                between = (limit(member.graph(own, threads))[:, 0] - mean) ** 2
-                variances[rows] += member.weight * (np.fmin(within, 1) + between)
-        return half * np.sqrt(variances)
+
+def _coded(builder: Builder, source: int, codes: Sequence[float]) -> int:
+    """An input with NaN in place of its codes for a missing value."""
+    if not codes:
+        return source
+    marks = builder.add("missing_if", [ONE, source], [[-code, 1] for code in codes])
+    return builder.add("sum", [source, *marks])[0]

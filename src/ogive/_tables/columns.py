@@ -35,6 +35,8 @@ class Column:
     pooled : bool
         Whether the fit took rare categories as missing values, so that an unseen one is too.
         Otherwise an unseen one has the code -1, and the effect of an average category.
+    missing_codes : tuple of float
+        Numbers such as -999 that are read as a missing value in this column.
     """
 
     name: str
@@ -47,6 +49,7 @@ class Column:
     duration: bool = False
     notation: str | None = None
     pooled: bool = False
+    missing_codes: tuple[float, ...] = ()
 
     @property
     def unit(self) -> str | None:

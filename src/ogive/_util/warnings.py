@@ -23,6 +23,10 @@ class IndexMismatchWarning(DataWarning):
     """Two pandas objects have different indexes, and their rows are paired by position."""
 
 
+class MissingCodeWarning(DataWarning):
+    """A number such as -999 was read as a missing value."""
+
+
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 

@@ -9,10 +9,12 @@ from joblib import Parallel, delayed
 
 from ogive._data.rows import Rows
 from ogive._data.units import plain_units
-from ogive._ensemble.assembly import Assembly, Limits, Outcome, constant_fit
+from ogive._ensemble.assembly import Assembly, Outcome, constant_fit
 from ogive._estimators.base import Estimator
+from ogive._model.target import Limits
 from ogive._network.network import ACTIVATIONS
 from ogive._tables.columns import Column
+from ogive._tables.missing_codes import USUAL_CODES
 from ogive._util import checks
 from ogive._util.runner import Runner
 from ogive._util.threads import n_threads
@@ -55,6 +57,9 @@ class BauerKohlerRegressor(Estimator):
     max_iter : int, default=400
     n_starts : int, default=1
         Random starts for each candidate, of which the least training error is kept.
+    missing_codes : sequence of float, default=(-999, -9999, -99999, -1e30, 1e30)
+        Numbers that are read as missing, with a warning, if they lie far outside a column's other
+        values. In the target, such a row is left out and listed in `outliers_`.
     n_jobs : int, optional
         Processes that fit candidates. The default is every available core.
     random_state : int, RandomState, Generator or None, default=0
@@ -85,6 +90,7 @@ class BauerKohlerRegressor(Estimator):
         method: str = "L-BFGS-B",
         max_iter: int = 400,
         n_starts: int = 1,
+        missing_codes: Sequence[float] = USUAL_CODES,
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
@@ -96,6 +102,7 @@ class BauerKohlerRegressor(Estimator):
         self.method = method
         self.max_iter = max_iter
         self.n_starts = n_starts
+        self.missing_codes = missing_codes
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -154,7 +161,7 @@ class BauerKohlerRegressor(Estimator):
             fit = constant_fit(sample)
 
         reach = truncation * units.scale
-        limits = Limits((units.centre - reach, units.centre + reach), margin=0.0)
+        limits = Limits(units.centre - reach, units.centre + reach, margin=0.0)
         target = Assembly()(name, units, sample, [fit], np.ones(1), limits, rng, runner.threads)
         attributes = {
             "architecture_": {key: value for key, value in chosen.items() if key != "n_weights"},

@@ -1,0 +1,1 @@
+"""Random regression problems, on which the weighing rule and the intervals are fitted."""

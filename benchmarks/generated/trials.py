@@ -1,0 +1,60 @@
+"""Fitting every member to a generated problem, and keeping what is needed to judge any weights."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+import ogive
+from ogive._ensemble.assembly import Assembly
+from ogive._ensemble.diagnostics import Diagnostics
+from ogive._ensemble.efforts import EFFORTS
+from ogive._ensemble.suspects import SuspectSearch
+
+from .problems import draw
+
+
+class Trial(NamedTuple):
+    """With weights w, the squared error on new rows is mean((w @ errors) ** 2)."""
+
+    seed: int
+    effort: str
+    family: str
+    truth: str
+    diagnostics: Diagnostics
+    errors: np.ndarray  # members by test rows, in standard units
+    variances: np.ndarray  # the same, from each member's posterior
+    noise: float  # the variance of the noise
+
+
+def trial(seed, effort="balanced", most_rows=700):
+    """The Trial for a seed, or None if its problem leaves nothing to fit."""
+    problem, seen, usual = draw(seed, most_rows), [], EFFORTS[effort]
+
+    def evenly(fits, sample):
+        seen.append(Diagnostics.of(fits, sample))
+        return np.full(len(fits), 1 / len(fits))
+
+    candidates = [c for c in usual.candidates if c.has_evidence]
+    settings = replace(
+        usual,
+        candidates=candidates,
+        weigh=evenly,
+        suspects=SuspectSearch(least_rows=10**9),
+        assembly=Assembly(posterior_rank=6 * len(candidates)),
+        first_rows=most_rows,
+    )
+    model = ogive.HierarchicalRegressor(settings, n_jobs=1).fit(problem.X, problem.y).model_
+    (target,), limits = model.targets, model.targets[0].limits
+    if len(target.members) < 2:
+        return None
+    features = target.basis(problem.X_test)
+    pairs = [(member, features[:, member.reads]) for member in target.members]
+    outputs = np.column_stack([features[:, -1], *(member.graph(own) for member, own in pairs)])
+    errors = limits.middle + limits.half * target.limiter(outputs).T[1:] - problem.mean_test
+    variances = [
+        np.sum(member.changes(own, 1).clip(-1e3, 1e3) ** 2, axis=0) for member, own in pairs
+    ]
+    noise = np.var(problem.y_test - problem.mean_test) / target.scale**2
+    arrays = np.float32(errors / target.scale), np.float32(variances)
+    return Trial(seed, effort, problem.family, problem.truth, seen[-1], *arrays, noise)

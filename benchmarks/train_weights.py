@@ -1,0 +1,139 @@
+"""Train the rule that weighs the members. Run it whenever the members change.
+
+Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE]
+
+Every member is fitted to each generated problem, which takes about 0.25 s of one core. Any weights
+w then have the test error w'Gw, where G holds the mean products of the members' errors. The rule
+minimises the mean logarithm of that, and replaces the one in the source tree.
+"""
+
+import argparse
+import pickle
+from pathlib import Path
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from ogive._ensemble.weights import RULE_FILE, Rule, rule_inputs, softmax
+from ogive._network.graph import ONE, Builder
+
+from .generated.trials import trial
+
+SOURCE = Path(__file__).parents[1] / "src/ogive/_ensemble" / RULE_FILE
+WIDTHS, N_NETWORKS = (24, 12), 2
+STEPS, BATCH, RATE, DECAY = 4000, 64, 0.008, 0.1
+# An error below this share of the noise is not worth lowering, and nor is one below this.
+NOISE_SHARE, LEAST_ERROR = 0.02, 3e-7
+HIDDEN_KINDS = 0.1  # how often a member's kind is withheld, so that a new kind is weighed well
+
+
+class Stack:
+    """Trials as arrays, padded to one number of members."""
+
+    def __init__(self, trials):
+        self.trials, self.size = trials, max(len(t.errors) for t in trials)
+        self.present = self.padded([np.ones(len(t.errors), bool) for t in trials])
+        self.floors = np.array([NOISE_SHARE * t.noise + LEAST_ERROR for t in trials])
+        self.grams = np.zeros((len(trials), self.size, self.size))
+        for gram, t in zip(self.grams, trials, strict=True):
+            errors = t.errors.astype(float)
+            gram[: len(errors), : len(errors)] = errors @ errors.T / errors.shape[1]
+        self.best = np.where(self.present, np.diagonal(self.grams, 0, 1, 2), np.inf).min(axis=1)
+
+    def padded(self, arrays):
+        out = np.zeros((len(arrays), self.size, *arrays[0].shape[1:]), arrays[0].dtype)
+        for row, own in zip(out, arrays, strict=True):
+            row[: len(own)] = own
+        return out
+
+    def log_ratios(self, scores, rows=slice(None)):
+        """The log of each error over the best single member's, and its slope by each score."""
+        weights = softmax(np.where(self.present[rows], scores, -np.inf))
+        pulls = np.einsum("tjk,tk->tj", self.grams[rows], weights)
+        errors = np.sum(weights * pulls, axis=1, keepdims=True)
+        floors = self.floors[rows, None]
+        ratios = np.log((errors + floors) / (self.best[rows, None] + floors))
+        return ratios[:, 0], 2 * weights * (pulls - errors) / (errors + floors)
+
+
+def untrained(n_inputs, rng):
+    builder = Builder(n_inputs)
+    values = builder.inputs
+    for width in WIDTHS:
+        weights = rng.normal(0, 0.7 / len(values) ** 0.5, (width, 1 + len(values)))
+        values = builder.add("tanh", [ONE, *values], weights)
+    sources = builder.inputs + values
+    return builder.build(builder.add("identity", sources, np.zeros(len(sources))))
+
+
+def train_network(stack, inputs, earlier, n_kinds, rng):
+    """By Adam, on the core's own derivatives."""
+    graph = untrained(inputs.shape[-1], rng)
+    weights, mean, square = graph.weights.copy(), 0, 0
+    for step in range(STEPS):
+        rows = rng.integers(len(inputs), size=BATCH)
+        present = stack.present[rows]
+        X, scores, own = inputs[rows][present], earlier[rows], np.float32(weights)
+        X[rng.random(len(X)) < HIDDEN_KINDS, -n_kinds:] = 0
+        scores[present] += graph.core.predict(own, X, 1)[0][0]
+        ratios, slopes = stack.log_ratios(scores, rows)
+        slopes *= (1 + 0.3 * ratios.clip(0, 3))[:, None]  # a bad miss counts for more
+        gradient = graph.core.transposed_times(own, X, 1, np.float32(slopes[present]))[0] / BATCH
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
+        rate = RATE * min(step / 100, 1 - step / STEPS)
+        weights -= rate * (mean / (np.sqrt(square) + 1e-6) + DECAY * weights)
+    return type(graph)(graph.n_inputs, graph.layers, graph.outputs, weights)
+
+
+def train(trials, seed=0):
+    stack, rng, networks = Stack(trials), np.random.default_rng(seed), []
+    kinds = sorted({kind for t in trials for kind in t.diagnostics.kinds})
+    for _ in range(N_NETWORKS):
+        rule = Rule(kinds, networks)
+        scores = [rule.scores(t.diagnostics) if networks else None for t in trials]
+        inputs = [
+            np.float32(rule_inputs(t.diagnostics, kinds, s))
+            for t, s in zip(trials, scores, strict=True)
+        ]
+        earlier = stack.padded(scores) if networks else np.zeros(stack.present.shape)
+        networks = [*networks, train_network(stack, stack.padded(inputs), earlier, len(kinds), rng)]
+    return Rule(kinds, networks)
+
+
+def report(rule, trials):
+    """The rule's error over that of the best single member, chosen with hindsight."""
+    stack = Stack(trials)
+    ratios = stack.log_ratios(stack.padded([rule.scores(t.diagnostics) for t in trials]))[0]
+    labels = np.array([t.family if t.effort == "balanced" else t.effort for t in trials])
+    return ", ".join(
+        f"{label} {np.exp(ratios[labels == label].mean()):.3f}" for label in np.unique(labels)
+    )
+
+
+def collect(n_problems):
+    """Every other problem is also fitted with the fast members, and every twentieth is larger."""
+    jobs = [
+        delayed(trial)(seed, effort, 700 if seed % 20 else 1600)
+        for seed in range(n_problems)
+        for effort in ["balanced", "fast"][: 2 - seed % 2]
+    ]
+    return [own for own in Parallel(-1, verbose=1)(jobs) if own]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--problems", type=int, default=9000)
+    parser.add_argument("--cache", type=Path, help="a file that keeps the fits between runs")
+    args = parser.parse_args()
+    cached = args.cache and args.cache.exists()
+    trials = pickle.loads(args.cache.read_bytes()) if cached else collect(args.problems)
+    if args.cache and not cached:
+        args.cache.write_bytes(pickle.dumps(trials))
+    unseen, seen = ([t for t in trials if (t.seed % 11 == 0) == held] for held in (True, False))
+    rule = train(seen)
+    print("trained on:", report(rule, seen), "\nunseen:    ", report(rule, unseen))
+    SOURCE.write_text(rule.to_json())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""What is known about fitted members before they are weighed, as inputs for the weighing rule."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive._data.sample import Sample
+from ogive._members.protocol import Fit
+from ogive._util.typing import Array
+
+N_ROWS = 1500  # on which leave-one-out errors are compared
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Each array has an entry for each member, or a row and a column for each."""
+
+    kinds: list[str]  # their names without numbers
+    count: float  # observations
+    n_inputs: int
+    pure_error: tuple[float, float, float]
+    evidence: Array
+    noise: Array
+    n_weights: Array
+    n_determined: Array
+    n_chosen: Array
+    unevenness: Array
+    training_error: Array
+    absolute_error: Array  # of the leave-one-out residuals
+    # Mean products of the leave-one-out residuals, and of the outputs at each sort of probe.
+    left_out: Array
+    between_rows: Array
+    among_rows: Array
+
+    @classmethod
+    def of(cls, fits: Sequence[Fit], sample: Sample) -> "Diagnostics":
+        rows = sample.head(N_ROWS)
+        residuals = np.array([rows.residuals(fit.fitted[:N_ROWS]) for fit in fits])
+        left_out = residuals / (1 - np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999))
+        outputs = np.array([fit.graph(sample.probes[:, fit.reads])[:, 0] for fit in fits])
+        reach = 3 * np.ptp(sample.y)
+        outputs = np.nan_to_num(outputs).clip(-reach, reach)
+        between, among = np.split(outputs - np.median(outputs, axis=0), 2, axis=1)
+        return cls(
+            kinds=[re.sub(r"\d+ ?|(?<=cycle)s|(?<=peak)s", "", fit.name).strip() for fit in fits],
+            count=sample.count,
+            n_inputs=sample.n_inputs,
+            pure_error=sample.pure_error,
+            evidence=np.array([fit.evidence for fit in fits]),
+            noise=np.array([fit.noise for fit in fits]),
+            n_weights=np.array([fit.posterior.dimension for fit in fits]),
+            n_determined=np.array([fit.n_determined for fit in fits]),
+            n_chosen=np.array([fit.n_chosen for fit in fits]),
+            unevenness=np.array([fit.unevenness for fit in fits]),
+            training_error=np.mean(residuals**2, axis=1),
+            absolute_error=np.mean(np.abs(left_out), axis=1),
+            left_out=_mean_products(left_out),
+            between_rows=_mean_products(between),
+            among_rows=_mean_products(among),
+        )
+
+
+def _mean_products(rows: Array) -> Array:
+    return rows @ rows.T / rows.shape[1]
