@@ -131,7 +131,10 @@ def trials(rng):
     mean = (effects + rng.choice([0, 0.3, 2]) * rng.normal(size=len(X))) * log_uniform(rng, 0.05, 3)
     mean *= rng.random() < 0.85
     n = int(len(X) * log_uniform(rng, 3, 300))
-    rows = np.r_[np.arange(n) % len(X) if rng.random() < 0.5 else rng.integers(len(X), size=n), np.arange(N_TEST) % len(X)]
+    rows = np.r_[
+        np.arange(n) % len(X) if rng.random() < 0.5 else rng.integers(len(X), size=n),
+        np.arange(N_TEST) % len(X),
+    ]
     X, mean = X[rows], mean[rows]
     if rng.random() < 0.4:
         y = (rng.random(len(X)) < (mean := expit(mean))).astype(float)

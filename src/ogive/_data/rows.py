@@ -60,7 +60,8 @@ def distinct_rows(
     sums, trials = np.bincount(place, listed * weight[used] / weight.max()), np.ones(len(first))
     if setting.max() + 1 < len(first):
         # A table that was pasted several times has no more trials for that.
-        trials = np.bincount(place, listed) / np.gcd.reduce(np.bincount(place))
+        pastes = np.gcd.reduce(np.bincount(place)) if setting.max() >= FEW_SETTINGS - 1 else 1
+        trials = np.bincount(place, listed) / pastes
     elif len(first) < FEW_SETTINGS and listed.sum() >= MANY_COPIES * len(first):
         trials = np.bincount(place, listed).astype(float)
     each = relative(sums / trials)

@@ -85,7 +85,9 @@ class SuspectSearch:
             pairs = zip(judges, rng.spawn(len(judges)), strict=True)
             fits = runner.map([partial(judge.fit, sample, seed) for judge, seed in pairs])
             best = max(((f.evidence or 0.0) - f.n_chosen / 2 for f in fits if f), default=-np.inf)
-            costs = self.price + np.log(np.abs(residuals[rare]))
+            # Chance seldom strikes just where the fit was already heading for an extreme.
+            heading = (fitted[rare] * np.sign(residuals[rare])).clip(0) * units.scale / (high - low)
+            costs = self.price * (1 + np.log1p(heading**2)) + np.log(np.abs(residuals[rare]))
             return (
                 best
                 - sample.count * np.log(own.scale / units.scale)

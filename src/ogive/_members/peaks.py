@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from ogive._data.sample import Sample
 from ogive._network.graph import ONE, Builder
+from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
-from ogive._data.sample import Sample
-from ogive._util.runner import Control, UnsuitedError
 from .evidence import State
 from .protocol import Fit
 from .seeded_sum import Seed, SeededSum
