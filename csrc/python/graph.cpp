@@ -10,9 +10,9 @@ namespace ogive::python {
 
 // In the order of the enum.
 constexpr std::array kActivationNames = {
-    "identity",   "logistic", "tanh",  "sine",    "exp",    "softplus", "asinh", "matern",
-    "log",        "box_cox",  "hinge", "power",   "limit",  "fill",     "is_missing",
-    "missing_if", "match",    "sum",   "product", "lookup", "tree"};
+    "identity",   "logistic",   "tanh",    "sine",  "exp",     "softplus", "asinh",
+    "matern",     "log",        "box_cox", "hinge", "power",   "limit",    "fill",
+    "is_missing", "missing_if", "match",   "sum",   "product", "lookup",   "tree"};
 static_assert(kActivationNames.size() == std::size_t(Activation::count));
 
 Activation activation_named(const std::string& name) {

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from ogive._data.features import Kind
-from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.additive import Additive
+from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.cycles import Cycles
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
@@ -70,51 +70,20 @@ JUDGES = (
 BALANCED: tuple[Candidate, ...] = (
     CONSTANT,
     LINE,
-    RESPONSE_SURFACE,
-    TWO_LAYERS,
-    SparsePolynomial(),
     Polynomial(least_degree=3),
-    replace(RESPONSE_SURFACE, link=True, warped=True, rounds=15),
-    replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
-    GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, sharpness=0.6)),
-    Polynomial(degree=4, least_degree=3, most_terms=90, link=True, warped=True, rounds=15),
-    Additive(),
-    Cycles(),
-    Peaks(),
-    GaussianProcess(kernel=Kernel(additive=COSINE)),
-    PURSUIT,
-    GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
     GaussianProcess(
         kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=800)
     ),
-    multi_index(n_neurons=6, n_indices=3),
+    SparsePolynomial(),
+    replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
+    PURSUIT,
+    Cycles(),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
-    SQUARES,
-    ShallowNetwork(additive=LINEAR, sharing=LINE.sharing),
-    multi_index(n_neurons=4, activation="sine", n_indices=2),
-    ShallowNetwork(
-        n_neurons=3, n_factors=2, additive=LOG, sharing=Sharing(by_feature=0.02, by_neuron=0.1)
-    ),
-    ShallowNetwork(n_neurons=6, additive=LINEAR, variance=4.0, sharing=PER_NEURON),
-    ShallowNetwork(
-        n_neurons=4,
-        n_indices=2,
-        hidden=QUADRATIC,
-        variance=0.3,
-        sharing=BY_KIND._replace(by_neuron=0.3),
-    ),
-    ShallowNetwork(n_neurons=5, n_indices=2, hidden=LOG, variance=0.3, sharing=PER_NEURON),
-    ShallowNetwork(n_neurons=8, variance=0.05, sharing=SPARSE),
+    GaussianProcess(kernel=Kernel(additive=COSINE)),
     multi_index(n_neurons=6, activation="softplus", n_indices=3),
-    multi_index(n_neurons=4, activation="sine", n_indices=1),
-    SOFTPLUS,
-    ShallowNetwork(n_neurons=5, additive=LOG, hidden=QUADRATIC, variance=0.2, sharing=SPARSE),
-    ShallowNetwork(n_neurons=2, additive=QUADRATIC, hidden=QUADRATIC, variance=0.3, link="neurons"),
-    ShallowNetwork(n_neurons=8, activation="hinge", additive=LINEAR, sharing=SPARSE),
-    SINES,
     ShallowNetwork(n_neurons=6, n_second_layer=3, additive=LINEAR, variance=0.5, sharing=SPARSE),
-    replace(SUM_AND_PRODUCT, sharing=BY_KIND),
-    multi_index(n_neurons=5, n_indices=2),
+    ShallowNetwork(n_neurons=8, activation="hinge", additive=LINEAR, sharing=SPARSE),
+    GreedySum(dictionary="product"),
     ShallowNetwork(
         n_neurons=4,
         n_factors=3,
@@ -123,25 +92,37 @@ BALANCED: tuple[Candidate, ...] = (
         variance=0.5,
         sharing=SPARSE_PER_NEURON,
     ),
-    ShallowNetwork(additive=QUADRATIC, link="none"),
-    ShallowNetwork(
-        n_neurons=3,
-        n_factors=2,
-        activation="sine",
-        additive=LINEAR,
-        variance=2.0,
-        sharing=SPARSE_PER_NEURON,
-    ),
-    replace(SOFTPLUS, n_neurons=5, n_indices=2),
-    ShallowNetwork(additive=FINE_COSINE),
     replace(SOFTPLUS, activation="exp", variance=0.2, sharing=SPARSE),
-    ShallowNetwork(n_neurons=1, additive=LOG, hidden=LOG, variance=0.3, sharing=BY_KIND),
-    ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
-    GreedySum(dictionary="ridge"),
-    GreedySum(dictionary="product"),
+    multi_index(n_neurons=6, n_indices=3),
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
+    ShallowNetwork(
+        n_neurons=4,
+        n_indices=2,
+        hidden=QUADRATIC,
+        variance=0.3,
+        sharing=BY_KIND._replace(by_neuron=0.3),
+    ),
+    ShallowNetwork(additive=QUADRATIC, link="none"),
+    ShallowNetwork(additive=LINEAR, sharing=LINE.sharing),
+    Peaks(),
+    Additive(),
+    replace(SUM_AND_PRODUCT, sharing=BY_KIND),
+    replace(RESPONSE_SURFACE, link=True, warped=True, rounds=15),
+    RESPONSE_SURFACE,
+    TWO_LAYERS,
     ShallowNetwork(
         n_neurons=4, n_factors=2, additive=COSINE, variance=16.0, sharing=SPARSE_PER_NEURON
     ),
+    GreedySum(dictionary="ridge"),
+    GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, hold=0.5, sharpness=0.6)),
+    ShallowNetwork(n_neurons=5, n_indices=2, hidden=LOG, variance=0.3, sharing=PER_NEURON),
+    multi_index(n_neurons=4, activation="sine", n_indices=1),
+    multi_index(n_neurons=5, n_indices=2),
+    ShallowNetwork(additive=FINE_COSINE),
+    replace(SOFTPLUS, n_neurons=5, n_indices=2),
+    SINES,
+    multi_index(n_neurons=4, activation="sine", n_indices=2),
+    ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
 )
 FAST: tuple[Candidate, ...] = tuple(
     replace(candidate, rounds=8)

@@ -12,7 +12,7 @@ from ogive._members.protocol import Candidate, Fit
 from ogive._util.typing import Array
 
 from .assembly import Assembly
-from .candidates import BALANCED, BEST, CONSTANT, FAST, LINE, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST
+from .candidates import BALANCED, BEST, CONSTANT, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST, LINE
 from .screening import Screening
 from .shared_noise import SharedNoise
 from .stacking import Stacking

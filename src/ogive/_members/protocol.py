@@ -42,8 +42,6 @@ class Fit:
     # Rows that it did not see, or that one of its bags did not, and the residuals of that on them.
     held_out: Array = field(default_factory=lambda: np.empty(0, int))
     held_out_residuals: Array = field(default_factory=lambda: np.empty(0))
-    score: float = 0.0  # the evidence, corrected for what its approximation misses
-    held_out: Array = field(default_factory=lambda: np.empty(0, int))  # rows that it did not see
     n_determined: float = 0.0  # how many of its weights the data determine
     # How many variances, length scales or terms were chosen to suit the data. The evidence takes
     # those as given, so it flatters a fit that has many.
@@ -87,7 +85,6 @@ class Candidate(ABC):
     inputs: tuple[int, ...] | None = None  # those that it reads, if not all
     keeps_all_inputs: bool = False  # however many there are
     essential: bool = False  # whether it is fitted however large the table, or short the time
-
     usual_share: float = 0.0  # with no evidence: what it tends to deserve on measured tables
 
     @abstractmethod
