@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 
 import ogive
-from benchmarks import problems
+from benchmarks import categories, problems
 
 CASES = {  # the estimator, and a function with its rows
     "fast": (partial(ogive.HierarchicalRegressor, "fast"), "enzyme", 200),
@@ -35,6 +35,20 @@ class Fit:
 
     def track_error(self, _):
         return 1 - self.model.fit(self.X, self.y).score(self.X_test, self.y_test)
+
+
+class ManyCategories:
+    def setup(self):
+        self.model, self.data = (
+            ogive.HierarchicalRegressor("fast"),
+            categories.draw(20_000, 1000, 0),
+        )
+
+    def time_fit(self):
+        self.model.fit(*self.data[:2])
+
+    def track_error(self):
+        return categories.measure(self.model, *self.data)[1]
 
 
 class Throughput:

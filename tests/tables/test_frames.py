@@ -220,7 +220,7 @@ def test_an_unseen_category_brings_a_warning_with_a_near_match(model):
 
 def test_an_array_of_the_categories_themselves_is_read_rightly_or_brings_a_warning():
     line = np.repeat([1, 2, 3], [10, 20, 30])
-    model = fit(pd.DataFrame({"line": pd.Categorical(line)}), 10.0 * line)
+    model = fit(pd.DataFrame({"line": pd.Categorical(line)}), 10 * line + y[:60] / 100)
     np.testing.assert_allclose(model.predict([[1], [2]]), [10, 20], atol=0.1)
     for code in 3, -1, 0.5:
         with pytest.warns(ogive.UnseenCategoryWarning, match=f"'line' has {code}"):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive._network.graph import ONE, Builder, Graph
-from ogive._tables.columns import Column
+from ogive._tables.columns import UNSEEN, Column
 from ogive._util.typing import Array
 
 FAR = 1e4  # standard deviations, past which an input levels off so that nothing can overflow
@@ -89,10 +89,10 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)
                 filled = builder.add("fill", bounded, FAR)
                 emit(filled, column.name, centre, scale, (known.min(), known.max()))
-        elif len(known):
-            codes, counts = np.unique(known, return_counts=True)
+        elif len(coded := known[known != UNSEEN]):
+            codes, counts = np.unique(coded, return_counts=True)
             matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])
-            shares = counts / len(known)
+            shares = counts / len(coded)
             for k in range(len(codes) if len(codes) > 2 else len(codes) - 1):
                 scale = np.sqrt(shares[k] * (1 - shares[k]))
                 weights = ((np.arange(len(codes)) == k) - shares[k]) / scale

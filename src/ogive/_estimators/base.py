@@ -13,6 +13,7 @@ from ogive._analysis.sensitivity import SobolIndices
 from ogive._data.rows import Rows, distinct_rows
 from ogive._data.units import MAX_INPUTS
 from ogive._ensemble.assembly import Outcome
+from ogive._ensemble.random_effects import fit_with_effects
 from ogive._model.model import Model
 from ogive._model.target import Member
 from ogive._tables import frames
@@ -92,7 +93,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
                 rng = np.random.default_rng(seed)
                 rows, position = distinct_rows(values, Y[:, k], weights[:, k], counts, groups, rng)
                 with runner.within(1 / (len(names) - k)):
-                    outcome = self._fit_target(name, rows, columns, runner, rng)
+                    outcome = fit_with_effects(self._fit_target, name, rows, columns, runner, rng)
                 outcomes.append(_with_positions(outcome, position, coded[:, k]))
                 del rows  # a copy of the table
 

@@ -65,6 +65,7 @@ def dumps(model: Any) -> bytes:
             "noise": {"std": t.noise.std, "rare": rare, **tables},
             "tail": t.tail and target(t.tail),
             "suspects": array(t.suspects, "<i4"),
+            "effect_shifts": [(j, array(shift)) for j, shift in t.effect_shifts.items()],
             "relevance": array(t.relevance),
         }
 
@@ -208,6 +209,8 @@ class _Reader:
         _require(len(relevance) == n_columns, "the relevances do not match the columns")
         tail = self.target(entry["tail"], n_columns) if entry["tail"] else None
         suspects = self.array(entry["suspects"]).astype(int).tolist()
+        shifts = {_typed(j, int): self.array(shift) for j, shift in entry["effect_shifts"]}
+        _require(all(len(s) <= len(basis.weights) for s in shifts.values()), "a shift is too long")
         return Target(
             name,
             basis,
@@ -221,6 +224,7 @@ class _Reader:
             misfit,
             tail,
             suspects,
+            shifts,
         )
 
     def column(self, entry: dict[str, Any]) -> Column:

@@ -33,6 +33,7 @@ def _from_version_1(header: Header, read: ReadArray) -> None:
         basis["weights"] = np.append(read(basis["weights"], 1), 0.0)
         target["limits"] = [*target["limits"], target.pop("margin"), 0.0]
         target |= {"disagreement": 1.0, "misfit": 0.0, "tail": None, "suspects": np.empty(0)}
+        target["effect_shifts"] = []
         target["noise"]["rare"] = None
         for member in target["members"]:
             # Its stored draws from the posterior serve as a factor of low rank.

@@ -23,7 +23,7 @@ from .posterior import Posterior
 from .summary import summary
 from .target import Target
 
-N_GUESSES = 12  # at a missing value
+N_GUESSES, MOST_GUESSES = 12, 100  # at a missing value, and at one of many categories
 FEW_ROWS = 8  # one vector's worth, which is never worth asking how many threads there are
 
 
@@ -187,23 +187,37 @@ class Model:
         return [Posterior(t, X, mean, std, noisy, n_threads(n_jobs)) for t, mean, std in parts]
 
     def _from_missing(self, X: Array, means: list[Array], n_jobs: int | None) -> Array:
-        """Targets by rows: the spread that missing values cause, in columns where the fit met none.
+        """Targets by rows: the spread that comes from what is not known of the inputs.
 
-        Such a value could be anywhere in its column's range.
+        A missing value in a column where the fit met none could be anywhere in its range, and an
+        unseen category could act like any other. A rare category's effect is only roughly known.
         """
-        stds, missing = np.zeros((len(means), len(X))), np.isnan(X)
-        shares = (np.arange(N_GUESSES) + 0.5) / N_GUESSES
-        for j in np.flatnonzero(missing.any(axis=0)).tolist():
-            rows = missing[:, j]
-            if self.columns[j].categories == () or all(t.saw_missing(j) for t in self.targets):
+        centres, stds = np.array(means), np.zeros((len(means), len(X)))
+        for j, column in enumerate(self.columns):
+            rows, missing = column.unseen(X[:, j]), np.isnan(X[:, j])
+            if missing.any() and not all(t.saw_missing(j) for t in self.targets):
+                rows |= missing
+            if column.categories == () or not rows.any():
                 continue
-            filled = np.repeat(X[rows], N_GUESSES, axis=0)
-            filled[:, j] = np.resize(self.columns[j].spread(shares), len(filled))
-            guesses = self._each("predict", filled, n_jobs)
-            for mean, std, own in zip(means, stds, guesses, strict=True):
-                changes = own.reshape(-1, N_GUESSES) - mean[rows, None]
-                std[rows] = np.hypot(std[rows], np.hypot.reduce(changes, axis=1) / N_GUESSES**0.5)
+            count = min(max(len(column.categories or ()), N_GUESSES), MOST_GUESSES)
+            filled = X[rows]
+            for guess in column.spread((np.arange(count) + 0.5) / count):
+                filled[:, j] = guess
+                changes = np.subtract(self._each("predict", filled, n_jobs), centres[:, rows])
+                stds[:, rows] = np.hypot(stds[:, rows], changes / count**0.5)
+        for k, shifted in self._shifted:
+            for own in shifted._each("predict", X, n_jobs):
+                stds[k] = np.hypot(stds[k], (own - means[k]) / 2**0.5)
         return stds
+
+    @cached_property
+    def _shifted(self) -> list[tuple[int, "Model"]]:
+        """For each target and column with random effects: a model with those raised and lowered."""
+        return [
+            (k, replace(self, targets=[target.shifted(shift), target.shifted(-shift)]))
+            for k, target in enumerate(self.targets)
+            for shift in target.effect_shifts.values()
+        ]
 
     def _stacked(self, results: list[Array], axis: int = 1) -> Array:
         return results[0] if self.flat else np.stack(results, axis)

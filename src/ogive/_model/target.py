@@ -1,7 +1,7 @@
 """What a model knows about one target: members on a shared basis, their limits, and noise."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -88,6 +88,9 @@ class Target:
         What rare outcomes add to the mean, if there are any. The members fit the other rows.
     suspects : sequence of int
         The positions of the training rows that had such an outcome, and so look like errors.
+    effect_shifts : mapping
+        For each column whose categories have random effects: the change in the first weights of
+        `basis` that raises every category's effect by its posterior standard deviation.
     """
 
     name: str
@@ -103,6 +106,7 @@ class Target:
     misfit: float = 0.0
     tail: "Target | None" = field(default=None, repr=False)
     suspects: Sequence[int] = field(default=(), repr=False)
+    effect_shifts: Mapping[int, Array] = field(default_factory=dict, repr=False)
 
     def graph(self, columns: Sequence[Column]) -> Graph:
         """The whole prediction as one graph, which Python, the C API and the exports share."""
@@ -159,6 +163,11 @@ class Target:
         weights = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
         sines = builder.add("sine", [ONE, *builder.inputs], weights)
         return builder.build(builder.add("identity", sines, np.eye(2 * count) / count**0.5))
+
+    def shifted(self, shift: Array) -> "Target":
+        """The same, with this added to the first weights of its basis."""
+        weights = self.basis.weights + np.pad(shift, (0, len(self.basis.weights) - len(shift)))
+        return replace(self, basis=replace(self.basis, weights=weights))
 
     def saw_missing(self, column: int) -> bool:
         """Whether the fit learned from missing values in this column."""

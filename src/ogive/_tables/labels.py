@@ -17,7 +17,6 @@ from ogive._util.warnings import UnseenCategoryWarning, warn
 from .columns import UNSEEN, Column
 from .numerals import TRUTHS
 
-MAX_CATEGORIES = 100  # per column; the rarer ones are pooled with the missing values
 _WHOLE = re.compile(r"(-?\d+)\.0|(\d{4}-\d\d-\d\d)[ T]00:00:00")
 
 
@@ -41,13 +40,18 @@ def key(text: str) -> str:
 
 
 def with_levels(column: Column, values: Array, declared: bool) -> Column:
-    """The column with the categories that these labels show."""
+    """The column with the categories that these labels show.
+
+    Where most cells occur only once, as names and serial numbers do, a later row will seldom
+    repeat one. Unless the column was declared categorical, those are pooled and not stored.
+    """
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
     for label, count in sorted(Counter(filter(None, values)).items()):
         counts[spellings.setdefault(key(label), label)] += count
-    levels = [label for label, count in counts.most_common() if count > 1]
-    return replace(column, categories=_in_code_order(levels[:MAX_CATEGORIES]), pooled=True)
+    pooled = not declared and sum(count == 1 for count in counts.values()) > counts.total() / 2
+    levels = [label for label, count in counts.most_common() if count > 1 or not pooled]
+    return replace(column, categories=_in_code_order(levels), pooled=pooled)
 
 
 def _in_code_order(levels: list[str]) -> tuple[str, ...]:
