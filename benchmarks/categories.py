@@ -50,9 +50,7 @@ def main(n_rows=100_000, n_levels=5000):
         cat_features=["store"], thread_count=1, verbose=0, allow_writing_files=False
     )
     plain, _ = measure(model, *problems.draw("sources", n_rows, NOISE, 0))
-    print(
-        "| categories | time / time without | error | CatBoost's error | its time / ogive's |"
-    )
+    print("| categories | time / time without | error | CatBoost's error | its time / ogive's |")
     print("|---|---|---|---|---|")
     for name, skew in ("equally common", 0), ("by Zipf's law", 1):
         data = draw(n_rows, n_levels, skew)

@@ -70,3 +70,10 @@ def test_every_kind_of_member_can_be_drawn(model):
             assert member.name in display.ax_.get_title()
             assert set(display.input_names) <= set(FRAME)
             plt.close(display.figure_)
+
+
+def test_the_relevance_plot_shows_the_shares_of_the_summary(model):
+    ax = plots.RelevanceDisplay.from_estimator(model).ax_
+    widths = [bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(widths, np.sort(model.feature_importances_)[::-1])
+    assert ax.texts[0].get_text() in model.summary()

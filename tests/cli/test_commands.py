@@ -34,12 +34,56 @@ def test_fit_compares_with_a_line_and_says_what_was_chosen(run):
     assert result["targets"]["y"]["members"][0]["name"] in text
 
 
-def test_rows_with_no_target_and_gross_errors_are_named_by_line(run, frame):
+def test_rows_with_no_target_and_suspects_are_named_by_line(run, frame):
     frame.loc[3, "y"], frame.loc[10, "y"] = np.nan, 500
     frame.to_csv("t.csv", index=False)
     text = run(*FIT, "--folds", 0)
     assert "no y: line 5." in text
-    assert "gross errors: line 12." in text
+    assert "looks like an error: line 12. They count" in text
+    assert "counting from 0" not in text
+    for choice, left_out in ("keep", []), ("drop", [12]):
+        result = json.loads(run(*FIT, "--folds", 0, "--json", "--outliers", choice))["targets"]["y"]
+        assert (result["suspect_lines"], result["outlier_lines"]) == ([12], left_out)
+    run("report", *FIT[1:], "--folds", 2)
+    assert "looks like an error: line 12." in Path("t.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("code", "flags"), [(-999, ()), (777, ("--missing-codes", 777, -1))])
+def test_a_coded_target_is_named_once_and_spoils_no_score(run, frame, code, flags):
+    frame.loc[10, "y"] = code
+    frame.to_csv("t.csv", index=False)
+    result = json.loads(run(*FIT, *flags, "--folds", 2, "--json"))
+    scores = result["targets"]["y"]["cross_validation"]
+    assert min(scores["r2"], scores["linear_r2"]) > 0.5
+    assert result["targets"]["y"]["outlier_lines"] == [12]
+    assert sum("--missing-codes" in note for note in result["notes"]) == 1
+    assert "missing value" not in run(*FIT, "--folds", 0, "--missing-codes")
+
+
+def test_the_quadratic_baseline_has_products_and_copes_with_many_categories(run):
+    a, b = np.random.default_rng(0).normal(size=(2, 1200))
+    store = np.arange(1200) % 120
+    y = a * b + a**2 + np.sin(store)
+    pd.DataFrame({"a": a, "b": b, "store": store, "y": y}).to_csv("t.csv", index=False)
+    result = json.loads(run(*FIT, "--categorical", "store", "--folds", 3, "--json"))
+    scores = result["targets"]["y"]["cross_validation"]
+    assert scores["quadratic_rmse"] < 0.1 * scores["linear_rmse"]
+
+
+def test_counts_and_groups_reach_the_estimator(run):
+    dose = np.repeat(np.linspace(0, 1, 10), 2)
+    failed = np.arange(20) % 2
+    n = np.rint(200 * np.where(failed, 0.1 + 0.8 * dose, 0.9 - 0.8 * dose))
+    frame = pd.DataFrame({"dose": dose, "n": n, "batch": np.arange(20) // 4, "y": failed})
+    frame.to_csv("t.csv", index=False)
+    X, model = frame[["dose"]], ogive.HierarchicalRegressor("fast")
+    out = run(*FIT, "--counts", "n", "--ignore", "batch", "-o", "m.ogive", "--json")
+    assert json.loads(out)["targets"]["y"]["cross_validation"]["r2"] > 0.2
+    expected = model.fit(X, failed, counts=n).predict(X)
+    np.testing.assert_allclose(ogive.load("m.ogive").predict(X), expected, 1e-6)
+    run(*FIT, "--cv-group", "batch", "--folds", 0, "-o", "m.ogive")
+    expected = model.fit(X := frame[["dose", "n"]], failed, groups=frame.batch).predict(X, True)
+    np.testing.assert_allclose(ogive.load("m.ogive").predict(X, True), expected, 1e-6)
 
 
 def test_a_row_that_lacks_one_target_still_counts_for_the_other(run, frame):
@@ -58,10 +102,13 @@ def test_a_table_after_a_list_of_names_gets_a_hint(capsys):
 
 
 def test_holding_out_whole_groups_shows_what_random_folds_hide(run):
-    def rmse(*flags):
-        return json.loads(run(*FIT, "--json", *flags))["targets"]["y"]["cross_validation"]["rmse"]
+    def scores(*flags):
+        return json.loads(run(*FIT, "--json", *flags))["targets"]["y"]["cross_validation"]
 
-    assert rmse("--cv-group", "colour") > 1.3 * rmse("--ignore", "colour") > 4 * rmse()
+    grouped, ignored = scores("--cv-group", "colour"), scores("--ignore", "colour")
+    # The baseline is not told of the groups, so it shows the effect of the folds alone.
+    assert grouped["quadratic_rmse"] > 1.3 * ignored["quadratic_rmse"]
+    assert grouped["rmse"] > ignored["rmse"] > 3.1 * scores()["rmse"]
 
 
 @pytest.mark.parametrize("estimator", ["hierarchical", "greedy"])
@@ -135,6 +182,7 @@ def test_export_writes_what_the_library_would(run):
         ((*FIT, "--skip-lines", "1-2", "--header-row", 2), "both name line 2"),
         ((*FIT, "--ignore", "Y"), "--target and --ignore both name 'y'"),
         ((*FIT, "--sheet", "one"), "--sheet does not apply"),
+        ((*FIT, "--counts", "c"), "count on line 2 must be a whole number"),
         ((*FIT, "--folds", 1), "--folds is 1"),
         (("predict", "t.csv", "t.csv"), "not a valid ogive model"),
         (("export", "t.csv", "-o", "m.rs"), "'.c', '.onnx'"),

@@ -109,6 +109,7 @@ def test_text_is_an_identifier_only_if_it_is_not_declared_and_nothing_repeats():
     frame = pd.DataFrame({"id": names, "some": names.where(names.index > 19, "ours")})
     columns, _ = frames.describe(frame.assign(declared=names.astype("category")), np.ones(60, bool))
     assert [len(column.categories) for column in columns] == [0, 1, 60]
+    frame["x"] = X.x[:60]
     model = fit(frame, 5.0 * (frame.some == "ours") + y[:60] / 10)
     np.testing.assert_allclose(model.predict(frame)[[0, -1]], [5, 0], atol=0.2)
     assert b"name 30" not in ogive.dumps(model)

@@ -38,7 +38,7 @@ def parser() -> argparse.ArgumentParser:
 
     fit = command(
         "fit",
-        "Fit a table, and cross-validate the fit beside a linear one.",
+        "Fit a table, and cross-validate the fit beside a linear and a quadratic one.",
         "save the model here; with --group, a folder",
     )
     _table(fit)
@@ -164,13 +164,24 @@ def _fitting(command: argparse.ArgumentParser) -> None:
     add("--ignore", **SEVERAL, metavar="NAME", help="columns to leave out")
     add("--categorical", **SEVERAL, metavar="NAME", help="columns whose numbers are only labels")
     add("--weight", metavar="NAME", help="a column of sample weights")
+    add("--counts", metavar="NAME", help="a column of how many times each row was observed")
     add(
         "--cv-group",
         metavar="NAME",
-        help="hold out rows with the same value in this column together",
+        help="a column of subjects or batches, whose rows share noise and are held out together",
     )
     add("--folds", type=int, default=5, help="of the cross-validation, or 0 for none (default 5)")
     add("--estimator", choices=["hierarchical", "greedy", "bauer-kohler"], default="hierarchical")
     add("--effort", choices=["fast", "balanced", "best"], help="of the hierarchical estimator")
+    add("--outliers", choices=["keep", "drop"], help="rows that look like errors (default keep)")
+    add(
+        "--missing-codes",
+        nargs="*",
+        action="extend",
+        type=float,
+        metavar="NUMBER",
+        help="to read as missing where far from the rest, in place of -999, -9999, -99999 and "
+        "+-1e30; with no numbers, none",
+    )
     add("--seed", type=int, default=0)
     add("--jobs", type=int, help="cores to use (default all)")

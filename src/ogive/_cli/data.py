@@ -14,9 +14,9 @@ from ogive._util.typing import Array
 from .output import listed
 from .table import Table
 
-ROLES = ("target", "categorical", "ignore", "weight", "group", "cv_group")
+ROLES = ("target", "categorical", "ignore", "weight", "counts", "group", "cv_group")
 # Pairs of roles that one column can have without contradiction.
-COMPATIBLE = [{"ignore", "weight"}] + [
+COMPATIBLE = [{"ignore", "weight"}, {"ignore", "counts"}] + [
     {role, grouping} for role in ("ignore", "categorical") for grouping in ("group", "cv_group")
 ]
 
@@ -27,22 +27,28 @@ class Data:
     targets: list[str]
     Y: Array  # rows by targets, and zero where a row lacks a target
     weight: Array  # likewise
+    counts: Array | None
     cv_groups: Array | None
     lines: Array
 
     def rows(self, rows: Array | list[int]) -> "Data":
-        groups = None if self.cv_groups is None else self.cv_groups[rows]
+        counts, groups = (None if a is None else a[rows] for a in (self.counts, self.cv_groups))
         X, Y = self.X.rows(rows), self.Y[rows]
-        return Data(X, self.targets, Y, self.weight[rows], groups, self.lines[rows])
+        return Data(X, self.targets, Y, self.weight[rows], counts, groups, self.lines[rows])
 
-    def for_fit(self) -> tuple[Any, Any, Array]:
+    @property
+    def total_weight(self) -> Array:
+        return self.weight if self.counts is None else self.weight * self.counts[:, None]
+
+    def fit(self, estimator: Any) -> Any:
         if not (known := self.weight.any(axis=0)).all():
             name = self.targets[known.argmin()]
             raise ValueError(f"{name!r} has too few values to fit and cross-validate")
         fields = [Field(Column(name), y) for name, y in zip(self.targets, self.Y.T, strict=True)]
-        if len(fields) == 1:
-            return self.X, fields[0], self.weight[:, 0]
-        return self.X, TypedTable(fields), self.weight
+        y, weight = (
+            (TypedTable(fields), self.weight) if fields[1:] else (fields[0], self.weight[:, 0])
+        )
+        return estimator.fit(self.X, y, weight, counts=self.counts, groups=self.cv_groups)
 
     def known(self, k: int) -> tuple[Array, Array]:
         """The positions of the rows that have target k, and its values there."""
@@ -61,12 +67,14 @@ def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
         if len(lines := table.lines[np.isnan(y)]):
             notes.append(f"Left out {len(lines)} rows with no {name}: {listed(lines)}.")
     weight = _weights(table, args.weight)[:, None] * ~np.isnan(Y)
+    counts = _counts(table, args.counts) if args.counts else None
+    weight = weight if counts is None else weight * (counts > 0)[:, None]
     if not (known := weight.any(axis=0)).all():
         name = names[known.argmin()]
         raise ValueError(f"no row of {table.path} has both {name!r} and a weight above zero")
     groups = table.labels(args.cv_group) if args.cv_group else None
     kept = np.flatnonzero(weight.any(axis=1))
-    data = Data(TypedTable(inputs), names, np.nan_to_num(Y), weight, groups, table.lines)
+    data = Data(TypedTable(inputs), names, np.nan_to_num(Y), weight, counts, groups, table.lines)
     return data.rows(kept), kept, notes
 
 
@@ -125,3 +133,13 @@ def _weights(table: Table, name: str | None) -> Array:
             f"the weight on line {line} is missing or negative, but must be zero or above"
         )
     return weight
+
+
+def _counts(table: Table, name: str) -> Array:
+    counts = table.cells.numeric(table.find(name), name).values
+    if not (valid := (counts >= 0) & (counts == np.rint(counts))).all():
+        raise ValueError(
+            f"the count on line {table.lines[valid.argmin()]} must be a whole number, zero or "
+            "above. For other weights, use --weight"
+        )
+    return counts

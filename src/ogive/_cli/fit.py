@@ -10,9 +10,10 @@ from ogive._util.text import shown
 
 from . import groups
 from .arguments import reading_flags
+from .baselines import DEGREES
 from .data import Data, read_data
-from .output import abridged, check_output, listed, on_terminal, print_json
-from .study import Study, make_estimator
+from .output import abridged, check_output, on_terminal, print_json
+from .study import Study, make_estimator, row_notes
 from .table import Table
 from .workbook import WORKBOOKS
 
@@ -82,15 +83,13 @@ def _text(study: Study) -> str:
     lines = [*study.notes, f"Fitted {results['rows']:,} rows on {len(results['inputs'])} inputs."]
     for name, result in results["targets"].items():
         if scores := result["cross_validation"]:
-            lines += [
-                f"\nCross-validated error in {name}:",
-                f"  ogive   RMSE {shown(scores['rmse']):<10} R2 {scores['r2']:.4f}",
-                f"  linear  RMSE {shown(scores['linear_rmse']):<10} R2 {scores['linear_r2']:.4f}",
-                f"  90% intervals held {scores['coverage_90']:.0%} of the held-out rows.",
-            ]
-        if result["outlier_lines"]:
-            lines.append(f"Left out of the fit as gross errors: {listed(result['outlier_lines'])}.")
-    lines.append("\n" + study.fitted.summary())
+            lines.append(f"\nCross-validated error in {name}:")
+            for label, key in ("ogive", ""), *((label, f"{label}_") for label in DEGREES):
+                rmse, r2 = shown(scores[key + "rmse"]), scores[key + "r2"]
+                lines.append(f"  {label:<10} RMSE {rmse:<10} R2 {r2:.4f}")
+            lines.append(f"  90% intervals held {scores['coverage_90']:.0%} of the held-out rows.")
+        lines += row_notes(name, result)
+    lines.append("\n" + study.summary())
     for name, result in results["targets"].items():
         for end in "maximum", "minimum":
             best = result[end]

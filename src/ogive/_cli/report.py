@@ -16,11 +16,11 @@ from ogive._io.files import replacing
 from ogive._model.model import Model
 from ogive._util.text import shown
 from ogive._util.typing import Array
-from ogive._util.warnings import collecting
 
+from .baselines import DEGREES
 from .data import read_data
-from .output import check_ending, check_output, listed, on_terminal, print_json
-from .study import Study, make_estimator
+from .output import check_ending, check_output, on_terminal, print_json
+from .study import Study, make_estimator, row_notes
 from .table import Table
 
 DPI = 150
@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
         raise ValueError(f"a report needs at least two rows, but {args.table} has one")
     study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
     results, notes = study.results(), notes + study.notes
-    held_out = "rows held out at random"
+    held_out = f"{'settings' if args.counts else 'rows'} held out at random"
     if args.cv_group:
         held_out = f"each {args.cv_group} held out together"
     size = f"{results['rows']:,} rows and {len(results['inputs'])} inputs"
@@ -86,8 +86,7 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
     rows, observed = study.data.known(k)
     yield _tag("h2", name)
     yield from _trust(name, result, observed, study.held_out[0, rows, k])
-    with collecting():  # of rare categories, which the fit's own notes cover
-        yield from _inputs(model, study.data.X)
+    yield from _inputs(model)
     yield from _optima(name, result, results["inputs"])
     yield _tag("h3", "What was chosen")
     members = result["members"][:MOST_MEMBERS]
@@ -100,17 +99,14 @@ def _trust(name: str, result: dict[str, Any], observed: Array, held_out: Array) 
     yield _tag("h3", "How far to trust it")
     rows = [
         [label, shown(scores[key + "rmse"]), f"{scores[key + 'r2']:.4f}"]
-        for label, key in [("this model", ""), ("a linear fit", "linear_")]
+        for label, key in [("this model", ""), *((f"a {name} fit", f"{name}_") for name in DEGREES)]
     ]
     yield _table(["on held-out rows", "RMSE", "R²"], rows)
     yield _paragraph(
         f"Its 90% intervals held {scores['coverage_90']:.0%} of the held-out rows. "
         f"The noise has a standard deviation of about {shown(result['noise_std'], 3)}."
     )
-    if lines := result["outlier_lines"]:
-        yield _paragraph(
-            f"Left out of the fit as gross errors, but counted above: {listed(lines)}."
-        )
+    yield from map(_paragraph, row_notes(name, result))
     for description, display in [
         ("Predicted against observed", plots.PredictionDisplay.from_predictions),
         ("Residuals", plots.ResidualDisplay.from_predictions),
@@ -118,12 +114,13 @@ def _trust(name: str, result: dict[str, Any], observed: Array, held_out: Array) 
         yield _image(description, display, observed, held_out, name=name)
 
 
-def _inputs(model: Model, X: Any) -> Iterator[str]:
+def _inputs(model: Model) -> Iterator[str]:
     yield _tag("h3", "Which inputs matter")
     yield _paragraph(
-        "Sobol indices, with each input varied as in the table but independently of the others."
+        "Each input's share of the change in the prediction when it takes another row's value. "
+        "Inputs that are closely related change together, and share their effect."
     )
-    yield _image("Importance of the inputs", plots.ImportanceDisplay.from_estimator, model, X)
+    yield _image("Relevance of the inputs", plots.RelevanceDisplay.from_estimator, model)
     yield _paragraph(
         "Each input's effect with the others at typical values, and a 90% band for the mean."
     )

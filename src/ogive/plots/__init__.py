@@ -26,6 +26,7 @@ __all__ = [
     "EffectsDisplay",
     "ImportanceDisplay",
     "PredictionDisplay",
+    "RelevanceDisplay",
     "ResidualDisplay",
     "StructureDisplay",
 ]
@@ -220,6 +221,32 @@ class ImportanceDisplay(_Display):
         ax.set_yticks(places, [_text(self.names[j]) for j in order])
         ax.set_xlabel("share of the prediction's variance")
         ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+
+
+@dataclass
+class RelevanceDisplay(_Display):
+    """Each input's relevance, as in `summary()` and `feature_importances_`, the largest first."""
+
+    names: Sequence[str]
+    relevance: Array
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, target: int | str = 0, ax: Any = None) -> Self:
+        """Draw for one of the targets."""
+        model = model_of(estimator).only(target)
+        return cls([column.name for column in model.columns], model.targets[0].relevance).plot(ax)
+
+    def size(self) -> tuple[float, float]:
+        return 6.4, 1.0 + 0.28 * min(len(self.names), MOST_BARS)
+
+    def _draw(self, ax: Any) -> None:
+        order = np.argsort(-self.relevance, kind="stable")[:MOST_BARS]
+        places, shares = -np.arange(len(order)), self.relevance[order]
+        bars = ax.barh(places, shares, 0.7, color=COLOUR)
+        ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
+        ax.set_yticks(places, [_text(self.names[j]) for j in order])
+        ax.margins(x=0.12)
+        ax.set_xlabel("relevance")
 
 
 @dataclass
