@@ -186,12 +186,14 @@ void TreeSearch::split(const Step& step) {
   const Index n = Index(rows_.size());
   const float* x = inputs_[step.input].values + first_row_;
   steps_.resize(n);
-  for (Index i = 0; i < n; ++i) {
-    const float t = std::min(std::max((x[i] - step.start) * step.steepness, 0.0f), 1.0f);
-    steps_[i] = t * t * (3 - 2 * t);
-  }
+  // Three loops, since compilers would turn one into branches that cannot be predicted.
+  const float start = step.start, steepness = step.steepness;
+  for (Index i = 0; i < n; ++i) steps_[i] = std::max((x[i] - start) * steepness, 0.0f);
+  for (float& t : steps_) t = std::min(t, 1.0f);
+  for (float& t : steps_) t = t * t * (3 - 2 * t);
   struct Node {
-    float w, r, ws, rs, wss, count, upper_count, unused;  // sums over its rows; s is the step
+    float w, r, ws, rs, wss;  // sums over its rows, where s is the step
+    int count, upper_count;
   };
   struct Outcome {
     float mean, coefficient;
@@ -201,17 +203,17 @@ void TreeSearch::split(const Step& step) {
   Node nodes[kMostSlots] = {};
   Outcome outcomes[kMostSlots] = {};
   for (Index i = 0; i < n; ++i) {
-    const float s = steps_[i], w = rows_[i].weight, r = rows_[i].residual, seen = float(w > 0);
+    const float s = steps_[i], w = rows_[i].weight, r = rows_[i].residual;
     Node& node = nodes[slot_of_row_[i]];
     node.w += w, node.r += r, node.ws += w * s, node.rs += r * s, node.wss += w * s * s;
-    node.count += seen, node.upper_count += seen * float(s > 0.5f);
+    node.count += w > 0, node.upper_count += (w > 0) & (s > 0.5f);
   }
 
   const std::size_t n_nodes = leaves_.size();
   leaves_.resize(2 * n_nodes);
   for (std::size_t i = 2 * n_nodes; i-- > 0;) leaves_[i] = leaves_[i / 2];
   const bool last = 2 * n_nodes == std::size_t(1) << options_.depth;
-  const float least = float(options_.least_rows);
+  const Index least = options_.least_rows;
   const int n_slots = int(node_of_slot_.size());
   int parents[kMostSlots];
   std::copy_n(node_of_slot_.begin(), n_slots, parents);
@@ -219,7 +221,7 @@ void TreeSearch::split(const Step& step) {
   for (int u = 1; u < n_slots; ++u) {
     const Node& node = nodes[u];
     Outcome& outcome = outcomes[u];
-    const float counts[] = {node.count - node.upper_count, node.upper_count};
+    const int counts[] = {node.count - node.upper_count, node.upper_count};
     if (std::min(counts[0], counts[1]) >= least) {
       outcome.mean = node.ws / node.w;
       outcome.coefficient = (node.rs - outcome.mean * node.r) /
