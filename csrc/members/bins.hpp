@@ -8,16 +8,18 @@
 
 namespace ogive {
 
+// Steps start and end at the bins' centres, and a saved model holds those. So that it gives no row
+// away, a centre is either the mean of `least_rows` or more values, or a point of an even grid.
 struct Bins {
   static constexpr Index kMost = 255;
 
-  // Bins of about equal counts, and of `least_rows` or more. Equal values share a bin.
+  Bins() = default;
   Bins(const float* values, Index n_rows, Index least_rows);
 
-  Index size() const { return Index(means.size()); }
+  Index size() const { return Index(centres.size()); }
 
   std::vector<std::uint8_t> of_row;
-  std::vector<float> means;  // ascending
+  std::vector<float> centres;  // ascending
 };
 
 }  // namespace ogive

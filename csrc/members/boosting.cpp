@@ -23,7 +23,7 @@ Boosting::Boosting(const View<float>& X, const float* y, const float* weights,
       options_(options),
       values_((X.columns + Index(seeds.size())) * stride_),
       sources_(X.columns),
-      inputs_(X.columns, {nullptr, Bins(nullptr, 0, 1)}) {
+      inputs_(X.columns) {
   std::iota(sources_.begin(), sources_.end(), 0);
   parallel_for(X.columns, kSortWork * double(values_.size()), threads, [&](Index j) {
     float* values = values_.data() + j * stride_;

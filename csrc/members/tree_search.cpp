@@ -119,7 +119,7 @@ TreeSearch::Cut TreeSearch::best_cut() {
   return best;
 }
 
-// Steps near the cut that rise from the mean of one bin to that of another. Each is scored as a
+// Steps near the cut that rise from the centre of one bin to that of another. Each is scored as a
 // straight ramp, since running sums over the bins give that one's gain at once.
 TreeSearch::Step TreeSearch::best_step(Cut cut) {
   const Bins& bins = inputs_[cut.input].bins;
@@ -131,7 +131,7 @@ TreeSearch::Step TreeSearch::best_step(Cut cut) {
     Sums& cell = histograms_[of_row[i] * n_slots + slot_of_row_[i]];
     cell = {cell.residual + rows_[i].residual, cell.weight + rows_[i].weight};
   }
-  // For each bin, moment and slot: the sum over the lower bins. x is a bin's mean.
+  // For each bin, moment and slot: the sum over the lower bins. x is a bin's centre.
   enum { kR, kRX, kW, kWX, kWXX, kMoments };
   moments_.resize((n_bins + 1) * kMoments * n_slots);
   const auto below = [&](Index bin, int moment) {
@@ -139,7 +139,7 @@ TreeSearch::Step TreeSearch::best_step(Cut cut) {
   };
   std::fill_n(moments_.begin(), kMoments * n_slots, 0.0);
   for (Index b = 0; b < n_bins; ++b) {
-    const double x = bins.means[b];
+    const double x = bins.centres[b];
     for (Index u = 1; u < n_slots; ++u) {
       const double r = histograms_[b * n_slots + u].residual,
                    w = histograms_[b * n_slots + u].weight;
@@ -148,7 +148,7 @@ TreeSearch::Step TreeSearch::best_step(Cut cut) {
     }
   }
   const auto gain_of = [&](Index low, Index high) {
-    const double start = bins.means[low], slope = 1 / (bins.means[high] - start);
+    const double start = bins.centres[low], slope = 1 / (bins.centres[high] - start);
     double gain = 0;
     for (Index u = 1; u < n_slots; ++u) {
       const auto rising = [&](int m) { return below(high, m)[u] - below(low + 1, m)[u]; };
@@ -174,12 +174,13 @@ TreeSearch::Step TreeSearch::best_step(Cut cut) {
     for (; middle < end; middle += spacing) {
       const Index low = std::max(middle - 1 - width / 2, Index(0));
       const Index high = std::min(middle + width / 2, n_bins - 1);
-      const double gain = gain_of(low, high);
+      const double gain = bins.centres[high] > bins.centres[low] ? gain_of(low, high) : 0;
       if (gain > best_gain) best_gain = gain, best_low = low, best_high = high;
     }
   }
   merits_[cut.input] += best_gain;
-  return {cut.input, bins.means[best_low], 1 / (bins.means[best_high] - bins.means[best_low])};
+  return {cut.input, bins.centres[best_low],
+          1 / (bins.centres[best_high] - bins.centres[best_low])};
 }
 
 void TreeSearch::split(const Step& step) {

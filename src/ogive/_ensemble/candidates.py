@@ -167,8 +167,8 @@ ROUGH_DEEP = DeepNetwork(
     batch_rows=640,
     steps=5000,
     steps_powers=(0.2, 0.3),
-    first_price=1.0,
-    later_price=1.0,
+    first_price=0.3,
+    later_price=0.3,
     uncertain_weights=0,
 )
 # For fine detail along single inputs, such as dates, hours and places.
@@ -179,8 +179,8 @@ PERIODIC_DEEP = replace(
     n_sines=8,
     gain=3.0,
     rate=0.03,
-    first_price=2.0,
-    later_price=2.0,
+    first_price=1.0,
+    later_price=1.0,
 )
 DEEP = (PERIODIC_DEEP, ROUGH_DEEP, SPARSE_DEEP)
 HELD_OUT: tuple[Candidate, ...] = (BoostedTrees(), *DEEP)

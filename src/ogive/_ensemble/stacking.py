@@ -10,7 +10,7 @@ Gaussian, the evidence is trusted, and a family must show a clear gain. If it is
 on most measured tables, a mixture is usually best, and each share is drawn to its usual value.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,10 +53,10 @@ class Stacking:
     optimism: tuple[float, float] = (0.3, 0.9)
     optimism_error: float = 0.5  # as a share of the optimism
     least_freedom: float = 0.1  # one less the leverage, for a row that is all but interpolated
-    # A held-out row is predicted by one fit, but a new row by its whole family. Of the part of a
-    # fit's errors that no other family shares, this much averages out in a large family.
-    averaging: float = 0.4
-    caution: float = 1.0  # standard errors that are taken from a family's gain, with no doubt
+    # A held-out row is predicted by one bag, but a new row by its whole family. Of the part of a
+    # bag's errors that no other family shares, this much averages out in a large family.
+    averaging: float = 0.3
+    caution: float = 1.4  # standard errors that are taken from a family's gain, with no doubt
     share_spread: float = 0.18  # of a share around its usual value, with full doubt
     least_share: float = 0.05  # that a trial must earn to be followed up
 
@@ -73,21 +73,36 @@ class Stacking:
         fits = [*fits, *(fit for family in families for fit in family.fits)]
         return [fits[k] for k in kept], weights
 
+    def promising(
+        self, fits: Sequence[Fit], weights: Array, trials: Sequence[Family], sample: Sample
+    ) -> Array:
+        """The positions of the trials that are worth following up."""
+        claims = self._claims(fits, weights, trials, sample)
+        return np.flatnonzero(sum(claims, np.zeros(len(trials))) > self.least_share)
+
     def shares(
         self, fits: Sequence[Fit], weights: Array, families: Sequence[Family], sample: Sample
     ) -> Array:
-        """Each family's share.
+        """Those that held out fewest rows take their claims first, and others claim of the rest."""
+        shares = np.zeros(len(families))
+        for claims in self._claims(fits, weights, families, sample):
+            shares += max(1 - shares.sum(), 0) * claims
+        return shares
 
-        Families can be compared only on rows that all of them held out. So those that held out
-        fewest get their shares first, and the others then divide the rest on more rows.
+    def _claims(
+        self, fits: Sequence[Fit], weights: Array, families: Sequence[Family], sample: Sample
+    ) -> Iterator[Array]:
+        """For each number of held-out rows, fewest first: the shares of the families that have it.
+
+        Families are compared on rows that all of them held out. So that none is judged on fewer
+        than its own, its rivals are those that held out at least as many.
         """
-        baseline, shares = self._baseline(fits, weights, sample), np.zeros(len(families))
+        baseline = self._baseline(fits, weights, sample)
         counts = np.array([family.n_held_out for family in families])
         for count in np.unique(counts):
-            (rivals,) = np.nonzero(counts >= count)
-            own = self._joint_shares(baseline, [families[k] for k in rivals.tolist()], sample)
-            shares[counts == count] = max(1 - shares.sum(), 0) * own[counts[rivals] == count]
-        return shares
+            rivals, claims = np.flatnonzero(counts >= count).tolist(), np.zeros(len(families))
+            claims[rivals] = self._joint_shares(baseline, [families[k] for k in rivals], sample)
+            yield claims * (counts == count)
 
     def _baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
         freedoms = [np.maximum(1 - fit.leverages, self.least_freedom) for fit in fits]
@@ -114,7 +129,8 @@ class Stacking:
         gram, gains = changes @ changes.T, changes @ own
         gram += (1e-9 * np.trace(gram) + 1e-100) * np.eye(len(gram))
         lengths, unshared = gram.diagonal().copy(), 1 / np.linalg.inv(gram).diagonal()
-        gram -= np.diag(self.averaging * unshared * [1 - 1 / family.size for family in families])
+        n_bags = np.array([family.size * family.fits[0].n_bags for family in families])
+        gram -= np.diag(self.averaging * unshared * (1 - 1 / n_bags))
 
         errors = own - _on_simplex(gram, gains) @ changes
         variances = np.sum((changes * errors) ** 2, axis=1)  # of the gains

@@ -72,8 +72,7 @@ class Stages:
             Family([fit], (state is None) + len(c.follow_ups(count)), c.usual_share)
             for fit, (c, state) in zip(trials.fits, trials.jobs, strict=True)
         ]
-        shares = stacking.shares(fits, weights, on_trial, self.stored)
-        earning = trials.only(np.flatnonzero(shares > stacking.least_share))
+        earning = trials.only(stacking.promising(fits, weights, on_trial, self.stored))
         return stacking(fits, weights, self._followed_up(earning), self.stored)
 
     def _followed_up(self, trials: Results) -> list[Family]:

@@ -125,6 +125,7 @@ class BoostedTrees(Candidate):
             noise=noise,
             held_out=growth.held_out,
             held_out_residuals=growth.residuals[kept - 1],
+            n_bags=n_bags,
             state=growth,
         )
 

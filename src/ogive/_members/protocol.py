@@ -42,6 +42,7 @@ class Fit:
     # Rows that it did not see, or that one of its bags did not, and the residuals of that on them.
     held_out: Array = field(default_factory=lambda: np.empty(0, int))
     held_out_residuals: Array = field(default_factory=lambda: np.empty(0))
+    n_bags: int = 1  # that it is the mean of
     n_determined: float = 0.0  # how many of its weights the data determine
     # How many variances, length scales or terms were chosen to suit the data. The evidence takes
     # those as given, so it flatters a fit that has many.
