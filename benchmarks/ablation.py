@@ -13,6 +13,7 @@ import ogive
 from ogive import datasets
 from ogive._data.features import Kind
 from ogive._ensemble.efforts import EFFORTS
+from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import GaussianProcess
 from ogive._members.greedy_sum import GreedySum
@@ -49,6 +50,7 @@ def only_the_heaviest(fits, sample):
 SWITCHES = {
     "Shallow networks": without(ShallowNetwork),
     "Gaussian processes": without(GaussianProcess),
+    "Boosted trees": without(BoostedTrees),
     "Greedy sums": without(GreedySum),
     "Learned priors and noise in shallow networks": changed(
         {ShallowNetwork: lambda c: replace(c, rounds=0, warm_up=25)}

@@ -242,6 +242,11 @@ def market(x):
     return np.log(np.exp(z[:3]).sum(axis=0)) * np.exp(-0.2 * z[3] ** 2) + np.sin(4 * x[0]) * x[1]
 
 
+@inputs(5)
+def tariff(x):
+    return (1 + x[2]) * (x[0] > 0.35) * (x[1] < 0.7) + 0.6 * (x[3] > 0.55)
+
+
 # The members and their constants were chosen on the functions above, and on none of those below.
 TUNED_ON = tuple(FUNCTIONS)
 

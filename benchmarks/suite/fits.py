@@ -10,6 +10,7 @@ CASES = {  # the estimator, and a function with its rows
     "default": (ogive.HierarchicalRegressor, "enzyme", 200),
     "best": (partial(ogive.HierarchicalRegressor, "best"), "enzyme", 200),
     "default, 1000 rows": (ogive.HierarchicalRegressor, "enzyme", 1000),
+    "default, 5000 rows with steps": (ogive.HierarchicalRegressor, "tariff", 5000),
     "default, 100,000 rows": (ogive.HierarchicalRegressor, "sources", 100_000),
     "Bauer-Kohler": (ogive.BauerKohlerRegressor, "enzyme", 200),
     "greedy ridges": (ogive.GreedyRegressor, "three_ridges", 2000),

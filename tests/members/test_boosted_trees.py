@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from reference import assert_close, central_difference, error, table, tree
+from reference import assert_close, central_difference, error, sample_of, table, tree
 
 import ogive
 from ogive import HierarchicalRegressor, _core
-from ogive._data.sample import Sample
 from ogive._ensemble.candidates import FAST
 from ogive._ensemble.efforts import EFFORTS
 from ogive._members.boosted_trees import BoostedTrees
@@ -31,8 +30,7 @@ def boosting(X, y, weights, depth=4, **options):
 
 
 def fit_alone(X, y, control=None, **settings):
-    d = X.shape[1]
-    sample = Sample(np.asfortranarray(X), y, np.ones(len(y)), np.arange(d), np.zeros(d, int))
+    sample, _ = sample_of(X, y)
     return BoostedTrees(**settings).fit(sample, np.random.default_rng(0), control or Control())
 
 
@@ -69,6 +67,13 @@ def test_a_step_is_sharp_for_a_jump_and_gentle_for_a_slope():
     assert 1 / gentle > 0.5
 
 
+def test_on_few_rows_a_jump_is_placed_between_its_nearest_rows():
+    x = np.linspace(0, 1, 100)
+    for edge in 0.408, 0.428:
+        weights = boosting(x[:, None], x > edge, [0 * x + 1], 1).grow([1.0], 1)[0, 0]
+        assert np.abs(tree(weights, 1, x[:, None]) - (x > edge)).max() < 0.1
+
+
 def test_no_step_or_region_comes_from_a_few_rows():
     rng = np.random.default_rng(0)
     X = np.c_[rng.normal(size=140), np.arange(140) < 4]  # the second marks four rows
@@ -82,8 +87,7 @@ def test_no_step_or_region_comes_from_a_few_rows():
 def test_a_resumed_trial_equals_one_whole_fit():
     X, y, _, _ = table(300, truth=corners)
     trial, whole = fit_alone(X, y), fit_alone(X, y, Control(threads=2), rounds=99)
-    d = X.shape[1]
-    sample = Sample(X, y, np.ones(len(y)), np.arange(d), np.zeros(d, int))
+    sample, _ = sample_of(X, y)
     resumed = BoostedTrees().follow_ups(1)[0].fit(sample, None, Control(), trial.state)
     np.testing.assert_array_equal(resumed.fitted, whole.fitted)
     assert whole.noise < trial.noise

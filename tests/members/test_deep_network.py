@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from reference import assert_close, central_difference, error, table
+from reference import assert_close, central_difference, error, sample_of, table
 
 from ogive import HierarchicalRegressor, _core
-from ogive._ensemble.candidates import FAST
+from ogive._ensemble.candidates import FAST, PERIODIC_DEEP, ROUGH_DEEP, SPARSE_DEEP
 from ogive._ensemble.efforts import EFFORTS
 from ogive._network.graph import Builder
+from ogive._util.runner import Control, UnsuitedError
 
 
 def intricate(X):
@@ -77,6 +78,30 @@ def test_near_copies_of_held_out_rows_do_not_reward_memorising(n_copies):
     copied = np.repeat(X, n_copies, axis=0) + jitter, np.repeat(y, n_copies)
     plain, model = (HierarchicalRegressor("fast").fit(*data) for data in ((X, y), copied))
     assert error(model, X_test, y_test) < 2 * error(plain, X_test, y_test)
+
+
+def fit_alone(network, X, y):
+    sample, _ = sample_of(X, y)
+    return network.fit(sample, np.random.default_rng(0), Control())
+
+
+def test_periodic_features_follow_fine_detail_along_single_inputs():
+    X, y, _, _ = table(3000, truth=lambda X: np.sin(23 * X[:, 0]) * np.sin(17 * X[:, 1]))
+    periodic, sparse = (fit_alone(network, X, y) for network in (PERIODIC_DEEP, SPARSE_DEEP))
+    assert periodic.noise < sparse.noise / 4
+
+
+def test_periodic_features_need_an_input_with_many_values():
+    X, y, _, _ = table(600)
+    with pytest.raises(UnsuitedError):
+        fit_alone(PERIODIC_DEEP, np.sign(X), y)
+
+
+def test_a_deep_network_levels_off_far_from_the_data():
+    X, y, _, _ = table(600)
+    graph = fit_alone(replace(ROUGH_DEEP, steps=500), X, y).graph
+    far, further = graph(np.array([[1e3, 0, 0, 0], [1e4, 0, 0, 0]]))[:, 0]
+    assert abs(far - further) < 0.05
 
 
 def test_the_gradient_of_a_model_with_deep_members():

@@ -57,7 +57,8 @@ class Stacking:
     # bag's errors that no other family shares, this much averages out in a large family.
     averaging: float = 0.3
     caution: float = 1.4  # standard errors that are taken from a family's gain, with no doubt
-    share_spread: float = 0.18  # of a share around its usual value, with full doubt
+    # Of a share's prior: around zero with no doubt, and around its usual value with full doubt.
+    share_spread: tuple[float, float] = (0.7, 0.18)
     least_share: float = 0.05  # that a trial must earn to be followed up
 
     def __call__(
@@ -137,7 +138,8 @@ class Stacking:
         gains -= (1 - baseline.doubt) * self.caution * np.sqrt(variances)
         variances += (self.optimism_error * baseline.optimism * (errors @ errors)) ** 2
         # A share's estimate has variance variances / lengths^2, and its prior share_spread^2.
-        pulls = baseline.doubt * variances / lengths / self.share_spread**2
+        precision = np.interp(baseline.doubt, (0, 1), np.power(self.share_spread, -2.0))
+        pulls = precision * variances / lengths
         usual = baseline.doubt * np.array([family.usual_share for family in families])
         return _on_simplex(gram + np.diag(pulls), gains + pulls * usual)
 

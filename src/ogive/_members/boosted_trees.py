@@ -81,7 +81,8 @@ class BoostedTrees(Candidate):
     most_tried: int = 12
     tree_rows: int = 32_000  # the most that one tree is fitted to
     most_cells: int = 2**22  # of a stream, that all trees together are fitted to
-    spread: float = 1.0  # the posterior's standard deviation, over that of the bags
+    # The posterior's standard deviation over that of the bags, which share most of their rows.
+    spread: float = 2.0
 
     @property
     def relative_time(self) -> float:

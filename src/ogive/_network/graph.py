@@ -29,6 +29,11 @@ class Layer(NamedTuple):
     shape: float = 0.0
 
     @property
+    def weighs_sources(self) -> bool:
+        """Whether a neuron's first weights multiply its sources."""
+        return self.activation not in (*WEIGHTLESS, "lookup", "tree")
+
+    @property
     def stride(self) -> int:
         """Weights per neuron: a table, a tree, or one for each source and then any lambda."""
         if self.activation == "tree":
@@ -142,7 +147,7 @@ def pruned(graph: Graph) -> Graph:
         if not len(neurons):
             continue
         sources, weights = np.asarray(layer.sources), weights[neurons]
-        if layer.stride and layer.activation not in ("lookup", "tree"):
+        if layer.weighs_sources:
             used = np.asarray(weights.any(axis=0))
             used[0] |= not used[: len(sources)].any()  # a layer must read something
             used[len(sources) :] = True

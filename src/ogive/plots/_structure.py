@@ -29,7 +29,7 @@ def draw_structure(ax: Any, graph: Graph, input_names: Sequence[str], output_nam
             node[value], depth[value] = value, 1 + max((depth[s] for _, s in sources), default=0)
             kinds[depth[value]].add(PLAIN_NAMES.get(layer.activation, layer.activation))
             for k, source in sources:
-                weight = row[k] if layer.stride else 1.0
+                weight = row[k] if layer.weighs_sources else 1.0
                 edges[source, value] = max(edges[source, value], weight, key=abs)
 
     strength: dict[Any, float] = defaultdict(float)
