@@ -53,10 +53,12 @@ def test_each_rows_own_leverage_counts():
 
 
 def test_on_weak_data_only_heavy_tails_draw_a_share_to_its_usual_value():
-    gaussian, heavy = (
-        Stacking().shares(*given(noise, family(noise + 0.01 * A, slice(100)))).item()
-        for noise in (NOISE, NOISE * np.exp(B))
-    )
+    def share(noise):
+        """Of a family that differs a little, neither for the better nor for the worse."""
+        change = A - noise * (A[:100] @ noise[:100]) / (noise[:100] @ noise[:100])
+        return Stacking().shares(*given(noise, family(noise + 0.01 * change, slice(100)))).item()
+
+    gaussian, heavy = share(NOISE), share(NOISE * np.exp(B))
     assert gaussian < 0.01
     assert heavy == pytest.approx(0.3, abs=0.05)
 

@@ -104,6 +104,12 @@ def test_a_deep_network_levels_off_far_from_the_data():
     assert abs(far - further) < 0.05
 
 
+def test_a_deep_network_stays_near_the_range_of_the_target():
+    X, y, _, _ = table(600, truth=lambda X: X.sum(axis=1))
+    fit = fit_alone(replace(ROUGH_DEEP, steps=500), X, y)
+    assert fit.fitted.max() < fit.graph(np.full((1, 4), 6.0)).item() < 1.6 * fit.fitted.max()
+
+
 def test_the_gradient_of_a_model_with_deep_members():
     X, y, X_test, _ = table(2000, 6, 0.05, truth=intricate)
     model = HierarchicalRegressor("fast").fit(X, y)

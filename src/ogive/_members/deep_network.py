@@ -42,6 +42,8 @@ class DeepNetwork(Candidate):
     least_rows: int = 500
 
     reach: float = 3.0  # standard deviations, past which an input levels off
+    # The output is free to this share of half the target's range beyond it, and then levels off.
+    margin: float = 0.15
     n_sines: int = 0  # periodic features of each input that has more than a few values
     most_sines: int = 160  # of all inputs
     frequency: float = 4.5  # their standard deviation at the start
@@ -86,17 +88,30 @@ class DeepNetwork(Candidate):
         graph = self._descend(sample, reads, front, held_out, error, rng, control)
         if not np.isfinite(noise := error(graph)):
             raise FloatingPointError("the fit left the range of floating point")
-        graph, scales = chained(front, graph, frozen=True), None
-        if self.uncertain_weights:
-            scales = np.abs(graph.weights)
-            scales[: len(front.weights)] = 0
-            scales[np.argsort(-scales)[self.uncertain_weights :]] = 0
-        else:
-            graph = replace(graph, n_frozen=len(graph.layers) - 1)
         full = graph.layers[-1 - len(self.widths) : -1]
+        graph, scales = self._enclosed(front, graph, self._back(sample.whole.y))
         layers = [f"{layer.width} {layer.activation}" for layer in reversed(full)]
         name = "deep network: " + " of ".join(layers + ["periodic features"] * (self.n_sines > 0))
         return fit_without_prior(name, reads, graph, sample, noise, held_out, scales)
+
+    def _enclosed(self, front: Graph, fitted: Graph, back: Graph) -> tuple[Graph, Array]:
+        """The whole member, and each weight's prior standard deviation for its posterior."""
+        scales, n_frozen = np.abs(fitted.weights), len(front.layers)
+        if self.uncertain_weights:
+            scales[np.argsort(-scales)[self.uncertain_weights :]] = 0
+        else:
+            n_frozen += len(fitted.layers) - 1
+            scales = np.maximum(scales, 1.0)
+            scales[: -fitted.layers[-1].stride] = 0
+        whole = replace(chained(chained(front, fitted), back), n_frozen=n_frozen)
+        return whole, np.pad(scales, (len(front.weights), len(back.weights)))
+
+    def _back(self, y: Array) -> Graph:
+        """The output, levelled off past the target's range, which only a wild row would leave."""
+        middle, half = (y.max() + y.min()) / 2, (1 + self.margin) * np.ptp(y) / 2 or 1.0
+        builder = Builder(1)
+        limited = builder.add("limit", [ONE, 1], [-middle / half, 1 / half], self.margin)
+        return builder.build(builder.add("identity", [ONE, *limited], [middle, half]))
 
     def _front(self, n_inputs: int) -> Graph:
         """Each input, levelled off far from the data, where a deep network could give anything."""
