@@ -97,6 +97,14 @@ def test_periodic_features_need_an_input_with_many_values():
         fit_alone(PERIODIC_DEEP, np.sign(X), y)
 
 
+@pytest.mark.parametrize(("n_groups", "fold"), [(1, 0), (3, 3)])
+def test_a_deep_network_needs_a_group_to_hold_out_and_one_to_fit(n_groups, fold):
+    sample, _ = sample_of(*table(600)[:2])
+    sample = replace(sample, groups=np.arange(600) % n_groups)
+    with pytest.raises(UnsuitedError):
+        replace(ROUGH_DEEP, fold=fold).fit(sample, np.random.default_rng(0), Control())
+
+
 def test_a_deep_network_levels_off_far_from_the_data():
     X, y, _, _ = table(600)
     graph = fit_alone(replace(ROUGH_DEEP, steps=500), X, y).graph

@@ -143,7 +143,7 @@ class BoostedTrees(Candidate):
         size = min(n / self.n_bags, self.most_held_out)
         folds = [sample.fold(k, n_bags, size) for k in range(n_bags)]
         if not all(map(len, folds)):
-            raise UnsuitedError("there are too few distinct rows to hold some out")
+            raise UnsuitedError("there are too few groups to hold some out")
         X, y, weight = sample.reader(reads)(np.arange(n))
         weights = np.tile(weight / weight.mean(), (n_bags, 1))
         for own, rows in zip(weights, folds, strict=True):

@@ -77,6 +77,8 @@ class DeepNetwork(Candidate):
     ) -> Fit:
         reads = sample.up_to(Kind.LINEAR, self.inputs)
         held_out = sample.fold(self.fold, self.n_folds, len(sample.whole.y) ** self.held_out_power)
+        if not 0 < len(held_out) < len(sample.y):
+            raise UnsuitedError("there are too few groups to hold some out")
         front = self._front(len(reads))
         X = front(sample.read(reads)[held_out])
         y, weight = sample.y[held_out], sample.weight[held_out]
