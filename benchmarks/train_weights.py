@@ -1,4 +1,4 @@
-"""Train the rule that weighs the members. Run it whenever the members change.
+"""Train the rule that weighs the members, and calibrate their posterior. Rerun it as they change.
 
 Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE]
 
@@ -8,20 +8,23 @@ minimises the mean logarithm of that, and replaces the one in the source tree.
 """
 
 import argparse
+import json
 import pickle
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, delayed
 
+from ogive._ensemble.calibration import COEFFICIENTS_FILE
 from ogive._ensemble.weights import RULE_FILE, Rule, rule_inputs, softmax
 from ogive._network.graph import ONE, Builder
 
-from .generated.trials import trial
+from .generated.calibration import calibrate
+from .generated.trials import trial, whole_trial
 
-SOURCE = Path(__file__).parents[1] / "src/ogive/_ensemble" / RULE_FILE
+SOURCE = Path(__file__).parents[1] / "src/ogive/_ensemble"
 WIDTHS, N_NETWORKS = (24, 12), 2
-STEPS, BATCH, RATE, DECAY = 4000, 64, 0.008, 0.1
+STEPS, BATCH, RATE, DECAY = 4000, 64, 0.008, 0.3
 # An error below this share of the noise is not worth lowering, and nor is one below this.
 NOISE_SHARE, LEAST_ERROR = 0.02, 3e-7
 HIDDEN_KINDS = 0.1  # how often a member's kind is withheld, so that a new kind is weighed well
@@ -111,12 +114,16 @@ def report(rule, trials):
 
 
 def collect(n_problems):
-    """Every other problem is also fitted with the fast members, and every twentieth is larger."""
+    """Every other problem is also fitted with the fast members, and every twentieth is larger.
+
+    A few more, of up to 40,000 rows, get a whole default fit and serve only the calibration.
+    """
     jobs = [
         delayed(trial)(seed, effort, 700 if seed % 20 else 1600)
         for seed in range(n_problems)
         for effort in ["balanced", "fast"][: 2 - seed % 2]
     ]
+    jobs += [delayed(whole_trial)(seed) for seed in range(10**6, 10**6 + n_problems // 50)]
     return [own for own in Parallel(-1, verbose=1)(jobs) if own]
 
 
@@ -129,10 +136,13 @@ def main():
     trials = pickle.loads(args.cache.read_bytes()) if cached else collect(args.problems)
     if args.cache and not cached:
         args.cache.write_bytes(pickle.dumps(trials))
-    unseen, seen = ([t for t in trials if (t.seed % 11 == 0) == held] for held in (True, False))
+    even = [t for t in trials if t.effort != "whole"]
+    unseen, seen = ([t for t in even if (t.seed % 11 == 0) == held] for held in (True, False))
     rule = train(seen)
     print("trained on:", report(rule, seen), "\nunseen:    ", report(rule, unseen))
-    SOURCE.write_text(rule.to_json())
+    (SOURCE / RULE_FILE).write_text(rule.to_json())
+    coefficients = calibrate(rule, trials).round(4).tolist()
+    (SOURCE / COEFFICIENTS_FILE).write_text(json.dumps(coefficients) + "\n")
 
 
 if __name__ == "__main__":

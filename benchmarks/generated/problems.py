@@ -26,20 +26,22 @@ def log_uniform(rng, low, high):
     return np.exp(rng.uniform(np.log(low), np.log(high)))
 
 
-def simulator(rng, most_rows):
+def simulator(rng, least_rows, most_rows):
     d = rng.choice([1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 10, 10, 12, 15, 20])
-    n = int(log_uniform(rng, max(8, 2.5 * d), most_rows))
+    n = int(log_uniform(rng, max(least_rows, 2.5 * d), most_rows))
     runs = qmc.LatinHypercube(d, rng=rng).random(n) if rng.random() < 0.5 else rng.random((n, d))
     X = np.r_[runs, rng.random((N_TEST, d))]
     if rng.random() < 0.2:
-        X = qmc.MultivariateNormalQMC(np.zeros(d), rng=rng).random(2048)[: len(X)]
+        X = qmc.MultivariateNormalQMC(np.zeros(d), rng=rng).random(
+            max(2048, 1 << len(X).bit_length())
+        )[: len(X)]
         X = np.where(rng.random(d) < 0.5, X, np.exp(rng.uniform(0.1, 0.6, d) * X))
     if rng.random() < 0.06:  # a test a little beyond the data
         X[n:] += rng.uniform(0.1, 0.5) * (X[n:] - X.mean(axis=0))
     return X, X, n, 0 if rng.random() < 0.3 else log_uniform(rng, 0.015, 0.6)
 
 
-def experiment(rng, _):
+def experiment(rng, *_):
     d = rng.choice([2, 2, 3, 3, 3, 4, 4, 5])
     cube, centre = np.array([*product([-1.0, 1.0], repeat=d)]), np.zeros((rng.integers(0, 7), d))
     star = np.r_[np.eye(d), -np.eye(d)]
@@ -71,10 +73,10 @@ def experiment(rng, _):
     return X, X, len(runs), 0 if rng.random() < 0.07 else log_uniform(rng, 0.025, 0.6)
 
 
-def table(rng, most_rows):
+def table(rng, least_rows, most_rows):
     """Related, skewed and discrete columns, with categories as indicators."""
     d = int(log_uniform(rng, 1, 25))
-    n = int(log_uniform(rng, max(10, 1.5 * d), most_rows))
+    n = int(log_uniform(rng, max(least_rows + 2, 1.5 * d), most_rows))
     rank, size = rng.integers(1, 4), n + N_TEST
     loadings = rng.normal(0, log_uniform(rng, 0.1, 2), (rank, d)) * (rng.random(d) < 0.8)
     latent = standardised(rng.normal(size=(size, rank)) @ loadings + rng.normal(size=(size, d)))
@@ -143,7 +145,7 @@ def trials(rng):
     return Problem("trials", "effects", X[:n], y[:n], X[n:], mean[n:], y[n:])
 
 
-def draw(seed, most_rows=700):
+def draw(seed, most_rows=700, least_rows=8):
     rng = np.random.default_rng([seed, 2027])
     if seed % 17 == 16:
         return trials(rng)
@@ -152,7 +154,7 @@ def draw(seed, most_rows=700):
         [simulator, experiment, table][k],
         np.array([own[k] for own in SHARES.values()]),
     )
-    X, causes, n, size = family(rng, most_rows)
+    X, causes, n, size = family(rng, least_rows, most_rows)
     d = causes.shape[1]
     active = d if rng.random() < (0.8 if family is experiment else 0.55) else rng.integers(1, d + 1)
     Z = standardised(causes[:, rng.permutation(d)[:active]])

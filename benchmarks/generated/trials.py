@@ -7,6 +7,7 @@ import numpy as np
 
 import ogive
 from ogive._ensemble.assembly import Assembly
+from ogive._ensemble.calibration import Calibration
 from ogive._ensemble.diagnostics import Diagnostics
 from ogive._ensemble.efforts import EFFORTS
 from ogive._ensemble.suspects import SuspectSearch
@@ -25,6 +26,7 @@ class Trial(NamedTuple):
     errors: np.ndarray  # members by test rows, in standard units
     variances: np.ndarray  # the same, from each member's posterior
     noise: float  # the variance of the noise
+    weights: np.ndarray | None = None  # that the members were given
 
 
 def trial(seed, effort="balanced", most_rows=700):
@@ -36,14 +38,28 @@ def trial(seed, effort="balanced", most_rows=700):
         return np.full(len(fits), 1 / len(fits))
 
     candidates = [c for c in usual.candidates if c.has_evidence]
+    assembly = Assembly(posterior_rank=6 * len(candidates), calibrate=lambda *_: Calibration())
     settings = replace(
-        usual,
-        candidates=candidates,
-        weigh=evenly,
-        suspects=SuspectSearch(least_rows=10**9),
-        assembly=Assembly(posterior_rank=6 * len(candidates)),
-        first_rows=most_rows,
+        usual, candidates=candidates, weigh=evenly, assembly=assembly, first_rows=most_rows
     )
+    return _run(seed, effort, problem, settings, seen)
+
+
+def whole_trial(seed, most_rows=40_000):
+    """The same for a default fit to a larger problem, whose members are weighed and stacked."""
+    problem, seen, usual = draw(seed, most_rows, least_rows=200), [], EFFORTS["balanced"]
+
+    def unchanged(fits, weights, sample):
+        seen.append(Diagnostics.of(fits, sample))
+        return Calibration()
+
+    return _run(
+        seed, "whole", problem, replace(usual, assembly=Assembly(calibrate=unchanged)), seen
+    )
+
+
+def _run(seed, effort, problem, settings, seen):
+    settings = replace(settings, suspects=SuspectSearch(least_rows=10**9))
     model = ogive.HierarchicalRegressor(settings, n_jobs=1).fit(problem.X, problem.y).model_
     (target,), limits = model.targets, model.targets[0].limits
     if len(target.members) < 2:
@@ -56,5 +72,6 @@ def trial(seed, effort="balanced", most_rows=700):
         np.sum(member.changes(own, 1).clip(-1e3, 1e3) ** 2, axis=0) for member, own in pairs
     ]
     noise = np.var(problem.y_test - problem.mean_test) / target.scale**2
+    weights = np.array([member.weight for member in target.members])
     arrays = np.float32(errors / target.scale), np.float32(variances)
-    return Trial(seed, effort, problem.family, problem.truth, seen[-1], *arrays, noise)
+    return Trial(seed, effort, problem.family, problem.truth, seen[-1], *arrays, noise, weights)

@@ -1,6 +1,7 @@
 // The core's likelihoods, and one that takes its terms from a Python function.
 #include "../fit/likelihood.hpp"
 #include "arrays.hpp"
+#include "gil.hpp"
 
 namespace ogive::python {
 
@@ -13,14 +14,16 @@ class CallbackLikelihood final : public Likelihood {
   explicit CallbackLikelihood(py::function terms) : terms_(std::move(terms)) {}
 
   void terms(const FittedRows& rows, const LikelihoodTerms& out) const override {
-    py::gil_scoped_acquire acquired;
-    const auto array = [&](const double* data) { return py::array_t<double>(rows.n, data); };
-    const Doubles terms(terms_(array(rows.y), array(rows.f), array(rows.precisions)));
-    const double* from = data_of(terms, {3, rows.n}, "the likelihood's terms");
-    for (double* to : {out.costs, out.slopes, out.weights}) {
-      std::copy_n(from, rows.n, to);
-      from += rows.n;
-    }
+    with_gil([&] {
+      const auto array = [&](const double* data) { return py::array_t<double>(rows.n, data); };
+      const Doubles terms(terms_(array(rows.y), array(rows.f), array(rows.precisions)));
+      const double* from = data_of(terms, {3, rows.n}, "the likelihood's terms");
+      for (double* to : {out.costs, out.slopes, out.weights}) {
+        std::copy_n(from, rows.n, to);
+        from += rows.n;
+      }
+      return true;
+    });
   }
 
  private:

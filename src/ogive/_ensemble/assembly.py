@@ -1,6 +1,6 @@
 """From fitted members to a Target. Every estimator takes this step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from ogive._model.target import Limits, Member, Target
 from ogive._network.graph import ONE, Builder, Graph, chained
 from ogive._util.typing import Array
 
+from .calibration import Calibration, learned_calibration
 from .relevance import relevance
 from .residuals import Residuals, measure_noise
 
@@ -55,6 +56,7 @@ class Assembly:
     posterior_rank: int = 192
     least_rank: int = 4
     max_leverage: float = 0.98
+    calibrate: Callable[[Sequence[Fit], Array, Sample], Calibration] = learned_calibration
 
     def __call__(
         self,
@@ -70,8 +72,9 @@ class Assembly:
     ) -> Target:
         """`replicates` says how the sample's rows were merged, if they were."""
         members, linked = [], [_linked(fit, sample.likelihood) for fit in fits]
+        within, disagreement, misfit = self.calibrate(fits, weights, sample)
         for fit, whole, weight in zip(fits, linked, weights.tolist(), strict=True):
-            factor = self._factor(fit, weight, rng, threads)
+            factor = within * self._factor(fit, weight, rng, threads)
             factor = np.pad(
                 factor, ((0, 0), (0, len(whole.graph.weights) - len(fit.graph.weights)))
             )
@@ -86,6 +89,8 @@ class Assembly:
             limits,
             measure_noise(residuals, sample.likelihood, units.centre, units.scale),
             relevance(linked, weights, sample, units.scaling.origin, units.graph.n_inputs),
+            disagreement,
+            misfit,
         )
 
     def _residuals(

@@ -21,7 +21,7 @@ class Diagnostics:
     count: float  # observations
     n_inputs: int
     pure_error: tuple[float, float, float]
-    evidence: Array
+    evidence: Array  # NaN where there is none
     noise: Array
     n_weights: Array
     n_determined: Array
@@ -48,7 +48,7 @@ class Diagnostics:
             count=sample.count,
             n_inputs=sample.n_inputs,
             pure_error=sample.pure_error,
-            evidence=np.array([fit.evidence for fit in fits]),
+            evidence=np.array([fit.evidence for fit in fits], float),
             noise=np.array([fit.noise for fit in fits]),
             n_weights=np.array([fit.posterior.dimension for fit in fits]),
             n_determined=np.array([fit.n_determined for fit in fits]),
@@ -60,6 +60,11 @@ class Diagnostics:
             between_rows=_mean_products(between),
             among_rows=_mean_products(among),
         )
+
+
+def squared_distances(products: Array, average: Array) -> Array:
+    """Each member's mean squared distance from an average, given their mean products."""
+    return (np.diag(products) - 2 * products @ average + average @ products @ average).clip(0)
 
 
 def _mean_products(rows: Array) -> Array:

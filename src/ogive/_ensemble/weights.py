@@ -21,7 +21,7 @@ from ogive._members.protocol import Fit
 from ogive._network.graph import Graph, Layer
 from ogive._util.typing import Array
 
-from .diagnostics import Diagnostics
+from .diagnostics import Diagnostics, squared_distances
 
 RULE_FILE = "weights.json"
 # A member is dropped, which speeds up prediction, if it is below this weight and also below
@@ -86,7 +86,7 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
 
     error, pure = _log(average @ d.left_out @ average), d.pure_error
     gap, freedom = evidence - np.sort(evidence)[-2:].mean(), average @ d.n_determined + 2
-    between, among = (_log(_distances(G, average)) for G in (d.between_rows, d.among_rows))
+    between, among = (_log(squared_distances(G, average)) for G in (d.between_rows, d.among_rows))
     own = [
         gap / 3,
         gap * 5 / d.count,
@@ -109,7 +109,7 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
         against_average(among),
         between - error,
         among - error,
-        _log(_distances(d.left_out, average)) - error,
+        _log(squared_distances(d.left_out, average)) - error,
     ]
     shared = [np.log(n) - 4.3, np.log1p(d.n_inputs) - 1.7, error / 3 + 1, 2 * freedom / n]
     shared += [average @ between - error, average @ d.unevenness, pure[1] / 4]
@@ -124,11 +124,6 @@ def _log(values: Array) -> Array:
 def _by_rank(costs: Array) -> Array:
     """Weights that fall by a third from each rank to the next."""
     return softmax(-0.4 * costs.argsort(kind="stable").argsort())
-
-
-def _distances(products: Array, average: Array) -> Array:
-    """Each member's mean squared distance from an average, given their mean products."""
-    return np.diag(products) - 2 * products @ average + average @ products @ average
 
 
 def softmax(scores: Array) -> Array:
