@@ -3,7 +3,7 @@ import pytest
 
 from ogive._cli import main
 from ogive._cli.arguments import parser
-from ogive._cli.data import read_data
+from ogive._cli.column_roles import read_data
 from ogive._cli.table import Table
 
 

@@ -8,12 +8,12 @@ import ogive
 from ogive._tables.frames import positions
 from ogive._util.text import shown
 
-from . import groups
+from . import group_folder
 from .arguments import reading_flags
 from .baselines import DEGREES
-from .data import Data, read_data
+from .column_roles import Data, read_data
+from .cross_validation import Study, make_estimator, row_notes
 from .output import abridged, check_output, on_terminal, print_json
-from .study import Study, make_estimator, row_notes
 from .table import Table
 from .workbook import WORKBOOKS
 
@@ -26,7 +26,7 @@ def run(args: Namespace) -> int:
     if args.output and not args.group and args.output.suffix.lower() in NOT_MODELS:
         raise ValueError(f"--output is the saved model, so {args.output} should end in .ogive")
     if args.output and args.group:
-        groups.check_folder(args.output)
+        group_folder.check_folder(args.output)
     table = Table(args, args.target)
     data, kept, notes = read_data(table, args)
     if args.group:
@@ -61,9 +61,9 @@ def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes
             continue
         results[label] = study.results() if args.json else _text(study)
         if args.output:
-            files[label] = groups.save_model(_model(study, args), args.output, label)
+            files[label] = group_folder.save_model(_model(study, args), args.output, label)
     if files:
-        groups.write_index(args.output, column, files)
+        group_folder.write_index(args.output, column, files)
     if args.json:
         print_json({"group": column, "groups": results, "notes": notes})
     else:

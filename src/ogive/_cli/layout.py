@@ -6,7 +6,7 @@ from typing import Any
 
 from ogive._tables.cells import is_missing, is_value
 
-from .grid import COMMENT, Row, usual_width
+from .text_file import COMMENT, Row, usual_width
 
 PROBE_ROWS, FOOTER_ROWS = 200, 6
 TOTALS = re.compile(

@@ -22,7 +22,7 @@ from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
-from . import groups
+from . import group_folder
 from .arguments import ways_to_read
 from .output import check_ending, check_output, listed, print_json, write_csv, write_workbook
 from .table import Table
@@ -46,13 +46,15 @@ class Answers:
 
 def run(args: Namespace) -> int:
     column, paths = (
-        groups.read_index(args.model) if args.model.is_dir() else (None, {"": args.model})
+        group_folder.read_index(args.model) if args.model.is_dir() else (None, {"": args.model})
     )
     if not paths:
         raise ValueError(f"{args.model} holds no models")
     # A model is read before the table, so that swapped arguments are reported as such.
     first = ogive.load(next(iter(paths.values())))
-    check_output(args.output, args.table, args.model, args.model / groups.INDEX, *paths.values())
+    check_output(
+        args.output, args.table, args.model, args.model / group_folder.INDEX, *paths.values()
+    )
     check_ending(args.output, "", ".csv", ".tsv", ".txt", ".xlsx")
     wanted = [c.name for c in first.columns if first.named and c.categories != ()]
     errors = []

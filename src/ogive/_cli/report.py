@@ -18,9 +18,9 @@ from ogive._util.text import shown
 from ogive._util.typing import Array
 
 from .baselines import DEGREES
-from .data import read_data
+from .column_roles import read_data
+from .cross_validation import Study, make_estimator, row_notes
 from .output import check_ending, check_output, on_terminal, print_json
-from .study import Study, make_estimator, row_notes
 from .table import Table
 
 DPI = 150

@@ -11,9 +11,9 @@ from ogive._tables import labels
 from ogive._tables.cells import Cells
 from ogive._util.typing import Array
 
-from .grid import PROBE_LINES, Row, is_read, read_text
 from .layout import split_rows
 from .output import abridged, listed
+from .text_file import PROBE_LINES, Row, is_read, read_text
 from .workbook import WORKBOOKS, Uncomputed, read_sheet
 
 UNREADABLE = (".numbers", ".parquet")

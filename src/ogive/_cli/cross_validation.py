@@ -15,7 +15,7 @@ from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
 from .baselines import DEGREES, baselines
-from .data import Data
+from .column_roles import Data
 from .output import listed
 
 LEVEL = 0.9
