@@ -21,10 +21,11 @@ from .base import Estimator
 
 
 class HierarchicalRegressor(Estimator):
-    """An average of hierarchical networks that differ in structure, weighted by their evidence.
+    """An average of hierarchical networks, Gaussian processes and polynomials.
 
-    On larger tables, deep networks join them with a share that held-out rows decide. It needs no
-    tuning and no scaling. See docs/method.md.
+    They are weighed by their evidence and their leave-one-out errors. On larger tables, deep
+    networks and boosted trees join them with a share that held-out rows decide. It needs no tuning
+    and no scaling. See docs/method.md.
 
     Parameters
     ----------
@@ -32,7 +33,7 @@ class HierarchicalRegressor(Estimator):
         How many members to try.
     outliers : {"keep", "drop"}, default="keep"
         What to do with rows that look like errors. If they are kept, they count in the mean and
-        the intervals, but do not bend the shape that the other rows show.
+        the intervals, but do not distort the shape that the other rows show.
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
         What fits the shallow networks' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
@@ -42,7 +43,7 @@ class HierarchicalRegressor(Estimator):
     warm_start : bool, default=False
         Resume the last fit's members, which is quick after a few rows are added. It starts
         afresh if the columns or the effort differ, if the rows or the residuals have grown by
-        half, or if the last fit ran out of time.
+        half, if the last fit ran out of time, or if a column has many rare categories.
     verbose : int, default=0
         If set, each member is reported on standard error as it finishes.
     missing_codes : sequence of float, default=(-999, -9999, -99999, -1e30, 1e30)
@@ -63,11 +64,18 @@ class HierarchicalRegressor(Estimator):
     outliers_ : ndarray
         Positions of the rows that were left out: those whose target is one of `missing_codes`
         and, with ``outliers="drop"``, the suspects.
+    category_effects_ : dict
+        For each column with many rare categories, the random effect of each category.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's relevance. They add up to one.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_columns,)
+        Only if X had names.
 
-    With several targets, `members_`, `noise_std_`, `suspects_` and `outliers_` are lists with one
-    entry each.
+    Notes
+    -----
+    With several targets, each attribute from `members_` to `category_effects_` is a list with
+    an entry for each.
     """
 
     def __init__(
@@ -95,6 +103,7 @@ class HierarchicalRegressor(Estimator):
 
     @property
     def suspects_(self) -> Array:
+        """Positions of the training rows that look like errors."""
         return self._per_target([np.array(t.suspects, int) for t in self._model.targets])
 
     def _effort(self) -> Effort:

@@ -77,6 +77,23 @@ class BauerKohlerRegressor(Estimator):
     alpha_, truncation_ : float
     n_iter_ : int
         The iterations that the chosen network took.
+    members_ : sequence of Member
+        The one fitted network.
+    noise_std_ : float
+    outliers_ : ndarray
+        Positions of the rows that were left out, because their target is one of `missing_codes`.
+    category_effects_ : dict
+        For each column with many rare categories, the random effect of each category.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's relevance. They add up to one.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_columns,)
+        Only if X had names.
+
+    Notes
+    -----
+    With several targets, each attribute from `architecture_` to `category_effects_` is a list with
+    an entry for each.
     """
 
     def __init__(
