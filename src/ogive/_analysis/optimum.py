@@ -37,7 +37,7 @@ def optimum(model: Surrogate, goal: str, random_state: RandomState) -> Optimum:
         return factor * (model.predict(row)[0] - target.centre), factor * slopes
 
     def climb(start: Array) -> Array:
-        """The numbers follow the gradient, and then each choice is tried in turn."""
+        """Optimise the continuous columns, and then try each value of each discrete one."""
         shares, box = (start - lows) / np.where(spans > 0, spans, np.inf), Bounds(0, 1)
         shares = minimize(cost, shares, (start,), "L-BFGS-B", jac=True, bounds=box).x
         row = np.where(spans > 0, lows + spans * shares, start)

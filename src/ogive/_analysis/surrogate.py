@@ -8,7 +8,7 @@ from ogive._util.typing import Array
 
 
 class Scaled(Protocol):
-    """A target's usual level and spread, which put its values on a scale of one."""
+    """A target's usual level and spread, by which its values are standardised."""
 
     @property
     def centre(self) -> float: ...

@@ -28,7 +28,7 @@ from ogive._util.typing import Array
 from .rows import Rows, labels
 from .scaling import centre_and_scale, make_scaling
 
-RATIOS = np.geomspace(1e-4, 1e12, 129)  # of tau^2 to the noise's variance, that are tried
+RATIOS = np.geomspace(1e-4, 1e12, 129)  # the values of tau^2 / noise variance that are tried
 
 
 class Effects(NamedTuple):
@@ -49,15 +49,15 @@ class Effects(NamedTuple):
 class Shrinkage:
     """Which categories are rare, and how their effects are estimated."""
 
-    least_rows: int = 3  # for an indicator
+    least_rows: int = 3  # the fewest rows with which a category has an indicator
     # In a column with more categories than this, only those with `least_share` have indicators.
     most_indicators: int = 100
     least_share: float = 0.02
     trusted_rows: int = 20  # a category is rare if it has fewer, or no indicator
-    least_rare: int = 5  # with fewer rare categories tau cannot be told, and all have indicators
-    least_evidence: float = 2.0  # nats by which a column's effects must beat none
-    n_sweeps: int = 6  # through the columns and the linear terms
-    pilot_rows: int = 20_000  # of the first fit of g
+    least_rare: int = 5  # with fewer rare ones tau cannot be estimated, and all have indicators
+    least_evidence: float = 2.0  # the gain in log evidence that a column's effects must bring
+    n_sweeps: int = 6  # passes of backfitting, through the columns and the linear terms
+    pilot_rows: int = 20_000  # the most rows in the first, quick fit of g
 
     def __call__(self, rows: Rows, columns: Sequence[Column]) -> "RandomEffects | None":
         """The columns that have many rare categories, if there are any."""
@@ -114,15 +114,18 @@ class RandomEffects:
         return rows[: self.settings.pilot_rows]
 
     def first_estimate(self) -> list[Effects]:
-        """From a linear mixed model."""
+        """The effects in a linear mixed model."""
         y = _without_extremes(self.rows.y)
         centre, scale = centre_and_scale(y)
         slopes = np.ones((len(self.levels), len(y)))
         return self._solved((y - centre) / (scale or 1), self.rows.weight, slopes)[1]
 
     def second_estimate(self, pilot: Target, effects: list[Effects], threads: int) -> list[Effects]:
-        """From what a first fit of g leaves. The effects act in proportion to its slopes, as in a
-        product, or on all rows alike, whichever has the greater evidence."""
+        """The effects, from the residuals of a first fit of g.
+
+        They act in proportion to its slopes, as in a product, or on all rows alike, whichever has
+        the greater evidence.
+        """
         y, weight, slopes = self._linearised(pilot, effects, threads)
         sizes = np.sqrt(np.mean(slopes**2, axis=1, keepdims=True))
         shapes = np.divide(slopes, sizes, out=np.ones_like(slopes), where=sizes > 0)
@@ -130,7 +133,7 @@ class RandomEffects:
         return max(options, key=lambda option: option[0])[1]
 
     def last_estimate(self, target: Target, effects: list[Effects], threads: int) -> list[Effects]:
-        """From what the final g leaves. It reads the effects on this scale, so tau stays."""
+        """The effects, from the final g's residuals. g was fitted on their scale, so tau stays."""
         y, weight, slopes = self._linearised(target, effects, threads)
         effects, levels = list(effects), list(self.levels.values())
         precision = weight / max(target.noise.std / self._unit, 1e-9) ** 2
@@ -266,7 +269,7 @@ class RandomEffects:
 
 
 def _sums(level: Array, size: int, weight: Array, slope: Array, y: Array) -> tuple[Array, Array]:
-    """For each level, the sums of w s^2 and of w s y, which are all that its rows tell."""
+    """Each level's sufficient statistics: the sums of weight slope^2 and of weight slope y."""
     return np.bincount(level, weight * slope**2, size), np.bincount(level, weight * slope * y, size)
 
 

@@ -71,12 +71,12 @@ class Features:
 
     n_cosines: int = 8  # with amplitudes that fall as 1 / k^2
     n_fine_cosines: int = 16  # the next ones, which fall as 1 / k
-    fine_cosine_rows: int = 400  # that those need
+    fine_cosine_rows: int = 400  # the fewest rows with which the fine cosines are used
     margin: float = 0.2  # squares and cosines level off within this distance of the data
     poles: tuple[float, ...] = (0.06, 0.01)  # how far outside the data the logarithms are infinite
-    warp_gain: float = 0.1  # nats per row by which a warped input must look more normal
+    warp_gain: float = 0.1  # the gain in normal log likelihood per row that a warp must bring
     warp_widths: tuple[float, ...] = (1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)  # interquartile ranges
-    measured_rows: int = 4096  # on which warps are chosen and features are standardised
+    measured_rows: int = 4096  # the rows on which warps are chosen and features are standardised
 
     def basis(self, X: Array, ends: Array, n_rows: int) -> Basis:
         """For a sample X of `n_rows` standardised rows, whose least and greatest are `ends`."""

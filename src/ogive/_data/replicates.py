@@ -21,7 +21,8 @@ from .rows import FEW_SETTINGS, Rows, labels, relative
 
 # Settings are told apart on grids with this many cells along each input's range.
 GRIDS = (8, 32, 128, 512, 2048, 8192)
-# However well the pure error is known, it counts as only so many rows, since t^2 may not be zero.
+# The most degrees of freedom that the pure error gets as an estimate of the noise. However well it
+# is known, the noise also includes t^2, which it does not measure.
 MOST_FREEDOM = 8
 
 
@@ -36,12 +37,12 @@ class PureError(NamedTuple):
 @dataclass(frozen=True)
 class Replicates:
     rows: Rows
-    setting: Array  # each row's, numbered in the order in which they are to be fitted
+    setting: Array  # each row's setting; they are numbered in the order in which they are fitted
     pure_error: float  # s^2, as a share of the square of `unit`
     degrees_of_freedom: float  # of that estimate
     unit: float
     crowding: Array  # for each setting: see `_crowding`
-    shared: float = 0.0  # t^2, likewise
+    shared: float = 0.0  # t^2, in the same units as s^2
 
     @property
     def counts(self) -> Array:
@@ -86,7 +87,7 @@ class Replicates:
         return replace(merged, X=X, y=y, weight=precisions, observations=observations)
 
     def known_noise(self, merged: Rows) -> PureError:
-        """For a merged row whose weight is one."""
+        """What the replicates say of the noise of a merged row whose weight is one."""
         if (freedom := self.degrees_of_freedom) < 1:
             return PureError()
         ratios = merged.weight / np.bincount(self.setting, self.rows.weight)
@@ -107,7 +108,7 @@ def find_replicates(rows: Rows, unit: float, rng: np.random.Generator) -> Replic
     coarse = _cells(rows.X, GRIDS[0])
     setting = _settings(rows.X, y, coarse)
     first = np.unique(setting, return_index=True)[1]
-    # Settings keep the rows' random order, except that those in a crowd are put back.
+    # Settings keep the rows' random order, except that those in a crowded region come later.
     crowding = _crowding(coarse[first])
     order = np.argsort(first * crowding + rng.random(len(first)) * (crowding - 1), kind="stable")
     setting = np.argsort(order)[setting]
@@ -134,7 +135,10 @@ def _cells(X: Array, n_cells: int, shift: float = 0.0) -> Array:
 
 
 def _clusters(X: Array, n_cells: int, levels: Array) -> Array:
-    """Cells within each of some `levels`. A shifted grid joins a cluster that an edge has cut."""
+    """A label for each row's cluster: its cell on a grid, among the rows with the same `levels`.
+
+    A second grid, shifted by half a cell, joins any cluster that an edge of the first has cut.
+    """
     first, second = (labels([levels, _cells(X, n_cells, shift)]) for shift in (0, 0.5))
     size = first.max() + second.max() + 2
     links = coo_array((np.ones(len(X)), (first, size - 1 - second)), (size, size))

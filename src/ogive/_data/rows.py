@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive._util.typing import Array
 
-# A table with fewer distinct rows, each listed so many times, was not pasted: it is a lookup table.
+# A setting is one combination of the inputs' values. Repeats of a row are usually copies, but they
+# count as trials in a table with under FEW_SETTINGS settings that lists each MANY_COPIES times.
 FEW_SETTINGS, MANY_COPIES = 10, 5
 
 
@@ -18,7 +19,7 @@ class Rows:
     X: Array
     y: Array
     weight: Array  # a row's precision, where a typical single observation has one
-    observations: Array  # how many independent ones it counts as
+    observations: Array  # how many independent observations a row counts as
     groups: Array | None = None  # labels from zero: rows with one label share some of their noise
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
@@ -59,7 +60,7 @@ def distinct_rows(
     listed = np.ones(len(used)) if counts is None else counts[used]
     sums, trials = np.bincount(place, listed * weight[used] / weight.max()), np.ones(len(first))
     if setting.max() + 1 < len(first):
-        # A table that was pasted several times has no more trials for that.
+        # If every row is listed a multiple of k times, the table was pasted k times: count it once.
         pastes = np.gcd.reduce(np.bincount(place)) if setting.max() >= FEW_SETTINGS - 1 else 1
         trials = np.bincount(place, listed) / pastes
     elif len(first) < FEW_SETTINGS and listed.sum() >= MANY_COPIES * len(first):
@@ -70,11 +71,12 @@ def distinct_rows(
 
 
 def relative(weight: Array) -> Array:
-    """Weights over their upper quintile, so that a few heavy rows do not demote the rest."""
+    """Weights divided by their 80th percentile, so that a few heavy rows do not shrink the rest.
+
+    Rounding to float32 keeps the weights' overall scale from changing the result's last bits.
+    """
     ratios = weight / np.quantile(weight, 0.8, method="lower")
-    return (
-        ratios.clip(1e-30, 1e6).astype(np.float32).astype(float)
-    )  # so the scale drops out exactly
+    return ratios.clip(1e-30, 1e6).astype(np.float32).astype(float)
 
 
 def labels(columns: Iterable[Array]) -> Array:

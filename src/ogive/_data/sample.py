@@ -25,12 +25,16 @@ class Stream:
     observations: Array
     groups: Array | None
     basis: Graph  # X to features
-    crowding: Array  # by how much each stored row's kind is rarer among those than in the table
+    crowding: Array  # for each stored row: how much commoner its region is in the whole table
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Distinct rows in random order, as features and a standardised target. See Rows."""
+    """Distinct rows in random order, as features and a standardised target. See Rows.
+
+    These are the stored rows, whose features are in memory. For a larger table they are the first
+    rows of `stream`, which has the whole table.
+    """
 
     features: Array  # rows by features, in Fortran order
     y: Array
@@ -52,12 +56,12 @@ class Sample:
 
     @property
     def count(self) -> float:
-        """Observations among all of the rows."""
+        """The number of observations in the whole table."""
         return float(self.whole.observations.sum())
 
     @property
     def multiplicity(self) -> Array | float:
-        """How many of all of the rows each stored row stands for."""
+        """How many rows of the whole table each stored row stands for."""
         if not (stream := self.stream):
             return 1.0
         return (stream.crowding * len(stream.y) / stream.crowding.sum()).clip(1)
@@ -80,7 +84,7 @@ class Sample:
         return self.features.T[reads].T
 
     def reader(self, reads: Array) -> Callable[[Array], tuple[Array, Array, Array]]:
-        """From positions among all of the rows to their features, targets and weights."""
+        """A function from positions in the whole table to their features, targets and weights."""
         stream, whole = self.stream, self.whole
         X = stream.X if stream else np.ascontiguousarray(self.read(reads), np.float32)
         basis = selected(stream.basis, reads) if stream else np.asarray
@@ -96,7 +100,7 @@ class Sample:
         return np.flatnonzero(ranks // max(int(share * len(firsts)), 1) == index)
 
     def predict(self, reads: Array, graph: Graph, rows: slice, threads: int = 1) -> Array:
-        """A member's outputs for some of all of the rows."""
+        """A member's outputs for a slice of the whole table."""
         if self.stream:
             return reading(self.stream.basis, reads, graph)(self.stream.X[rows], threads)[:, 0]
         return graph(self.read(reads)[rows], threads)[:, 0]
@@ -110,7 +114,7 @@ class Sample:
         return _core.whiten(-terms.slopes / roots, roots, self.groups, self.group_ratio)[0]
 
     def log_likelihood(self, rows: slice, fitted: Array, noise: float) -> float:
-        """That of some of all of the rows, each taken alone, given the noise's variance."""
+        """For a slice of the whole table, taken as independent, given the noise's variance."""
         whole, noise = self.whole, noise * (1 + self.group_ratio)
         costs = self.likelihood.terms(whole.y[rows], fitted, whole.weight[rows] / noise).costs
         return float(-costs.sum() - 0.5 * whole.observations[rows].sum() * np.log(noise))
@@ -129,6 +133,6 @@ class Sample:
 
 
 def reading(basis: Graph, reads: Array, graph: Graph, frozen: bool = False) -> Graph:
-    """A member's graph behind the features that it reads, which are frozen if asked."""
+    """A member's graph, preceded by the layers for its features, which are frozen if asked."""
     whole = chained(selected(basis, reads), graph, frozen)
     return replace(whole, n_frozen=whole.n_frozen + graph.n_frozen) if frozen else whole

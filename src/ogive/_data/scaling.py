@@ -11,7 +11,7 @@ from ogive._tables.columns import UNSEEN, Column
 from ogive._util.typing import Array
 
 FAR = 1e4  # standard deviations, past which an input levels off so that nothing can overflow
-ROUNDING = 16 * np.finfo(float).eps  # a column that varies by less of its size is constant
+ROUNDING = 16 * np.finfo(float).eps  # a column is constant if its relative range is below this
 # Standardised values are rounded to this, so that a change of units gives the very same fit.
 GRID = 2.0**-28
 
@@ -25,7 +25,7 @@ class Scaling:
     labels: list[str]
     centres: Array  # each one is (value - centre) / scale, where an indicator's value is 0 or 1
     scales: Array
-    ends: Array  # rows of their least and greatest values
+    ends: Array  # of shape (2, n_inputs): their least and greatest values
 
     def __call__(self, X: Array, threads: int = 1) -> Array:
         return rounded(self.graph(X, threads)) if self.labels else np.empty((len(X), 0))
@@ -54,7 +54,8 @@ def centre_and_scale(values: Array) -> tuple[float, float]:
 def bulk_range(x: Array, most_gap: float = 4.0) -> tuple[float, float]:
     """The least and greatest of some sorted values, leaving out distant ones.
 
-    Those lie in an outer quarter, beyond a gap of `most_gap` times the range of the values inside.
+    A distant value lies in the lowest or highest quarter, past an empty stretch that is `most_gap`
+    times as long as the range of the values inside it.
     """
     quarter, ends = len(x) // 4, []
     for side in -x[::-1] / 16, x / 16:  # which cannot overflow
@@ -66,7 +67,7 @@ def bulk_range(x: Array, most_gap: float = 4.0) -> tuple[float, float]:
 
 
 def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
-    """A missing value stands at the mean, with an indicator if the data had some."""
+    """A missing value is filled with the mean, and has an indicator if the data had several."""
     builder, outputs, described = Builder(len(columns)), [], []
 
     def emit(

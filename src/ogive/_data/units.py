@@ -17,7 +17,7 @@ from .sample import Sample, Stream, reading
 from .scaling import Scaling, centre_and_scale, make_scaling, rounded
 
 MAX_INPUTS = 5000
-N_PROBES = 64  # of each sort
+N_PROBES = 64  # made-up rows of each of the two sorts in `Units._probes`
 LEAST_ROWS = 3  # with fewer, the model is constant
 
 
@@ -40,7 +40,7 @@ class Units:
         return rounded((y / 2 - self.centre / 2) / (self.scale / 2 or 1.0))
 
     def sample(self, rows: Rows, n: int | None = None, threads: int = 1) -> Sample:
-        """The first n rows."""
+        """The first n rows, or all of them, as features and a standardised target."""
         size = 8 * len(rows.y[:n]) * len(self.basis.kind)
         checks.require_room(size, "The table of features", "Use fewer columns or categories")
         inputs = self.scaling(rows.X[:n], threads)

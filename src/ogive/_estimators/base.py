@@ -128,7 +128,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
 
     @property
     def members_(self) -> Sequence[Member]:
-        """The networks that are averaged, the heaviest first."""
+        """The models that are averaged, the heaviest first."""
         return self._per_target([target.members for target in self._model.targets])
 
     @property
@@ -180,7 +180,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
 
 
 def _target_weights(sample_weight: Any, Y: Array) -> Array:
-    """Rows by targets."""
+    """Checked sample weights, of shape (n_rows, n_targets)."""
     if sample_weight is None:
         return np.ones(Y.shape)
     weights = checks.numbers(sample_weight, "sample_weight")
@@ -228,7 +228,7 @@ def _coded_targets(Y: Array, weights: Array, names: list[str], codes: Array) -> 
 
 
 def _with_positions(outcome: Outcome, position: Array, coded: Array) -> Outcome:
-    """With its suspects and the rows that were left out, as positions in the user's table."""
+    """The outcome with its suspects and left-out rows given as positions in the user's table."""
     suspects = np.zeros(len(position), bool)
     if outcome.suspects is not None:
         suspects = (position >= 0) & outcome.suspects[position]

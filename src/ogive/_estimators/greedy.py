@@ -31,7 +31,7 @@ from ogive.greedy import Bounds
 from .base import Estimator
 
 MAX_DEGREE, MAX_TERMS = 32, 1000
-POLISH = 3  # times the usual refit, for the fit that is kept
+POLISH = 3  # the final fit is refitted with this many times the usual effort
 
 
 class GreedyRegressor(Estimator):

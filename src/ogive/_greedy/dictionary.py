@@ -21,7 +21,7 @@ class Shape(NamedTuple):
     name: str
     activation: str
     degree: int = 0
-    lengths: tuple[float, float] = (1.0, 1.0)  # that a search allows the slopes of z
+    lengths: tuple[float, float] = (1.0, 1.0)  # the least and greatest norm of z's slopes
 
     @property
     def is_step(self) -> bool:
@@ -100,7 +100,7 @@ def sum_graph(terms: Sequence[Product], coefficients: Array, n_features: int) ->
 
 
 def term_values(terms: Sequence[Product], features: Array) -> Array:
-    """Terms by rows."""
+    """Each term's value at each row, of shape (n_terms, n_rows)."""
     return sum_graph(terms, np.zeros(len(terms) + 1), features.shape[1])(features).T[1:]
 
 
@@ -112,7 +112,7 @@ def with_weights(terms: Sequence[Product], weights: Array) -> list[Product]:
 
 
 def normalised(term: Product, norm: float) -> Product:
-    """An unbounded term divided by its norm, as the slides' bounds ask of a dictionary."""
+    """An unbounded term divided by its norm, as Barron's bounds require of a dictionary."""
     for k, neuron in enumerate(term):
         if neuron.shape.is_bounded or not 0 < norm < np.inf:
             continue

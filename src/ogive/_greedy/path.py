@@ -20,14 +20,14 @@ REFIT_SCALE = 3.0
 # Levenberg-Marquardt's cost is quadratic in the weights, so past this many L-BFGS-B takes over.
 MAX_LM_WEIGHTS = 400
 LM_STEPS, LBFGS_STEPS = 4, 60
-ROWS_PER_WEIGHT, LEAST_ROWS = 3, 512  # that its curvature is taken from
+ROWS_PER_WEIGHT, LEAST_ROWS = 3, 512  # the rows on which Levenberg-Marquardt measures curvature
 REFIT_TOLERANCE = 1e-4
 
 
 class Stage(NamedTuple):
     terms: Sequence[Product]
     coefficients: Array  # the intercept, then one for each term
-    error: float  # mean squared
+    error: float  # the mean squared training error
     n_parameters: int
 
 
@@ -78,7 +78,7 @@ class Greedy:
         return [normalised(term, norm) for term, norm in zip(terms, norms, strict=True)]
 
     def _aim(self, stage: Stage) -> Aim:
-        """The next term is judged on what it adds to all that the update is free to adjust."""
+        """The residual, and the span of what the update can adjust, which a term must add to."""
         roots, values = np.sqrt(self.weight), term_values(stage.terms, self.features)
         fitted = stage.coefficients[0] + stage.coefficients[1:] @ values
         bound_holds = self.l1_bound and np.abs(stage.coefficients[1:]).sum() > 0.999 * self.l1_bound
@@ -112,7 +112,7 @@ def _orthonormal(rows: Array) -> Array:
 
 
 def _least_squares(rows: Array, l1_bound: float | None) -> Array:
-    """Coefficients on all rows but the last that best give the last, within the bound."""
+    """Regress the last row on the others, with the coefficients' L1 norm within the bound."""
     triangle = np.asarray(np.linalg.qr(rows.T, mode="r"))
     A, b = triangle[:, :-1], triangle[:, -1]
     solution = np.linalg.lstsq(A, b, rcond=1e-9)[0]

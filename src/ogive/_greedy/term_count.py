@@ -35,7 +35,7 @@ def noise_variance(stage: Stage, n: float) -> float:
 def by_penalty(greedy: Greedy, n: float, penalty: float, max_terms: int) -> list[Stage]:
     """The stages up to the one that minimises error + 2 c (parameters / n) log n.
 
-    This is the slides' criterion, as m terms have a metric entropy of about their parameters
+    This is Barron's criterion, as m terms have a metric entropy of about their parameters
     times log n. c is `penalty` times the noise variance, which the same criterion estimates when
     it is divided through by the error.
     """

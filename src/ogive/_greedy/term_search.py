@@ -1,4 +1,4 @@
-"""Finding a greedy fit's next term. csrc/search.hpp defines the gain that is maximised."""
+"""Finding a greedy fit's next term. csrc/members/term_search.hpp defines the gain to maximise."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,20 +12,24 @@ from ogive._util.typing import Array
 
 from .dictionary import COSINE, MONOMIAL, TANH, Neuron, Product, Shape, term_values
 
-Heats = Sequence[tuple[int, int]]  # how many of the best go on, and for how many steps
+# The rounds of a search from many starts. Each gives how many of the best starts are kept, and how
+# many steps they then take.
+Heats = Sequence[tuple[int, int]]
 
-N_STARTS = 16  # random ones for each shape, beside those that the data suggests
+N_STARTS = 16  # random starts for each shape, beside those that the data suggests
 QUICK: Heats = ((8, 3), (4, 5))  # enough where a joint refit follows
 THOROUGH: Heats = ((24, 8), (8, 24), (4, 60))
 SHARPNESS = (2.0, 5.0, 12.0, 30.0)  # of the sigmoids that lead to a step
-# Added to a candidate's squared norm, as a share of the rows', so that none wins on a few rows.
+# This share of a constant term's squared norm is added to a candidate's, so that a term which is
+# zero on all but a few rows cannot win.
 FLOOR = 1e-4
 N_FREQUENCIES, MAX_FREQUENCY = 32, 7.0  # screened for each cosine; more if it is the only shape
 N_PEAKS, N_JUMPS, JUMP_ROWS = 4, 2, 1024
-N_THRESHOLDS = 12  # that start the search for a factor's knot
+N_THRESHOLDS = 12  # quantiles of an input, from which the search for a factor's knot starts
 EXPONENTS = (-1, -0.5, 0.5, 1, 2, 3, 5)
-MOST_INPUTS, N_BINS = 32, 8  # that a product tries a factor on; and the bins that choose them
-N_REFINED = 3  # of the best product terms
+# A product tries a new factor on at most this many inputs, which are ranked on this many bins.
+MOST_INPUTS, N_BINS = 32, 8
+N_REFINED = 3  # how many of the best product terms have their new factor optimised
 
 
 class Found(NamedTuple):
@@ -35,7 +39,7 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Aim:
-    """What the next term should fit. Rows are scaled by `roots`, those of their weights."""
+    """What the next term should fit. Each row is scaled by `roots`, the root of its weight."""
 
     features: Array  # rows by features, in Fortran order
     roots: Array
@@ -46,7 +50,7 @@ class Aim:
     def climb(
         self, shape: Shape, reads: slice, starts: Array, heats: Heats, factor: Array | None = None
     ) -> tuple[Array, Array]:
-        """Neurons' weights and gains, when multiplied by `factor`."""
+        """Optimise a neuron times `factor` from each start. Returns their weights and gains."""
         multiplier = self.roots if factor is None else self.roots * factor
         data = starts, self.features.T[reads], multiplier, self.residual, self.spanned
         floor = FLOOR * (multiplier @ multiplier) * (shape.activation == "hinge")
@@ -96,7 +100,7 @@ class RidgeSearch:
 
     def _neuron(self, aim: Aim, shape: Shape, directions: Array) -> Found:
         rng, everything, count = self.rng, slice(None), len(directions)
-        # Each start bends at a row, so that it bends where there is data.
+        # Each start has z = 0 at some row, so that it is nonlinear where there is data.
         through = aim.features[rng.integers(len(aim.features), size=count)]
         starts = np.c_[-np.sum(through * directions, axis=1), directions]
         starts *= rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-0.5, 1, (count, 1)))
@@ -124,7 +128,7 @@ class RidgeSearch:
     def _peaks(self, aim: Aim) -> Array:
         """Cosines at peaks of J(t) = the sum of residual * exp(-i t.x).
 
-        For Gaussian inputs and a sum of sinusoids, the slides show that |J| is a sum of bumps
+        For Gaussian inputs and a sum of sinusoids, Barron shows that |J| is a sum of bumps
         exp(-|t - frequency|^2 / 2). So from anywhere on a bump, its peak is t + grad log |J|.
         """
         count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
@@ -195,7 +199,10 @@ class ProductSearch:
         return ranks * N_BINS // len(self.features)
 
     def _seed(self, aim: Aim) -> Product:
-        """Half of the residual's strongest interaction, which no single factor would lead to."""
+        """One factor of the residual's strongest two-way interaction.
+
+        Neither factor of a pure interaction gains anything alone, so the search would miss it.
+        """
         X = self.features[:, : self.n_inputs]
         strengths = np.abs(np.triu(X.T * (aim.residual * aim.roots) @ X, 1))
         j = int(strengths.argmax()) // self.n_inputs

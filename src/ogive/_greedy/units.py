@@ -41,7 +41,7 @@ def with_logarithms(units: Units) -> Units:
 
 
 def readable(stage: Stage, units: Units) -> tuple[float, list[Term]]:
-    """The intercept and the terms."""
+    """A stage's intercept and terms, in the units of the user's data."""
     intercept, *coefficients = (units.scale * stage.coefficients).tolist()
     return units.centre + intercept, [
         Term(coefficient, tuple(_factor(neuron, units.scaling) for neuron in term))

@@ -150,7 +150,7 @@ class _Reader:
         self.numbers, self.used = numbers, 0
 
     def array(self, entry: dict[str, Any] | Array, ndim: int = 1) -> Array:
-        if isinstance(entry, np.ndarray):  # which a migration has read and changed
+        if isinstance(entry, np.ndarray):  # a migration has already read and changed it
             return entry
         shape = entry["shape"]
         _require(entry["dtype"] in DTYPES and len(shape) == ndim and min(shape) >= 0, "bad array")

@@ -39,7 +39,7 @@ def _from_version_1(header: Header, read: ReadArray) -> None:
             # Its stored draws from the posterior serve as a factor of low rank.
             draws = read(member.pop("directions"), 2).astype(float)
             member["factor"] = draws / max(len(draws), 1) ** 0.5
-            member["evidence"] = member["evidence"] or None  # which was written as 0
+            member["evidence"] = member["evidence"] or None  # version 1 wrote 0 for no evidence
 
 
 STEPS = [_from_version_1]

@@ -23,8 +23,9 @@ from .posterior import Posterior
 from .summary import summary
 from .target import Target
 
-N_GUESSES, MOST_GUESSES = 12, 100  # at a missing value, and at one of many categories
-FEW_ROWS = 8  # one vector's worth, which is never worth asking how many threads there are
+# How many values are tried in place of an unknown input: the usual number, and the most categories.
+N_GUESSES, MOST_GUESSES = 12, 100
+FEW_ROWS = 8  # up to this many run on one thread, which saves counting the available cores
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,7 +139,7 @@ class Model:
     ) -> Optimum:
         """Where the prediction is at its "max" or "min", within each column's training range.
 
-        A column that had just two values is held to those. The result may be a corner far from
+        A column that had just two values takes one of those. The result may be a corner far from
         any row, so look at its standard deviation.
         """
         return optimum(self.only(target), goal, random_state)
@@ -160,7 +161,7 @@ class Model:
 
     @cached_property
     def _least_code(self) -> float:
-        """The size below which no value is a code for a missing one."""
+        """The smallest magnitude of any code for a missing value. Smaller data needs no search."""
         return min((abs(code) for c in self.columns for code in c.missing_codes), default=np.inf)
 
     @cached_property

@@ -17,11 +17,14 @@ class RareOutcomes(NamedTuple):
     """
 
     shares: Array  # of all outcomes
-    means: Array  # of the distance, which is negative below
-    spreads: Array  # the standard deviation of its logarithm
+    means: Array  # the mean distance from the usual level, which is negative for those below
+    spreads: Array  # the standard deviation of the distance's logarithm
 
     def shares_at(self, excess: Array) -> Array:
-        """Rows by sides: the nearest shares with which they add this much to the mean."""
+        """Each row's chances of a rare outcome below and above, of shape (n_rows, 2).
+
+        `shares` is changed as little as possible so that these outcomes add `excess` to the mean.
+        """
         means = self.means / np.abs(self.means).max()
         change = excess / np.abs(self.means).max() - self.shares @ means
         return (self.shares * (1 + np.outer(change, means) / (self.shares @ means**2))).clip(
@@ -29,14 +32,18 @@ class RareOutcomes(NamedTuple):
         )
 
     def std(self, shares: Array) -> Array:
-        """The standard deviation that they add."""
+        """The standard deviation that rare outcomes add, if they have these chances."""
         size = np.abs(self.means).max()
         means = self.means / size
         squares = np.sum(shares * means**2 * np.exp(self.spreads**2), axis=-1)
         return size * np.sqrt(squares - np.sum(shares * means, axis=-1) ** 2)
 
     def split(self, scores: Array, shares: Array) -> tuple[Array, Array]:
-        """Turns the normal scores of all outcomes into those of a usual one, and an excess."""
+        """Map standard normal scores to the mixture of usual and rare outcomes.
+
+        The most extreme scores are rare outcomes. Returns each score among the usual outcomes, or
+        0 for a rare one, and each rare outcome's distance from the usual level, or 0 for the rest.
+        """
         from scipy.special import ndtr, ndtri
 
         below, above = ndtr(scores), ndtr(-scores)  # the chances of a lower and a higher outcome
@@ -62,8 +69,8 @@ class Noise:
         The standard deviation of a usual outcome at some predicted values. It is interpolated
         between them.
     quantiles : ndarray
-        Those of a usual error divided by its predicted standard deviation, where the normal
-        distribution's are -4, -3.75, ..., 4.
+        The quantiles of a usual error divided by its predicted standard deviation, at the levels
+        where the normal distribution's quantiles are -4, -3.75, ..., 4.
     rare : RareOutcomes or None
     """
 

@@ -4,7 +4,7 @@ The mean has a Gaussian posterior, whose covariance at some rows is F'F. The row
 
 - each member's own uncertainty about its weights, to first order;
 - each member's distance from the average;
-- what the limits have cut off;
+- the part of the members' predictions that the limits have cut off;
 - a smooth random function for what all members miss, which grows to the target's own spread
   beyond the data.
 
@@ -21,7 +21,7 @@ from ogive._util.typing import Array
 
 from .target import Target
 
-CHUNK_ROWS = 2048  # whose features and factors are held at a time
+CHUNK_ROWS = 2048  # the rows whose features and factors are in memory at a time
 
 
 def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
@@ -41,7 +41,7 @@ def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
         size = np.sqrt(_column_sums(changes**2))
         parts.append(changes * (member.weight**0.5 / np.maximum(size / wider, 1)))
     parts.append(target.disagreement * np.sqrt(weights)[:, None] * (limited - mean))
-    if limits.widening:  # other limits are known to hold
+    if limits.widening:  # fixed limits are true bounds, so what they cut off is no uncertainty
         unlimited = (target.centre - limits.middle) / (limits.half or 1) + ratio * outputs
         cut = np.nan_to_num(unlimited - limited).clip(-10 * wider, 10 * wider)
         parts.append(_column_sums(weights[:, None] * cut)[None])
@@ -92,7 +92,10 @@ class Posterior:
         return self._values(errors / np.where(self._usual_std > 0, self._usual_std, 1), rng).T
 
     def _values(self, scores: Array, rng: np.random.Generator | None = None) -> Array:
-        """From standard normal scores. With `rng`, rare outcomes strike at random."""
+        """The target's values at standard normal scores.
+
+        With `rng`, rare outcomes occur at random. Without, they are the most extreme scores.
+        """
         noise = self.target.noise
         if not self.noisy:
             return self.mean + self._usual_std * scores
@@ -113,7 +116,10 @@ class Posterior:
         )
 
     def _factors(self) -> Iterator[tuple[slice, Array]]:
-        """F, for a few rows at a time. For an observation, rare outcomes replace the tail's."""
+        """F, for a few rows at a time.
+
+        For the mean it includes the tail's F. An observation has the rare outcomes' own spread.
+        """
         for rows in self._chunks():
             F = factors(self.target, self.X[rows], self.threads)[1]
             if (tail := self.target.tail) and not self.noisy:
@@ -135,13 +141,13 @@ class Posterior:
 
     @cached_property
     def _independent(self) -> Array:
-        """The standard deviation of what each row has alone."""
+        """The standard deviation of the errors that are independent from row to row."""
         if not self.noisy:
             return self.from_missing
         return np.hypot(self.from_missing, self.target.noise.at(self.mean - self._excess))
 
     @cached_property
     def _usual_std(self) -> Array:
-        """Without the rare outcomes."""
+        """Each row's standard deviation, leaving out the rare outcomes."""
         variances = np.concatenate([_column_sums(F * F) for _, F in self._factors()])
         return np.hypot(self._unit * np.sqrt(variances), self._independent)

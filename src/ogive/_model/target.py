@@ -33,12 +33,12 @@ class Member:
     weight: float
     evidence: float | None
     reads: Array = field(repr=False)  # the features that are its graph's inputs
-    graph: Graph = field(repr=False)  # to the standardised target
+    graph: Graph = field(repr=False)  # from those features to the standardised target
     # F, where F'F is the posterior covariance of its weights after the frozen layers.
     factor: Array = field(repr=False)
 
     def changes(self, features: Array, threads: int) -> Array:
-        """Rank by rows: the first-order change in its output for each row of the factor."""
+        """F J', of shape (rank, n_rows): the output's first-order change along each row of F."""
         graph = self.graph
         directions = np.zeros((len(self.factor), len(graph.weights)))
         directions[:, len(graph.weights) - self.factor.shape[1] :] = self.factor
@@ -46,7 +46,7 @@ class Member:
 
 
 class Limits(NamedTuple):
-    """What holds back a member's prediction.
+    """Soft bounds on a member's prediction.
 
     Between `low` and `high` it is left as it is. Past them it levels off smoothly, within `margin`
     times half their distance. At a distance D beyond the data, measured in the inputs' ranges,
@@ -79,7 +79,8 @@ class Target:
     limits : Limits
     noise : Noise
     relevance : ndarray
-        Each column's share of the changes in the prediction when it takes another row's value.
+        Each column's permutation importance, as a share: how much the prediction changes when the
+        column takes another row's value.
     disagreement : float
         The factor on the spread between the members, in the posterior.
     misfit : float
@@ -155,7 +156,7 @@ class Target:
     def waves(self) -> Graph:
         """Random Fourier features of the basis, whose squares add up to one.
 
-        They give a smooth shape to the errors of which the members say nothing.
+        In the posterior they make the error that all members share a smooth function of the inputs.
         """
         builder, count = Builder(len(self.basis.outputs)), 12
         size = (count, len(builder.inputs))
@@ -165,7 +166,7 @@ class Target:
         return builder.build(builder.add("identity", sines, np.eye(2 * count) / count**0.5))
 
     def shifted(self, shift: Array) -> "Target":
-        """The same, with this added to the first weights of its basis."""
+        """A copy with `shift` added to the first weights of its basis."""
         weights = self.basis.weights + np.pad(shift, (0, len(self.basis.weights) - len(shift)))
         return replace(self, basis=replace(self.basis, weights=weights))
 

@@ -35,7 +35,7 @@ class Layer(NamedTuple):
 
     @property
     def stride(self) -> int:
-        """Weights per neuron: a table, a tree, or one for each source and then any lambda."""
+        """Weights per neuron: a table, a tree, or one per source and then Box-Cox's lambda."""
         if self.activation == "tree":
             return STEP_WEIGHTS * int(self.shape) + 2 ** int(self.shape)
         if self.activation == "lookup":
@@ -98,7 +98,7 @@ class Builder:
     def add_unordered(
         self, activation: str, sources: Sequence[int], weights: ArrayLike = (), shape: float = 0.0
     ) -> list[int]:
-        """The same, for sources in any order."""
+        """Like `add`, for sources in any order."""
         if sorted(sources) == sources:
             return self.add(activation, sources, weights, shape)
         order = sorted(range(len(sources)), key=sources.__getitem__)
@@ -131,7 +131,7 @@ class Builder:
 
 
 def step_positions(trees: Array, depth: int, n_sources: int) -> Array:
-    """Where each step of each tree reads among its layer's sources: the first, if it is damaged."""
+    """For each tree and step, its position among the layer's sources, or 0 if that is invalid."""
     positions = trees[:, : STEP_WEIGHTS * depth : STEP_WEIGHTS]
     return np.where(np.isin(positions, np.arange(n_sources)), positions, 0).astype(int)
 
@@ -169,5 +169,5 @@ def chained(first: Graph, second: Graph, frozen: bool = False) -> Graph:
 
 
 def selected(graph: Graph, outputs: Iterable[int]) -> Graph:
-    """What is needed for some of a graph's outputs, given by position."""
+    """The part of a graph that computes some of its outputs, which are given by position."""
     return pruned(replace(graph, outputs=[graph.outputs[i] for i in outputs]))

@@ -197,7 +197,7 @@ class Network:
         """The diagonal blocks of ``J.T @ diag(sample_weight) @ J``, always in float64.
 
         There is one square array for each of `block_sizes`. Without `sample_weight` they are the
-        blocks of ``B.T @ B``. The Jacobian is never held whole, so any number of rows will do.
+        blocks of ``B.T @ B``. The Jacobian is never stored whole, so any number of rows will do.
         """
         checks.require_room(
             16.0 * (self.block_sizes @ self.block_sizes),  # the sums, and the copy that is returned

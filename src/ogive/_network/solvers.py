@@ -35,8 +35,8 @@ LM_OUTCOMES = (  # in the order of Outcome in csrc/fit/marquardt.hpp
 class Squares:
     """cost(w) = sum of precisions (f - y)^2 + ridge * sum of (w / scales)^2.
 
-    This is the cost of csrc/fit/problem.hpp. A weight whose scale is zero stays as it is.
-    scipy's methods work on u = w / scales, over the others: the live weights.
+    This is the cost of csrc/fit/problem.hpp. A weight whose scale is zero stays as it is. The
+    others are the live weights, and scipy's methods work on u = w / scales for those.
     """
 
     core: _core.Graph
