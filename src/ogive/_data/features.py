@@ -72,7 +72,10 @@ class Features:
     n_cosines: int = 8  # with amplitudes that fall as 1 / k^2
     n_fine_cosines: int = 16  # the next ones, which fall as 1 / k
     fine_cosine_rows: int = 400  # the fewest rows with which the fine cosines are used
-    margin: float = 0.2  # squares and cosines level off within this distance of the data
+    # Squares and cosines go on unchanged this far past the data, where new rows often lie, and
+    # then level off within the margin.
+    overshoot: float = 0.1
+    margin: float = 0.2
     poles: tuple[float, ...] = (0.06, 0.01)  # how far outside the data the logarithms are infinite
     warp_gain: float = 0.1  # the gain in normal log likelihood per row that a warp must bring
     warp_widths: tuple[float, ...] = (1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)  # interquartile ranges
@@ -139,12 +142,13 @@ class Features:
             kinds = [Kind.WARPED, Kind.LINEAR]
         slope = 2 / (ends[1] - ends[0])
         bias = -1 - slope * ends[0]  # t = bias + slope x spans [-1, 1]
-        (t,) = builder.add("limit", [ONE, source], [bias, slope], self.margin)
+        reach = 1 + self.overshoot  # the next value is t / reach until it levels off
+        (t,) = builder.add("limit", [ONE, source], [bias / reach, slope / reach], self.margin)
         values += builder.add("power", [t], 1.0, 2)
         kinds += [Kind.QUADRATIC]
         if n_levels > 3:
             k = np.arange(1, min(n_cosines, 2 * n_levels - 4) + 1)
-            phases = np.pi / 2 * np.array([1 + k, k / (1 + self.margin)]).T
+            phases = np.pi / 2 * np.array([1 + k, k * reach / (1 + self.margin)]).T
             values += builder.add("sine", [ONE, t], phases)
             kinds += [Kind.COSINE if i <= self.n_cosines else Kind.FINE_COSINE for i in k]
             poles = np.array(self.poles)[:, None]
