@@ -13,8 +13,6 @@ from ogive._network.graph import Graph
 
 from .files import PathLike, replacing
 
-DATE_UNIT = "days since 1970-01-01"
-
 
 def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
     """Write a model's prediction and gradient as one C99 file that needs only libm.
@@ -56,7 +54,7 @@ def _quoted(text: str) -> str:
 
 def _legend(model: Model) -> Iterable[str]:
     for j, column in enumerate(model.columns):
-        note = " (ignored)" * (column.categories == ()) + f" (in {DATE_UNIT})" * column.dated
+        note = " (ignored)" * (column.categories == ()) + f" (in {column.unit})" * bool(column.unit)
         yield f"input {j}: {_quoted(column.name)}{note}"
         yield from (
             f"    {code} = {_quoted(label)}" for code, label in enumerate(column.categories or ())

@@ -13,7 +13,6 @@ from ogive._network.graph import ONE, STEP_WEIGHTS, Graph, Layer, step_positions
 from ogive._util.config import __version__
 from ogive._util.typing import Array
 
-from .export_c import DATE_UNIT
 from .files import PathLike, replacing
 
 OPSET, IR_VERSION = 17, 8
@@ -57,10 +56,7 @@ def export_onnx(model: Any, path: PathLike) -> None:
         ir_version=IR_VERSION,
         opset_imports=[helper.make_opsetid("", OPSET)],
     )
-    columns = [
-        {"name": c.name, "categories": c.categories, "unit": DATE_UNIT if c.dated else None}
-        for c in model.columns
-    ]
+    columns = [{"name": c.name, "categories": c.categories, "unit": c.unit} for c in model.columns]
     targets = [target.name for target in model.targets]
     helper.set_model_props(proto, {"columns": json.dumps(columns), "targets": json.dumps(targets)})
     with replacing(path) as draft:
