@@ -16,7 +16,7 @@ from ogive._data.rows import Rows
 from ogive._data.scaling import centre_and_scale
 from ogive._data.units import Units
 from ogive._likelihoods.student import Student
-from ogive._members.protocol import Candidate
+from ogive._members.protocol import Candidate, Fit
 from ogive._members.shallow_network import ShallowNetwork
 from ogive._util.runner import Runner
 from ogive._util.typing import Array
@@ -38,6 +38,7 @@ class SuspectSearch:
     price: float = 12.0  # nats for each rare row
     misfit: float = 0.05  # of the target's spread: an error that any fit may make
     n_proposals: int = 2
+    lone_leverage: float = 0.95
 
     def __call__(
         self, rows: Rows, units: Units, n_rows: int, runner: Runner, rng: np.random.Generator
@@ -79,12 +80,13 @@ class SuspectSearch:
             tried = np.union1d(
                 np.arange(min(len(y), n_rows)), proposals[-1][:: len(proposals[-1]) // 100 + 1]
             )
-            usual, rare = rows[np.setdiff1d(tried, rare)], np.intersect1d(tried, rare)
+            kept, rare = np.setdiff1d(tried, rare), np.intersect1d(tried, rare)
+            usual, doubted = rows[kept], np.isin(kept, proposals[-1])
             own = replace(units, scale=centre_and_scale(usual.y)[1] or units.scale)
             sample = replace(own.sample(usual), groups=None)
             pairs = zip(judges, rng.spawn(len(judges)), strict=True)
             fits = runner.map([partial(judge.fit, sample, seed) for judge, seed in pairs])
-            best = max(((f.evidence or 0.0) - f.n_chosen / 2 for f in fits if f), default=-np.inf)
+            best = max((self._merit(f, doubted) for f in fits if f), default=-np.inf)
             # Chance seldom strikes just where the fit was already heading for an extreme.
             heading = (fitted[rare] * np.sign(residuals[rare])).clip(0) * units.scale / (high - low)
             costs = self.price * (1 + np.log1p(heading**2)) + np.log(np.abs(residuals[rare]))
@@ -97,6 +99,12 @@ class SuspectSearch:
         if proposals:
             suspects[max([np.empty(0, int), *proposals], key=evidence)] = True
         return suspects
+
+    def _merit(self, fit: Fit, doubted: Array) -> float:
+        """A judge's evidence. If it spends a weight on one doubted row alone, it has not explained
+        that row, and pays for it as for a rare one."""
+        alone = np.count_nonzero(fit.leverages[doubted] > self.lone_leverage)
+        return float((fit.evidence or 0.0) - fit.n_chosen / 2 - self.price * alone)
 
     def _proposals(self, residuals: Array, misfit: Array, rows: Rows) -> list[Array]:
         """The likeliest sets of rare rows if the pilot is right, the smallest first."""

@@ -30,7 +30,8 @@ class Peaks(SeededSum):
     n_centres: int = 3  # the rows with the largest residuals, around which peaks are tried
     widths: tuple[float, ...] = (1.0, 0.5, 0.25, 0.12, 0.06, 0.03, 0.015, 0.007)  # in stds
     most_paired_inputs: int = 4
-    least_support: float = 2.0  # rows under a peak, so that it is never one row's error
+    # The rows under a peak, so that it is never one row's error and gives no row's place away.
+    least_support: float = 3.0
 
     def fit(
         self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
