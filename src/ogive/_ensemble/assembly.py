@@ -87,7 +87,7 @@ class Assembly:
             units.centre,
             units.scale,
             limits,
-            measure_noise(residuals, sample.likelihood, units.centre, units.scale),
+            measure_noise(residuals, sample.likelihood, units.centre, units.scale, misfit),
             relevance(linked, weights, sample, units.scaling.origin, units.graph.n_inputs),
             disagreement,
             misfit,

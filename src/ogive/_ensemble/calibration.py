@@ -34,6 +34,8 @@ def _coefficients() -> Array:
 
 
 def learned_calibration(fits: Sequence[Fit], weights: Array, sample: Sample) -> Calibration:
+    if not np.ptp(sample.y):
+        return Calibration()
     figures, unit = calibration_inputs(Diagnostics.of(fits, sample), weights)
     within, disagreement, misfit = np.exp(_coefficients() @ figures).tolist()
     return Calibration(within, disagreement, misfit * unit)

@@ -13,6 +13,7 @@ from ogive._util.typing import Array
 N_LEVELS = 33  # predictions at which the noise is tabulated
 # The errors' own quantile and the likelihood's get equal say where this many errors lie beyond it.
 TAIL_ROWS = 5
+LEAST_NOISE_SHARE = 0.5  # of the residual variance, however large the misfit is thought to be
 LEAST_FREEDOM = 4  # with fewer degrees, Student's t has hardly a variance
 
 
@@ -27,8 +28,9 @@ class Residuals(NamedTuple):
 
 
 def measure_noise(
-    residuals: Residuals, likelihood: Likelihood, centre: float, scale: float
+    residuals: Residuals, likelihood: Likelihood, centre: float, scale: float, misfit: float = 0.0
 ) -> Noise:
+    """The residuals also hold the error that all members share, whose size is `misfit`."""
     y, fitted, leverages, share, independence = residuals
     errors, count = (y - fitted) / np.sqrt(1 - leverages), independence * share.sum()
     squares = errors**2 * share / share.mean()
@@ -41,6 +43,7 @@ def measure_noise(
     seen = np.quantile(errors / np.sqrt(variances), levels, weights=share, method="inverted_cdf")
     beyond = count * ndtr(-np.abs(NORMAL_SCORES))
     quantiles = np.maximum.accumulate(assumed + (seen - assumed) * beyond / (beyond + TAIL_ROWS))
+    variances *= max(1 - misfit**2 / np.average(variances, weights=share), LEAST_NOISE_SHARE)
     # The quantiles get a mean of zero and a variance of one, and their spread goes to the stds.
     fine = np.linspace(NORMAL_SCORES[0], NORMAL_SCORES[-1], 257)
     values, density = np.interp(fine, NORMAL_SCORES, quantiles), np.exp(-0.5 * fine**2)

@@ -30,7 +30,7 @@ FEW_ROWS = 8  # up to this many run on one thread, which saves counting the avai
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A fitted model: plain data that needs no scikit-learn, and holds none of the training rows.
+    """A fitted model: plain data that needs no scikit-learn.
 
     Its methods take a data frame, matched by column name if the model was fitted on names, or
     an array with the columns in order, NaN for a missing value and a code for each category.
