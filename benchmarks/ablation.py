@@ -13,11 +13,16 @@ import ogive
 from ogive import datasets
 from ogive._data.features import Kind
 from ogive._ensemble.efforts import EFFORTS
+from ogive._members.additive import Additive
 from ogive._members.boosted_trees import BoostedTrees
+from ogive._members.cycles import Cycles
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import GaussianProcess
 from ogive._members.greedy_sum import GreedySum
+from ogive._members.peaks import Peaks
+from ogive._members.polynomial import Polynomial
 from ogive._members.shallow_network import ShallowNetwork
+from ogive._members.sparse_polynomial import SparsePolynomial
 
 from . import problems
 
@@ -51,6 +56,8 @@ SWITCHES = {
     "Shallow networks": without(ShallowNetwork),
     "Gaussian processes": without(GaussianProcess),
     "Boosted trees": without(BoostedTrees),
+    "Polynomials": without(Polynomial, SparsePolynomial),
+    "Cycles, peaks and the additive member": without(Cycles, Peaks, Additive),
     "Greedy sums": without(GreedySum),
     "Learned priors and noise in shallow networks": changed(
         {ShallowNetwork: lambda c: replace(c, rounds=0, warm_up=25)}

@@ -4,10 +4,12 @@ import time
 
 import numpy as np
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 
 def seconds(call, budget=0.15):
@@ -35,8 +37,25 @@ def standardised(estimator):
     return TransformedTargetRegressor(pipeline, transformer=StandardScaler())
 
 
-def gaussian_process(n_inputs):
-    """Matern 5/2 with a length scale per input, fitted with the noise by marginal likelihood."""
-    matern = Matern(np.full(n_inputs, 3.0), (1e-2, 1e4), nu=2.5)
+def gaussian_process(n_inputs, nu=2.5):
+    """Matern, with a length scale per input, fitted with the noise by marginal likelihood."""
+    matern = Matern(np.full(n_inputs, 3.0), (1e-2, 1e4), nu=nu)
     kernel = ConstantKernel() * matern + WhiteKernel(0.05, (1e-8, 10))
     return make_pipeline(StandardScaler(), GaussianProcessRegressor(kernel, normalize_y=True))
+
+
+def small_table_peers(n_inputs):
+    from catboost import CatBoostRegressor
+
+    def ridge(degree):
+        penalties = np.logspace(-6, 3, 19)
+        return make_pipeline(StandardScaler(), PolynomialFeatures(degree), RidgeCV(penalties))
+
+    return {
+        "linear ridge": ridge(1),
+        "quadratic ridge": ridge(2),
+        "Matern process": gaussian_process(n_inputs),
+        "RBF process": gaussian_process(n_inputs, np.inf),
+        "extra trees": ExtraTreesRegressor(random_state=0),
+        "CatBoost": CatBoostRegressor(verbose=0, thread_count=1, allow_writing_files=False),
+    }

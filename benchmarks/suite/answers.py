@@ -43,6 +43,9 @@ class Answers(InFolder):
     def time_interval(self):
         self.model.predict_interval(self.X)
 
+    def time_posterior_draws(self):
+        self.model.sample_y(self.X[:1000], 100)
+
     def time_gradient(self):
         self.model.gradient(self.X)
 
