@@ -27,7 +27,7 @@ WIDTHS, N_NETWORKS = (24, 12), 2
 STEPS, BATCH, RATE, DECAY = 4000, 64, 0.008, 0.3
 # An error below this share of the noise is not worth lowering, and nor is one below this.
 NOISE_SHARE, LEAST_ERROR = 0.02, 3e-7
-HIDDEN_KINDS = 0.1  # how often a member's kind is withheld, so that a new kind is weighed well
+HIDDEN_KINDS = 0.4  # how often a member's kind is withheld, so that a new kind is weighed well
 
 
 class Stack:

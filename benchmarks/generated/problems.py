@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
-from scipy.stats import qmc
+from scipy.stats import iqr, qmc
 
 from .truths import SHARES, curve, standardised
 
@@ -145,6 +145,14 @@ def trials(rng):
     return Problem("trials", "effects", X[:n], y[:n], X[n:], mean[n:], y[n:])
 
 
+def steepened(rng, z):
+    """Through a link that makes a few values very large, as growth or a nearby pole does."""
+    z = z.clip(-5, 5) * rng.choice([-1, 1])
+    if rng.random() < 0.6:
+        return np.exp(rng.uniform(0.5, 2) * z)
+    return (z.max() - z + log_uniform(rng, 0.1, 1.5)) ** -rng.choice([1.0, 2.0])
+
+
 def draw(seed, most_rows=700, least_rows=8):
     rng = np.random.default_rng([seed, 2027])
     if seed % 17 == 16:
@@ -161,6 +169,10 @@ def draw(seed, most_rows=700, least_rows=8):
     truth = list(SHARES)[rng.choice(len(SHARES), p=shares / shares.sum())]
     mean = truth(rng, Z)
     mean = (mean - mean[n:].mean()) / (mean[n:].std() or 1)
+    if seed % 8 == 7 and truth.__name__ != "nothing":
+        mean = steepened(rng, mean)
+        mean = (mean - mean[n:].mean()) / (mean[n:].std() or 1)
+        size *= np.clip(iqr(mean), 0.01, 1)  # the noise is in proportion to the usual values
     if family is table and rng.random() < 0.1:  # pass or fail
         mean = expit(rng.normal() + mean / size)
         y = (rng.random(len(mean)) < mean).astype(float)

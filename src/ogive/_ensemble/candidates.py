@@ -77,6 +77,7 @@ BALANCED: tuple[Candidate, ...] = (
     SparsePolynomial(),
     replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
     PURSUIT,
+    SQUARES,
     Cycles(),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
     GaussianProcess(kernel=Kernel(additive=COSINE)),
