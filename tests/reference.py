@@ -136,7 +136,7 @@ def sample_of(X, y):
     from dataclasses import replace
 
     from ogive._data.features import Features
-    from ogive._data.units import plain_units
+    from ogive._data.standardisation import plain_units
     from ogive._tables.columns import Column
 
     rows = rows_of(X, y)

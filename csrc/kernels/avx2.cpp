@@ -12,7 +12,7 @@ namespace ogive::avx2 {
 constexpr const char* kName = "avx2";
 constexpr int kVectorBytes = 32;
 constexpr int kRegisters = 16;
-#include "table.hpp"
+#include "all_kernels.hpp"
 }  // namespace ogive::avx2
 
 #ifdef __clang__

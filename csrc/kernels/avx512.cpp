@@ -13,7 +13,7 @@ namespace ogive::avx512 {
 constexpr const char* kName = "avx512";
 constexpr int kVectorBytes = 64;
 constexpr int kRegisters = 32;
-#include "table.hpp"
+#include "all_kernels.hpp"
 }  // namespace ogive::avx512
 
 #ifdef __clang__

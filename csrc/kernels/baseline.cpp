@@ -8,5 +8,5 @@ constexpr int kRegisters = 32;
 #else
 constexpr int kRegisters = 16;
 #endif
-#include "table.hpp"
+#include "all_kernels.hpp"
 }  // namespace ogive::baseline

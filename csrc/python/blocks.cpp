@@ -1,8 +1,7 @@
 // The block-diagonal Jacobian. Each method returns its result and whether X was finite.
-#include "../network/blocks.hpp"
-
 #include <limits>
 
+#include "../network/block_jacobian.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "../fit/marquardt.hpp"
-#include "../network/blocks.hpp"
+#include "../network/block_jacobian.hpp"
 #include "../network/predictor.hpp"
 #include "arrays.hpp"
 #include "ogive.h"

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "../../csrc/fit/marquardt.hpp"
-#include "../../csrc/network/blocks.hpp"
+#include "../../csrc/network/block_jacobian.hpp"
 #include "../../csrc/network/predictor.hpp"
 
 using namespace ogive;

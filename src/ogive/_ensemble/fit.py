@@ -17,7 +17,7 @@ from ogive._data.replicates import Replicates, find_replicates
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
 from ogive._data.scaling import centre_and_scale
-from ogive._data.units import Units, plain_units
+from ogive._data.standardisation import Units, plain_units
 from ogive._model.target import Limits, Target
 from ogive._network.graph import Graph
 from ogive._tables.columns import Column

@@ -14,7 +14,7 @@ import numpy as np
 from ogive._data.features import Kind
 from ogive._data.rows import Rows
 from ogive._data.scaling import centre_and_scale
-from ogive._data.units import Units
+from ogive._data.standardisation import Units
 from ogive._likelihoods.student import Student
 from ogive._members.protocol import Candidate, Fit
 from ogive._members.shallow_network import ShallowNetwork

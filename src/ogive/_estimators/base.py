@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from ogive._analysis.optimum import Optimum
 from ogive._analysis.sensitivity import SobolIndices
 from ogive._data.rows import Rows, distinct_rows
-from ogive._data.units import MAX_INPUTS
+from ogive._data.standardisation import MAX_INPUTS
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.random_effects import fit_with_effects
 from ogive._model.model import Model

@@ -9,13 +9,13 @@ import numpy as np
 
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.units import plain_units
+from ogive._data.standardisation import plain_units
 from ogive._ensemble.assembly import Assembly, Outcome, usual_limits
 from ogive._greedy import term_count
 from ogive._greedy.dictionary import MONOMIAL, Shape, shapes_for, sum_graph
 from ogive._greedy.path import UPDATES, Greedy, Stage
+from ogive._greedy.readable_terms import readable, with_logarithms
 from ogive._greedy.term_search import QUICK, THOROUGH, ProductSearch, RidgeSearch
-from ogive._greedy.units import readable, with_logarithms
 from ogive._members.laplace import fit_without_prior
 from ogive._model.model import Model
 from ogive._model.target import Target

@@ -11,7 +11,7 @@ from scipy import fft
 from ogive._network.graph import ONE, Builder
 from ogive._util.typing import Array
 
-from .seeded_sum import Seed, SeededSum
+from .sharp_features import Seed, SeededSum
 
 OVERSAMPLING = 3  # frequencies for each whole number of cycles over an input's range
 BINS_PER_CYCLE = 4  # at the highest frequency

@@ -126,7 +126,7 @@ class EvidenceCandidate(Candidate):
         )
 
 
-class Outcome(NamedTuple):
+class LoopResult(NamedTuple):
     """What the evidence loop ends on. csrc/fit/evidence.hpp describes the fields."""
 
     weights: Array
@@ -164,7 +164,7 @@ def evidence_loop(
     curvature_rows: int | None = None,
     varying_noise: bool = True,
     **options: Any,
-) -> Outcome:
+) -> LoopResult:
     """The core's loop, on all of a sample's rows, where X holds the graph's inputs.
 
     The scales and the prior are those of the graph's last weights. Any before them are frozen.
@@ -201,7 +201,7 @@ def evidence_loop(
     )
     if not np.isfinite(out["evidence"]):
         raise FloatingPointError("the fit left the range of floating point")
-    return Outcome(**out | {key: out[key][-p:] for key in ("weights", "scales", "gamma")})
+    return LoopResult(**out | {key: out[key][-p:] for key in ("weights", "scales", "gamma")})
 
 
 def _descent(graph: Graph, X: Array, control: Control) -> Callable[..., Array]:

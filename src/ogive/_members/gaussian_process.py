@@ -17,7 +17,7 @@ from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
-from .evidence import Outcome, Prior, State, evidence_loop
+from .evidence import LoopResult, Prior, State, evidence_loop
 from .inducing_points import inducing_points
 from .kernel_search import Kernel, KernelSearch, warp_graph
 from .laplace import Laplace
@@ -194,7 +194,7 @@ class _Terms:
         activation: str,
         start: Array,
         rounds: int,
-    ) -> tuple[Graph, Outcome]:
+    ) -> tuple[Graph, LoopResult]:
         """Fit one neuron on the design. Each kernel's amplitude follows all of the rows."""
         builder, ones = Builder(len(self._part)), np.ones(len(start))
         groups = np.full((1, len(start)), -1)

@@ -14,7 +14,7 @@ from ogive._util.typing import Array
 
 from .evidence import State
 from .protocol import Fit
-from .seeded_sum import Seed, SeededSum
+from .sharp_features import Seed, SeededSum
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-#include "blocks.hpp"
+#include "block_jacobian.hpp"
 
 #include <cmath>
 #include <numeric>
