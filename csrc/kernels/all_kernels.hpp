@@ -23,6 +23,7 @@ const Kernels table = {
     kName,
     kTileKernels<float>,
     kTileKernels<double>,
-    {multiply, add_dots, cholesky, solve_lower, solve, activate_row},
+    {{multiply<double>, transpose<double>}, add_dots, cholesky, solve_lower, solve, activate_row},
+    {multiply<float>, transpose<float>},
     forward_row,
 };

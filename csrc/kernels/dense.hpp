@@ -1,30 +1,57 @@
-// Matrix products and Cholesky factors in float64. Symmetric matrices use their upper triangle.
+// Matrix products, and Cholesky factors in float64. Symmetric matrices use their upper triangle.
 
 constexpr Index kDoubles = kLanes<double>;
 // A strip of this many rows of B stays in the first-level cache while A passes over it.
-constexpr Index kDepth = 128;
+constexpr Index kDepth = 256;
+// This many rows of A stay in the second-level cache while they pass over every strip.
+constexpr Index kHeight = 240;
 // Rows that a factorisation eliminates together: wide for the cache, then one register block.
 constexpr Index kPanel = 32, kSubpanel = 4;
 
-template <Write W>
-void multiply_as(const View<double>& A, const Dense& B, const Dense& C) {
-  combine<double, W>(A, Spaced<double>{B.data, B.stride}, Spaced<double>{C.data, C.stride},
-                     round_up(C.columns, kPad));
+template <class T, Write W>
+void multiply_as(const View<T>& A, const Matrix<T>& B, const Matrix<T>& C) {
+  combine<T, W>(A, Spaced<T>{B.data, B.stride}, Spaced<T>{C.data, C.stride},
+                round_up(C.columns, kPadOf<T>));
 }
 
 // C (=, +=, -=) A B.
-inline void multiply(const View<double>& A, const Dense& B, const Dense& C, Write write) {
+template <class T>
+OGIVE_INLINE void multiply(const View<T>& A, const Matrix<T>& B, const Matrix<T>& C, Write write) {
   for (Index k = 0; k < A.columns || (k == 0 && write == Write::assign); k += kDepth) {
     const Index depth = std::min(kDepth, A.columns - k);
-    const View<double> left{A.data + k * A.column_stride, A.rows, depth, A.row_stride,
-                            A.column_stride};
-    const Dense right = B.block(k, 0, depth, B.columns);
-    if (write == Write::subtract) {
-      multiply_as<Write::subtract>(left, right, C);
-    } else if (write == Write::assign && k == 0) {
-      multiply_as<Write::assign>(left, right, C);
-    } else {
-      multiply_as<Write::add>(left, right, C);
+    const Matrix<T> right = B.block(k, 0, depth, B.columns);
+    for (Index i = 0; i < A.rows; i += kHeight) {
+      const View<T> left{A.data + i * A.row_stride + k * A.column_stride,
+                         std::min(kHeight, A.rows - i), depth, A.row_stride, A.column_stride};
+      const Matrix<T> out = C.block(i, 0, left.rows, C.columns);
+      if (write == Write::subtract) {
+        multiply_as<T, Write::subtract>(left, right, out);
+      } else if (write == Write::assign && k == 0) {
+        multiply_as<T, Write::assign>(left, right, out);
+      } else {
+        multiply_as<T, Write::add>(left, right, out);
+      }
+    }
+  }
+}
+
+// B = A', with zeros in the padding of its rows.
+template <class T>
+void transpose(const Matrix<T>& A, const Matrix<T>& B) {
+  constexpr int lanes = kLanes<T>;
+  const Matrix<T> from = A, to = B;  // copies, which no store can alias
+  for (Index i = 0; i < round_up(from.rows, kPadOf<T>); i += lanes) {
+    for (Index j = 0; j < from.columns; j += lanes) {
+      Vec<T> block[lanes];
+      OGIVE_UNROLL
+      for (int k = 0; k < lanes; ++k) {
+        block[k] = i + k < from.rows ? load(from[i + k] + j) : Vec<T>{};
+      }
+      transpose<T>(block);
+      OGIVE_UNROLL
+      for (int k = 0; k < lanes; ++k) {
+        if (j + k < from.columns) store(to[j + k] + i, block[k]);
+      }
     }
   }
 }
@@ -60,13 +87,18 @@ inline void add_dots(const Dense& A, const Dense& B, const Dense& C) {
   }
 }
 
-// Rows [first, first + count) of B lose their share of its rows [from, first), in columns
-// [begin, end): B[i] -= sum over k of U(k, i) B[k].
-inline void eliminate(const Dense& U, const Dense& B, Index from, Index first, Index count,
-                      Index begin, Index end) {
-  multiply(U.block(from, first, first - from, count).transposed(),
-           B.block(from, begin, first - from, end - begin),
-           B.block(first, begin, count, end - begin), Write::subtract);
+struct Range {
+  Index begin, end;
+  Index size() const { return end - begin; }
+};
+
+// B[i] -= sum over k in `above` of U(k, i) B[k], for i in `rows`, and only in `columns`.
+OGIVE_INLINE void eliminate(const Dense& U, const Dense& B, Range above, Range rows,
+                            Range columns) {
+  if (columns.size() <= 0) return;
+  multiply(U.block(above.begin, rows.begin, above.size(), rows.size()).transposed(),
+           B.block(above.begin, columns.begin, above.size(), columns.size()),
+           B.block(rows.begin, columns.begin, rows.size(), columns.size()), Write::subtract);
 }
 
 // B[i] = (B[i] - sum over k in [from, i) of U(k, i) B[k]) / pivot, in columns [begin, end).
@@ -89,10 +121,14 @@ inline bool cholesky(const Dense& A) {
   const Index n = A.rows, end = round_up(n, kPad);
   for (Index panel = 0; panel < n; panel += kPanel) {
     const Index panel_end = std::min(panel + kPanel, n);
-    eliminate(A, A, 0, panel, panel_end - panel, panel, end);
+    const Index corner = round_up(panel_end, kPad);  // where the panel's triangle ends
+    for (Index first = panel; first < panel_end; first += kPad) {
+      eliminate(A, A, {0, panel}, {first, std::min(first + kPad, n)}, {first, corner});
+    }
+    eliminate(A, A, {0, panel}, {panel, panel_end}, {corner, end});
     for (Index first = panel; first < panel_end; first += kSubpanel) {
       const Index last = std::min(first + kSubpanel, n), begin = first / kPad * kPad;
-      eliminate(A, A, panel, first, last - first, begin, end);
+      eliminate(A, A, {panel, first}, {first, last}, {begin, end});
       for (Index i = first; i < last; ++i) {
         double square = A[i][i];
         for (Index k = first; k < i; ++k) square -= A[k][i] * A[k][i];
@@ -110,14 +146,17 @@ inline bool cholesky(const Dense& A) {
 inline void solve_lower(const Dense& U, const Dense& B, bool triangular) {
   const Index n = U.rows;
   for (Index panel = 0; panel < n; panel += kPanel) {
-    const Index panel_end = std::min(panel + kPanel, n);
-    const Index end = round_up(triangular ? panel_end : B.columns, kPad);
-    for (Index c = 0; c < (triangular ? panel : end); c += kPanel) {
-      eliminate(U, B, triangular ? c : 0, panel, panel_end - panel, c, std::min(c + kPanel, end));
+    const Range rows{panel, std::min(panel + kPanel, n)};
+    if (!triangular) eliminate(U, B, {0, panel}, rows, {0, B.columns});
+    for (Index c = 0; triangular && c < panel; c += kPanel) {
+      const Index middle = c + kPanel / 2;  // above this row, the strip's right half is zero
+      eliminate(U, B, {c, middle}, rows, {c, middle});
+      eliminate(U, B, {middle, panel}, rows, {c, c + kPanel});
     }
-    for (Index first = panel; first < panel_end; first += kSubpanel) {
+    for (Index first = panel; first < rows.end; first += kSubpanel) {
       const Index last = std::min(first + kSubpanel, n);
-      eliminate(U, B, panel, first, last - first, 0, end);
+      const Index end = round_up(triangular ? last : B.columns, kPad);
+      eliminate(U, B, {panel, first}, {first, last}, {0, end});
       for (Index i = first; i < last; ++i) finish_row(U, B, first, i, U[i][i], 0, end);
     }
   }

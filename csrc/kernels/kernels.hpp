@@ -12,25 +12,30 @@
 
 namespace ogive {
 
-// Rows of dense matrices are padded to a multiple of this many doubles: the widest vector.
-constexpr Index kPad = 8;
+// Rows of dense matrices are padded to a multiple of this many entries: the widest vector.
+template <class T>
+constexpr Index kPadOf = 64 / sizeof(T);
+constexpr Index kPad = kPadOf<double>;
 
 constexpr Index round_up(Index n, Index multiple) {
   return (n + multiple - 1) / multiple * multiple;
 }
 
-// A row-major matrix whose rows are aligned and padded to kPad. Kernels read and write the padding.
-struct Dense {
-  double* data;
+// A row-major matrix whose rows are aligned and padded. Kernels read and write the padding.
+template <class T>
+struct Matrix {
+  T* data;
   Index rows, columns, stride;
 
-  double* operator[](Index row) const { return data + row * stride; }
-  Dense block(Index row, Index column, Index n_rows, Index n_columns) const {
+  T* operator[](Index row) const { return data + row * stride; }
+  Matrix block(Index row, Index column, Index n_rows, Index n_columns) const {
     return {data + row * stride + column, n_rows, n_columns, stride};
   }
-  View<double> view() const { return {data, rows, columns, stride, 1}; }
-  View<double> transposed() const { return {data, columns, rows, 1, stride}; }
+  View<T> view() const { return {data, rows, columns, stride, 1}; }
+  View<T> transposed() const { return {data, columns, rows, 1, stride}; }
 };
+
+using Dense = Matrix<double>;
 
 enum class Write { assign, add, subtract };
 
@@ -48,8 +53,13 @@ struct TileKernels {
 };
 
 // Documented where they are defined, in dense.hpp.
-struct DenseKernels {
-  void (*multiply)(const View<double>& A, const Dense& B, const Dense& C, Write);
+template <class T>
+struct ProductKernels {
+  void (*multiply)(const View<T>& A, const Matrix<T>& B, const Matrix<T>& C, Write);
+  void (*transpose)(const Matrix<T>& A, const Matrix<T>& B);
+};
+
+struct DenseKernels : ProductKernels<double> {
   void (*add_dots)(const Dense& A, const Dense& B, const Dense& C);
   bool (*cholesky)(const Dense& A);
   void (*solve_lower)(const Dense& U, const Dense& B, bool triangular);
@@ -62,6 +72,7 @@ struct Kernels {
   TileKernels<float> f32;
   TileKernels<double> f64;
   DenseKernels dense;
+  ProductKernels<float> dense_f32;
   void (*forward_row)(const Layout&, const double* transposed_weights, double* values);  // row.hpp
 };
 

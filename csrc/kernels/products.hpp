@@ -1,6 +1,6 @@
 // The two register-blocked products behind every layer and every dense matrix operation.
 
-// A block of sums fills half of the registers: 4 by kBlock vectors.
+// A block of sums is up to 6 by kBlock vectors, which fill three quarters of the registers.
 constexpr int kBlock = kRegisters / 8;
 
 // Rows of a matrix, evenly spaced or picked by a list.
@@ -54,6 +54,8 @@ OGIVE_INLINE void combine_block(const View<T>& A, In B, Out C, Index i0, Index a
 template <class T, Write W, int V, class In, class Out>
 OGIVE_INLINE void combine_strip(const View<T>& A, In B, Out C, Index at) {
   Index i = 0;
+  // Eight rows are quicker as 4 and 4 than as 6 and 2.
+  for (; i + 6 <= A.rows && i + 8 != A.rows; i += 6) combine_block<T, W, 6, V>(A, B, C, i, at);
   for (; i + 4 <= A.rows; i += 4) combine_block<T, W, 4, V>(A, B, C, i, at);
   for (; i + 2 <= A.rows; i += 2) combine_block<T, W, 2, V>(A, B, C, i, at);
   if (i < A.rows) combine_block<T, W, 1, V>(A, B, C, i, at);
@@ -70,6 +72,10 @@ OGIVE_INLINE void combine(const View<T> A, In B, Out C, Index length) {
   }
   for (; at + kBlock * lanes <= length; at += kBlock * lanes) {
     combine_strip<T, W, kBlock>(A, B, C, at);
+  }
+  if (kBlock > 2 && at + 2 * lanes <= length) {
+    combine_strip<T, W, 2>(A, B, C, at);
+    at += 2 * lanes;
   }
   for (; at < length; at += lanes) combine_strip<T, W, 1>(A, B, C, at);
 }

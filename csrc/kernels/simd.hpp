@@ -3,6 +3,7 @@
 #if defined(__GNUC__) && !defined(OGIVE_ONE_LANE)
 #define OGIVE_INLINE inline __attribute__((always_inline))
 #define OGIVE_UNROLL _Pragma("GCC unroll 16")
+OGIVE_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 template <class T>
 struct VectorOf {
   typedef T type __attribute__((vector_size(kVectorBytes)));
@@ -10,6 +11,7 @@ struct VectorOf {
 #else
 #define OGIVE_INLINE inline
 #define OGIVE_UNROLL
+inline void prefetch(const void*) {}
 template <class T>
 struct VectorOf {
   using type = T;

@@ -1,46 +1,54 @@
 // One tile of rows through a network, forward and backward.
 
+// Columns of X lie too far apart for the processor to fetch them early by itself.
+constexpr Index kColumnsAhead = 4;
+
 // Copies rows of X into the tile, repeating the last row in spare lanes. False if any is not
 // finite.
 template <class T>
 bool load_tile(const View<T>& X, Index first_row, const Tile<T>& tile) {
   constexpr int lanes = kLanes<T>;
-  const Index stride = tile.stride, d = X.columns, step = X.column_stride;
-  const T* rows = X.data + first_row * X.row_stride;
+  const Index stride = tile.stride, d = X.columns, step = X.column_stride, pitch = X.row_stride;
+  const Index n_rows = tile.rows, whole = n_rows / lanes * lanes;
+  const T* rows = X.data + first_row * pitch;
   T* inputs = tile.values + stride;
-  Vec<T> poison{};
-  for (Index r = 0; r < stride; r += lanes) {
-    const bool whole = r + lanes <= tile.rows;
-    const T* row = rows + r * X.row_stride;
-    store(tile.values + r, splat(T(1)));
+  for (Index r = 0; r < stride; r += lanes) store(inputs - stride + r, splat(T(1)));
+  Bits<T> poison{};
+  const auto put = [&](Index j, Index r, Vec<T> x) {
+    store(inputs + j * stride + r, x);
+    poison |= bit_cast<Bits<T>>(x - x);
+  };
+  for (Index j = 0; pitch == 1 && j < d; ++j) {
+    const T *column = rows + j * step, *later = rows + std::min(j + kColumnsAhead, d - 1) * step;
+    for (Index r = 0; r < whole; r += lanes) {
+      prefetch(later + r);
+      put(j, r, load(column + r));
+    }
+  }
+  for (Index r = pitch == 1 ? whole : 0; r < stride; r += lanes) {
+    const T* row = rows + r * pitch;
     Index j = 0;
-    if (whole && X.row_stride == 1) {
-      for (; j < d; ++j) store(inputs + j * stride + r, load(row + j * step));
-    } else if (whole && step == 1) {
+    if (r < whole && step == 1) {
       // In a contiguous matrix a vector may run on into later rows, as long as they exist.
-      const bool run_on = X.row_stride == d && (X.rows - first_row - r - lanes) * d >= lanes;
+      const bool run_on = pitch == d && (X.rows - first_row - r - lanes) * d >= lanes;
       for (; run_on ? j < d : j + lanes <= d; j += lanes) {
         Vec<T> block[lanes];
         OGIVE_UNROLL
-        for (int i = 0; i < lanes; ++i) block[i] = load(row + i * X.row_stride + j);
+        for (int i = 0; i < lanes; ++i) block[i] = load(row + i * pitch + j);
         transpose<T>(block);
         OGIVE_UNROLL
         for (int i = 0; i < lanes; ++i) {
-          if (j + i < d) store(inputs + (j + i) * stride + r, block[i]);
+          if (j + i < d) put(j + i, r, block[i]);
         }
       }
     }
-    for (const Index last = tile.rows - 1 - r; j < d; ++j) {
-      for (Index i = 0; i < lanes; ++i) {
-        inputs[j * stride + r + i] = row[std::min(i, last) * X.row_stride + j * step];
-      }
+    for (const Index last = n_rows - 1 - r; j < d; ++j) {
+      T column[lanes];
+      for (Index i = 0; i < lanes; ++i) column[i] = row[std::min(i, last) * pitch + j * step];
+      put(j, r, load(column));
     }
   }
-  for (Index i = 0; i < d * stride; i += lanes) {
-    const Vec<T> x = load(inputs + i);
-    poison = bit_cast<Vec<T>>(bit_cast<Bits<T>>(poison) | bit_cast<Bits<T>>(x - x));
-  }
-  return sum_lanes<T>(poison) == 0;
+  return sum_lanes<T>(bit_cast<Vec<T>>(poison)) == 0;
 }
 
 template <class T>

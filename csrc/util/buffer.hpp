@@ -26,18 +26,20 @@ class Buffer {
   }
 
   // A matrix whose contents are unspecified, apart from the zeros that pad its rows.
-  Dense matrix(Index rows, Index columns) {
-    const Index padded = round_up(columns, kPad);
+  template <class T = double>
+  Matrix<T> matrix(Index rows, Index columns) {
+    const Index padded = round_up(columns, kPadOf<T>);
     // An odd number of cache lines per row spreads a column over every set of the cache.
-    const Index stride = padded | kPad;
-    const Dense out{get<double>(rows * stride), rows, columns, stride};
-    for (Index i = 0; i < rows; ++i) std::fill(out[i] + columns, out[i] + padded, 0.0);
+    const Index stride = padded | kPadOf<T>;
+    const Matrix<T> out{get<T>(rows * stride), rows, columns, stride};
+    for (Index i = 0; i < rows; ++i) std::fill(out[i] + columns, out[i] + padded, T(0));
     return out;
   }
 
-  Dense zeros(Index rows, Index columns) {
-    const Dense out = matrix(rows, columns);
-    std::fill_n(out.data, rows * out.stride, 0.0);
+  template <class T = double>
+  Matrix<T> zeros(Index rows, Index columns) {
+    const Matrix<T> out = matrix<T>(rows, columns);
+    std::fill_n(out.data, rows * out.stride, T(0));
     return out;
   }
 
