@@ -30,6 +30,9 @@ VARIANTS = {
     "Fortran exponents": BLANKS.replace("1.5", "0.15D+01"),
     "a separator after the header": CLEAN.replace(",", "\t").replace("y\n", "y\t\n"),
     "groups above the names": "inputs,,output\n" + CLEAN,
+    "a title as wide as the table": "Rig 4,March,draft\n" + CLEAN,
+    "a title that names the target": "Results for y on the rig\n" + BLANKS,
+    "settings above the names": "Speed,0.5\nDate,2024-01-31\n" + CLEAN,
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
     "decimal commas": SEMICOLONS,
@@ -135,6 +138,16 @@ def test_a_lone_column_is_not_split(table, cells):
 def test_lines_of_prose_among_the_rows_are_reported(table):
     text = CLEAN.replace("\n3", "\n# restarted\n3") + "Source: the rig\n"
     assert table(text)[0].notes == ["Passed over, as comments: lines 4, 7."]
+
+
+def test_a_cell_that_equals_the_targets_name_does_not_make_its_row_the_header(table):
+    assert table(",passed,y\n0,y,1\n1,n,2\n")[0].header == ["", "passed", "y"]
+    assert table("# passed y\nn 1\ny 2\n")[0].columns == [["n", "y"], ["1", "2"]]
+
+
+def test_a_misspelt_target_is_told_from_a_missing_header(read):
+    with pytest.raises(ValueError, match=r"no column 'why'.*'size', 'kind', 'y'"):
+        read("Rig 4, March\n" + CLEAN, "--target", "why")
 
 
 def test_a_groups_label_has_one_unicode_form(table):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from ogive._tables.numerals import is_number
+from ogive._tables.cells import NUMBERS
 from ogive._util import checks
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -60,7 +60,7 @@ def write_csv(file: TextIO, rows: Sequence[Sequence[Any]], separator: str, mark:
         if not isinstance(value, str):
             return repr(value).replace(".", mark) if isinstance(value, float) else str(value)
         formula = value.lstrip(" ").startswith(FORMULA_STARTS)
-        return "'" + value if formula and value.strip("- ") and not is_number(value) else value
+        return "'" + value if formula and value.strip("- ") and not NUMBERS.holds(value) else value
 
     plain = csv.writer(file, delimiter=separator, lineterminator="\n")
     # Before Python 3.13, the writer leaves a carriage return unquoted, where it would end the row.

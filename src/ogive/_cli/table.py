@@ -2,7 +2,8 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from ogive._util.typing import Array
 
 from .layout import split_rows
 from .output import abridged, listed
-from .text_file import PROBE_LINES, Row, is_read, read_text
+from .text_file import Row, is_filled, is_read, read_text
 from .workbook import WORKBOOKS, Uncomputed, read_sheet
-
-UNREADABLE = (".numbers", ".parquet")
 
 
 def _key(name: Any) -> str:
     return re.sub(r"[\s_-]+", " ", labels.key(str(name))).strip().casefold()
+
+
+def _bare(name: Any) -> str:
+    return _key(name).lstrip("#%!/ ")
 
 
 class Table:
@@ -39,20 +42,22 @@ class Table:
     """
 
     def __init__(self, args: Namespace, wanted: Sequence[str]) -> None:
-        """The `wanted` names tell which of a workbook's sheets is the table."""
+        """The `wanted` names tell the header from a title, and the table from other sheets."""
+
+        def has_names(row: Row) -> bool:
+            return {*map(_bare, wanted)} <= {*map(_bare, row.cells)}
+
         self.path = args.table
-        rows, self.separator = _read(args, wanted)
-        self.header, rows, prose = split_rows(rows, self.separator, args)
+        rows, self.separator = _read(args, has_names)
+        self.header, rows, prose = split_rows(rows, has_names, self.separator, args)
         self.notes = [f"Passed over, as comments: {listed(prose)}."] if prose else []
         self.lines = np.array([row.line for row in rows])
-        self.columns = [
-            [cells[j] if j < len(cells) else "" for _, cells in rows]
-            for j in range(len(self.header))
-        ]
+        padded = zip_longest(self.header, *(row.cells for row in rows), fillvalue="")
+        self.columns = [cells for _, *cells in padded][: len(self.header)]
         self.names = {
             j: " ".join(str(name).split()) or f"column {j + 1}"
             for j, name in enumerate(self.header)
-            if str(name).strip() or any(str(cell).strip() for cell in self.columns[j])
+            if any(map(is_filled, [name, *self.columns[j]]))
         }
         cells = {j: _blanked(self.columns[j], args.missing) for j in self.names}
         self.cells = Cells(cells, self.lines, args.decimal, args.date_order, self.separator == ";")
@@ -63,7 +68,7 @@ class Table:
     def find_all(self, name: str) -> list[int]:
         """The columns with this name or, failing that, with it in another case or spacing, or
         behind a comment's mark."""
-        for key in str, _key, lambda name: _key(name).lstrip("#%!/ "):
+        for key in str, _key, _bare:
             if found := [j for j, own in self.names.items() if key(own) == key(name)]:
                 return found
         names = abridged([*map(repr, self.names.values())], 30)
@@ -82,8 +87,7 @@ class Table:
 
             raise ValueError(
                 f"cell {get_column_letter(j + 1)}{self.lines[types.index(Uncomputed)]} of "
-                f"{self.path} has a formula with no value. Open the file in a spreadsheet and "
-                "save it, which computes the values"
+                f"{self.path} has a formula with no value. Open it in a spreadsheet and save it"
             )
         return j
 
@@ -98,21 +102,13 @@ def _blanked(cells: list[Any], missing: list[str]) -> list[Any]:
     return ["" if str(cell).strip() in missing else cell for cell in cells] if missing else cells
 
 
-def _read(args: Namespace, wanted: Sequence[str]) -> tuple[list[Row], str | None]:
-    path, ending = args.table, args.table.suffix.lower()
-    if ending in UNREADABLE:
-        raise ValueError(f"{path} is a {ending} file: save it as .xlsx or .csv")
-    kind = "a workbook" if ending in WORKBOOKS else "text"
-    for flag in ("separator", "encoding") if ending in WORKBOOKS else ("sheet",):
+def _read(args: Namespace, has_names: Callable[[Row], bool]) -> tuple[list[Row], str | None]:
+    workbook = args.table.suffix.lower() in WORKBOOKS
+    for flag in ("separator", "encoding") if workbook else ("sheet",):
         if getattr(args, flag):
-            raise ValueError(f"--{flag} does not apply to {path}, which is {kind}")
-    if ending not in WORKBOOKS:
-        return read_text(path, args)
-
-    def is_table(rows: list[Row]) -> bool:
-        keys = set(map(_key, wanted))
-        return any(
-            row.n_filled > 1 and keys <= {*map(_key, row.cells)} for row in rows[:PROBE_LINES]
-        )
-
-    return [row for row in read_sheet(path, args.sheet, is_table) if is_read(row.line, args)], None
+            kind = "a workbook" if workbook else "text"
+            raise ValueError(f"--{flag} does not apply to {args.table}, which is {kind}")
+    if not workbook:
+        return read_text(args.table, args)
+    rows = read_sheet(args.table, args.sheet, has_names)
+    return [row for row in rows if is_read(row.line, args)], None

@@ -4,18 +4,18 @@ import csv
 import io
 import re
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from statistics import mode
 from typing import Any, NamedTuple
 
 from ogive._tables.cells import is_missing, is_value
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # in order of preference; a space is any run of blanks
 NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
-PROBE_LINES = 200
-COMMENT = re.compile(r"\s*(#+|%+|!|//)")
+PROBE_ROWS = 200  # from which the separator and the header are judged
+COMMENT = re.compile(r"\s*(#+|%+|!|//|-{3,}|={3,})")  # or a ruler
 
 
 class Row(NamedTuple):
@@ -24,49 +24,40 @@ class Row(NamedTuple):
 
     @property
     def n_filled(self) -> int:
-        return sum(cell != "" and not str(cell).isspace() for cell in self.cells)
+        return sum(map(is_filled, self.cells))
 
     @property
     def has_value(self) -> bool:
         return any(map(is_value, self.cells))
 
 
+def is_filled(cell: Any) -> bool:
+    return bool(str(cell).strip())
+
+
 def is_read(line: int, args: Namespace) -> bool:
-    return line >= (args.header_row or 1) and not any(line in lines for lines in args.skip_lines)
-
-
-def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
-    """The commonest number of cells in a row, and the share of rows that have it."""
-    counts = Counter(len(row.cells) for row in rows)
-    width = max(counts, key=lambda width: (counts[width], width), default=0)
-    return width, counts[width] / max(len(rows), 1)
+    skipped = args.skip_lines and any(line in lines for lines in args.skip_lines)
+    return line >= (args.header_row or 1) and not skipped
 
 
 def read_text(path: Path, args: Namespace) -> tuple[list[Row], str]:
     """The rows that are read and not empty, and the separator."""
     try:
         text = path.read_bytes().decode(args.encoding or "utf-8").removeprefix("\ufeff")
+        if "\0" in text:
+            raise UnicodeError(f"it has a NUL character at position {text.index(chr(0))}")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path} cannot be read as text ({error}). Name its encoding with --encoding, such "
-            "as cp1252 or utf-16"
+            "as cp1252 or utf-16, or save it as .csv or .xlsx"
         ) from None
-    if (place := text.find("\0")) >= 0:
-        raise ValueError(
-            f"line {text.count(chr(10), 0, place) + 1} of {path} has a NUL character. Remove it, "
-            "or if the file is in UTF-16, use --encoding utf-16"
-        )
-    hint = re.match(r"sep=(.)[\r\n]", text)  # which Excel reads
-    separator = NAMED_SEPARATORS.get(args.separator, args.separator) or (hint and hint[1])
-    if separator and len(separator) != 1:
-        raise ValueError(
-            f"--separator is {separator!r}, but it must be one character, 'tab' or 'space'"
-        )
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
+    csv.field_size_limit(2**31 - 1)
     # A line that is not read becomes empty, so that the others keep their numbers.
-    numbered = enumerate(io.StringIO(text[5:] if hint else text, newline=""), 1)
+    numbered = enumerate(io.StringIO(text, newline=""), 1)
     lines = [line if is_read(k, args) else "\n" for k, line in numbered]
-    separator = separator or _separator(lines)
+    separator = NAMED_SEPARATORS.get(args.separator, args.separator) or _separator(lines)
+    if len(separator) != 1:
+        raise ValueError(f"--separator is {separator!r}, but must be one character, tab or space")
     return list(_rows(path, lines, separator)), separator
 
 
@@ -82,10 +73,8 @@ def _rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
         for cells in records:
             if records.line_num > start + 1:
                 own = lines[start : records.line_num]
-                next(
-                    reader(own, strict=True)
-                )  # which raises unless the quote closes at a cell's end
-                if _joins_rows(cells, own, separator):
+                # A strict reader raises unless the quote closes at a cell's end.
+                if _joins_rows(next(reader(own, strict=True)), own, separator):
                     raise csv.Error
             if "".join(cells).strip():
                 yield Row(start + 1, cells)
@@ -108,27 +97,20 @@ def _joins_rows(cells: list[str], lines: list[str], separator: str) -> bool:
 
 def _separator(lines: list[str]) -> str:
     """The one that splits the most rows alike. Blanks are a last resort, since text holds them."""
-    lines = [line for line in lines if line.strip()]
-    lines = ([line for line in lines if not COMMENT.match(line)] or lines)[:PROBE_LINES]
-
-    def merit(separator: str) -> tuple[bool, float]:
+    lines = [line for line in lines if line.strip() and not COMMENT.match(line)][:PROBE_ROWS]
+    merits = {}
+    for separator in SEPARATORS if lines else ():
         # Each line is split alone, so that a stray quote spoils only its own.
         reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
         tidied = (" ".join(line.split()) if separator == " " else line for line in lines)
-        rows = [Row(0, next(reader([line]))) for line in tidied]
-        width, share = usual_width(rows)
+        widths = [len(next(reader([line]))) for line in tidied]
+        share = widths.count(width := mode(widths[::-1])) / len(widths)
         # A tab before the last of several numbers is only one more blank.
         blanks = separator == "\t" and re.search(r"\d  +-?\d", "".join(lines))
-        if width < 2 or share <= 0.5 or blanks:
-            return False, 0
-        short_header = len(rows[0].cells) < width
-        if short_header and all(map(is_value, lines[1:])):  # one column, of 1,5 or 1 May 2024
-            return False, 0
-        return separator != " ", share * (separator != " " or not short_header or share > 0.9)
-
-    merits = {separator: merit(separator) for separator in SEPARATORS}
-    best = max(merits, key=merits.__getitem__)
-    if merits[best][1]:
-        return best
-    # There is one column, and its decimal commas must not split it.
-    return ";" if any("," in line for line in lines[1:] if is_value(line)) else ","
+        # Under a lone name, 1,5 and New York are single cells.
+        words = separator == " " and share <= 0.9
+        lone = widths[0] < width and (words or all(map(is_value, lines[1:])))
+        if width > 1 and share > 0.5 and not blanks and not lone:
+            merits[separator] = separator != " ", share
+    decimal_commas = any("," in line for line in lines[1:] if is_value(line))
+    return max(merits, key=merits.__getitem__, default=";" if decimal_commas else ",")

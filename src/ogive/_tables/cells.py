@@ -1,9 +1,10 @@
 """The one typing of columns of cells, for a data frame's text and for a file."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, takewhile
+from itertools import compress, filterfalse, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from .typed import Field
 # A column with this share of numbers, or of dates, holds them, and its other cells are errors.
 LEAST_SHARE = 0.6
 PROBE_CELLS = 1000  # from which a column's kind, or a table's decimal mark, is judged
+FIRST_CELLS = 20  # which decide between the kinds that a column is allowed to hold
 _BLANKS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 MISSING_WORDS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"}
 
@@ -73,17 +75,12 @@ class Cells:
 
     def infer(self, j: int, name: str) -> Field:
         """Column j as what its cells show it to be."""
-        cells = self.columns[j]
-        if _are_codes(cell for cell in cells if not is_missing(cell)):
-            return self.read(j, Column(name, categories=()))
-        if plain_numbers(cells[:: len(cells) // PROBE_CELLS + 1], ".") is not None:
-            return self._numeric(j, Column(name), [NUMBERS])
+        filled = [*filterfalse(is_missing, self.columns[j])]
         # They are sorted so that the order of the rows makes no difference.
-        filled = sorted((cell for cell in cells if not is_missing(cell)), key=str)
-        probe = filled[:: len(filled) // PROBE_CELLS + 1]
+        probe = sorted(filled, key=str)[:: len(filled) // PROBE_CELLS + 1]
         if any(isinstance(cell, complex | np.complexfloating) for cell in probe):
             raise ValueError(f"Complex data not supported: column {name!r} must hold real numbers")
-        for kind in KINDS:
+        for kind in () if _are_codes(filled) else KINDS:
             if sum(map(kind.holds, probe)) >= LEAST_SHARE * len(probe):
                 return self._numeric(j, Column(name), [kind])
         return self.read(j, Column(name, categories=()))
@@ -108,34 +105,29 @@ class Cells:
         return {marks[0] for marks in fitting if len(marks) == 1}
 
     def _numeric(self, j: int, column: Column, kinds: Sequence[Kind]) -> Field:
-        filled = np.array([not is_missing(cell) for cell in self.columns[j]], bool)
+        filled = [not is_missing(cell) for cell in self.columns[j]]
         cells, rows = [*compress(self.columns[j], filled)], np.flatnonzero(filled)
-        most_read, expected = 0, kinds[0]
-        for kind in kinds:
-            readings = {way: _leading(kind, cells, way) for way in self._notations(kind)}
-            if whole := {way: read for way, read in readings.items() if len(read) == len(cells)}:
-                notation, values = self._settled(column, kind, whole, cells, rows)
-                dated, duration = kind is DATES, kind is DURATIONS
-                column = replace(column, dated=dated, duration=duration, notation=notation)
-                spread = np.full(len(filled), np.nan)
-                spread[rows] = values
-                return Field(column, spread)
-            if (count := max(map(len, readings.values()))) > most_read:
-                most_read, expected = count, kind
-        k = next((k for k, cell in enumerate(cells) if not expected.holds(cell)), most_read)
-        remedy = self._either(
-            "Correct or empty that cell, or give the column a categorical type",
-            "Correct it, read it as missing with --missing, leave the line out with --skip-lines, "
-            "or for an input use --categorical or --ignore",
-        )
-        order = f" in the order {self.date_order}" * bool(expected is DATES and self.date_order)
-        raise ValueError(
-            f"column {column.name!r} must hold {expected.name}{order}, all written alike, but "
-            f"{self._place(rows[k])} has {str(cells[k])!r}. {remedy}"
-        )
-
-    def _notations(self, kind: Kind) -> Sequence[str]:
-        return [self.date_order] if kind is DATES and self.date_order else kind.notations
+        kind = max(kinds, key=lambda kind: sum(map(kind.holds, cells[:FIRST_CELLS])))
+        given = self.date_order if kind is DATES else None
+        readings = {
+            way: _leading(kind, cells, way) for way in ([given] if given else kind.notations)
+        }
+        if (k := max(map(len, readings.values()))) < len(cells):
+            k = next((k for k, cell in enumerate(cells) if not kind.holds(cell)), k)
+            raise self._error(
+                f"column {column.name!r} must hold {kind.name}"
+                f"{f' in the order {given}' if given else ''}, all written alike, but "
+                f"{self._place(rows[k])} has {str(cells[k])!r}",
+                "Correct or empty that cell, or give the column a categorical type",
+                "Correct it, read it as missing with --missing, leave the line out with "
+                "--skip-lines, or for an input use --categorical or --ignore",
+            )
+        whole = {way: read for way, read in readings.items() if len(read) == len(cells)}
+        notation, values = self._settled(column, kind, whole, cells, rows)
+        spread = np.full(len(filled), np.nan)
+        spread[rows] = values
+        dated, duration = kind is DATES, kind is DURATIONS
+        return Field(replace(column, dated=dated, duration=duration, notation=notation), spread)
 
     def _settled(
         self, column: Column, kind: Kind, readings: dict[str, Array], cells: list[Any], rows: Array
@@ -145,24 +137,24 @@ class Cells:
         (first, values), *others = readings.items()
         if not others:
             return first, values
-        differs = np.any([values != other for _, other in others], axis=0)
-        if not differs.any():
+        if not (differs := np.ptp([*readings.values()], axis=0) > 0).any():
             return self.decimal if kind is NUMBERS else None, values
         cell = cells[k := int(differs.argmax())]
         if kind is NUMBERS:
-            chosen = self.decimal or self._likely_mark(cell, column.notation)
-            options = " or ".join(f"{read[k]:.15g}" for read in readings.values())
-            remedy = "Give the decimal mark with --decimal . or --decimal ,"
+            flag, chosen = "--decimal", self.decimal or self._likely_mark(cell, column.notation)
+            options = [f"{read[k]:.15g}" for read in readings.values()]
         else:
-            chosen = column.notation or _likely_order(cell, readings)
-            days = dict.fromkeys(str(np.datetime64(int(v[k] // 1), "D")) for v in readings.values())
-            options = " or ".join(days)
-            remedy = "Give the order with " + " or ".join(f"--date-order {way}" for way in readings)
+            # 31/01/24 could start with its year, but only ISO's dashes make that likely.
+            likely = [order for order in readings if order != "ymd" or "/" not in cell]
+            flag, chosen = "--date-order", column.notation or (None if likely[1:] else likely[0])
+            options = [str(np.datetime64(int(read[k] // 1), "D")) for read in readings.values()]
         if chosen in readings:
             return chosen, readings[chosen]
-        raise ValueError(
-            f"{cell!r} in column {column.name!r}, {self._place(rows[k])}, could be {options}. "
-            + self._either(f"Convert the column to {kind.name} first", remedy)
+        raise self._error(
+            f"{cell!r} in column {column.name!r}, {self._place(rows[k])}, could be "
+            + " or ".join(dict.fromkeys(options)),
+            f"Convert the column to {kind.name} first",
+            "Say which with " + " or ".join(f"{flag} {way}" for way in readings),
         )
 
     def _likely_mark(self, cell: str, remembered: str | None) -> str | None:
@@ -177,24 +169,14 @@ class Cells:
     def _place(self, row: int) -> str:
         return f"row {row}" if self.lines is None else f"line {self.lines[row]}"
 
-    def _either(self, in_python: str, in_the_command: str) -> str:
-        return in_python if self.lines is None else in_the_command
+    def _error(self, fault: str, in_python: str, in_the_command: str) -> ValueError:
+        return ValueError(f"{fault}. {in_python if self.lines is None else in_the_command}")
 
 
-def _likely_order(cell: str, readings: dict[str, Array]) -> str | None:
-    """31/01/24 could start with its year, but only ISO's dashes make that likely."""
-    others = [order for order in readings if order != "ymd"]
-    return others[0] if "/" in cell and len(others) == 1 else None
-
-
-def _are_codes(cells: Iterable[Any]) -> bool:
+def _are_codes(cells: Sequence[Any]) -> bool:
     """Whole numbers are labels if some have a leading zero, as 007 has."""
-    padded = False
-    for text in (str(cell).strip() for cell in cells):
-        if not text.isdigit():
-            return False
-        padded |= len(text) > 1 and text[0] == "0"
-    return padded
+    whole = all(str(cell).strip().isdigit() for cell in cells)
+    return whole and any(re.match(r"\s*0\d", str(cell)) for cell in cells)
 
 
 def _leading(kind: Kind, cells: Sequence[Any], notation: str) -> Array:

@@ -56,10 +56,6 @@ def number(cell: Any, mark: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def is_number(cell: Any) -> bool:
-    return any(number(cell, mark) is not None for mark in MARKS)
-
-
 def plain_numbers(cells: Sequence[Any], mark: str) -> Array | None:
     """Every cell's `number`, many times faster, if all are text as programs write numbers."""
     with suppress(TypeError, ValueError):

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -85,6 +86,7 @@ def moment(cell: Any, order: str) -> float | None:
     return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp() / DAY
 
 
+@lru_cache(4096)  # many rows share a day
 def _parsed(text: str, order: str) -> datetime | None:
     if _ISO.fullmatch(text) and not text.endswith(("M", "m", "C", "T")):  # not PM, UTC or GMT
         return datetime.fromisoformat(text)
@@ -102,10 +104,8 @@ def _parsed(text: str, order: str) -> datetime | None:
 
 def span(cell: Any, clock: str) -> float | None:
     """A duration, or a time of day as the time since midnight, in days. Otherwise None."""
-    if isinstance(cell, np.timedelta64):
-        return float(checks.numbers(cell, "a duration"))
-    if isinstance(cell, timedelta):
-        return cell / timedelta(days=1)
+    if isinstance(cell, timedelta | np.timedelta64):
+        return float(checks.numbers(np.timedelta64(cell), "a duration"))
     if isinstance(cell, time):
         return _seconds(f"{cell:%H:%M:%S.%f}") / DAY
     if not isinstance(cell, str):
