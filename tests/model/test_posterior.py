@@ -6,6 +6,8 @@ from reference import assert_close, estimators, messy, table, with_members
 import ogive
 from ogive._ensemble.candidates import RESPONSE_SURFACE, SOFTPLUS
 from ogive._members.gaussian_process import GaussianProcess
+from ogive._model import posterior
+from ogive._model.noise import NORMAL_SCORES, Noise
 
 X, y, X_test, _ = table()
 X_test = X_test[:12]
@@ -62,6 +64,32 @@ def test_far_from_the_data_the_variance_returns_to_at_least_the_targets_own(memb
     near, far = np.split(draws.std(axis=1), 2)
     assert near.max() < 0.4 * y.std()
     assert far.min() > 0.9 * y.std()
+
+
+def test_one_pass_gives_the_changes_of_a_member_that_is_linear_in_its_weights():
+    target = with_members(GaussianProcess()).fit(X, y).model_.targets[0]
+    member = target.members[0]
+    features = target.basis(X_test)[:, member.reads]
+    output, *changes = posterior._widened(member)(features).T
+    np.testing.assert_array_equal(output, member.graph(features)[:, 0])
+    assert_close(np.array(changes), member.changes(features, 1), 1e-9)
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-3, 7.1)])
+def test_the_mean_of_a_target_with_two_values_stays_between_them(low, high):
+    model = ogive.HierarchicalRegressor("fast").fit(X, np.where(y > np.quantile(y, 0.7), high, low))
+    rows = np.r_[X, 3 * X]
+    lower, upper = model.predict_interval(rows, 0.99, "mean")
+    mean, draws = model.predict(rows), model.sample_y(rows, 20, kind="mean")
+    assert np.all((low <= lower) & (lower < mean) & (mean < upper) & (upper <= high))
+    assert low <= draws.min() < draws.max() <= high
+
+
+def test_the_errors_quantiles_are_interpolated_and_grow_in_proportion_beyond_their_table():
+    quantiles = np.sinh(NORMAL_SCORES + 0.3)
+    noise, scores = Noise(1.0, np.zeros(1), np.ones(1), quantiles), np.linspace(-4, 4, 129)
+    assert_close(noise.errors(scores), np.interp(scores, NORMAL_SCORES, quantiles), 1e-12)
+    assert_close(noise.errors(np.array([-8.0, 6.0])), quantiles[[0, -1]] * [2, 1.5], 1e-12)
 
 
 def test_a_gaussian_process_is_unsure_in_a_hole_between_its_rows():

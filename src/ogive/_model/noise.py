@@ -1,6 +1,7 @@
 """The noise that a fit leaves: its size at each fitted level, and the shape of its errors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ogive._util.typing import Array
 
 NORMAL_SCORES = np.linspace(-4, 4, 33)  # where the errors' quantiles are tabulated
+SCORE_STEP = NORMAL_SCORES[1] - NORMAL_SCORES[0]
 
 
 class RareOutcomes(NamedTuple):
@@ -85,5 +87,16 @@ class Noise:
 
     def errors(self, scores: Array) -> Array:
         """The usual errors' quantiles where the normal distribution's are `scores`."""
-        beyond = np.maximum(np.abs(scores) / NORMAL_SCORES[-1], 1)
-        return np.interp(scores, NORMAL_SCORES, self.quantiles) * beyond
+        offsets, slopes = self._lines
+        # The tabulated scores are evenly spaced, so each score's line is found without a search.
+        steps = (scores - NORMAL_SCORES[0]) / SCORE_STEP + 1
+        line = np.fmin(np.fmax(steps, 0), len(slopes) - 1).astype(int)
+        return offsets[line] + slopes[line] * scores
+
+    @cached_property
+    def _lines(self) -> tuple[Array, Array]:
+        """The offsets and slopes of the lines between the quantiles, and through 0 beyond them."""
+        first, last = self.quantiles[[0, -1]] / NORMAL_SCORES[[0, -1]]
+        slopes = np.diff(self.quantiles) / SCORE_STEP
+        offsets = self.quantiles[:-1] - slopes * NORMAL_SCORES[:-1]
+        return np.r_[0, offsets, 0], np.r_[first, slopes, last]

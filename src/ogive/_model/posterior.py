@@ -8,51 +8,100 @@ The mean has a Gaussian posterior, whose covariance at some rows is F'F. The row
 - a smooth random function for what all members miss, which grows to the target's own spread
   beyond the data.
 
+Where the limits are fixed, as for a target with two values, its draws and intervals stop at them.
 A new observation adds the noise, and takes the shape of the fit's own errors.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ogive._network.graph import Graph
 from ogive._util.typing import Array
 
-from .target import Target
+from .target import Member, Target
 
 CHUNK_ROWS = 2048  # the rows whose features and factors are in memory at a time
+FEW_ROWS = 32
+_WIDENED: WeakKeyDictionary[Member, Graph | None] = WeakKeyDictionary()
 
 
 def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
     """The members' average at some rows, and F in units of half the distance between the limits."""
     limits, features = target.limits, target.basis(X, threads).T
     weights, ratio = np.array([m.weight for m in target.members]), target.scale / (limits.half or 1)
-    reads, distance = [features[m.reads].T for m in target.members], features[-1]
-    pairs = list(zip(target.members, reads, strict=True))
-    outputs = np.array([member.graph(own, threads)[:, 0] for member, own in pairs])
-    wider, *limited = target.limiter(np.vstack([distance, outputs]).T).T
+    outputs, changes, distance = [], [], features[-1]
+    for member in target.members:
+        output, change = _output_and_changes(member, features[member.reads].T, threads)
+        outputs.append(output)
+        changes.append(change)
+    wider, *limited = target.limiter(np.array([distance, *outputs]).T).T
     mean = _column_sums(weights[:, None] * limited)
 
-    parts = []
-    for member, own in pairs:
-        changes = np.nan_to_num(ratio * member.changes(own, threads)).clip(-1e100, 1e100)
+    for weight, change in zip(weights, changes, strict=True):
+        change *= ratio
+        _confine(change, 1e100)
         # A first-order change means nothing once it is larger than the limits.
-        size = np.sqrt(_column_sums(changes**2))
-        parts.append(changes * (member.weight**0.5 / np.maximum(size / wider, 1)))
-    parts.append(target.disagreement * np.sqrt(weights)[:, None] * (limited - mean))
+        change *= weight**0.5 / np.maximum(np.sqrt(_column_sums(change * change)) / wider, 1)
+    parts = [*changes, target.disagreement * np.sqrt(weights)[:, None] * (limited - mean)]
     if limits.widening:  # fixed limits are true bounds, so what they cut off is no uncertainty
-        unlimited = (target.centre - limits.middle) / (limits.half or 1) + ratio * outputs
-        cut = np.nan_to_num(unlimited - limited).clip(-10 * wider, 10 * wider)
+        unlimited = (target.centre - limits.middle) / (limits.half or 1) + ratio * np.array(outputs)
+        _confine(cut := unlimited - limited, 10 * wider)
         parts.append(_column_sums(weights[:, None] * cut)[None])
     unknown = ratio * np.hypot(target.misfit, -np.expm1(-distance))
     parts.append(unknown * target.waves(features.T, threads).T)
     return limits.middle + limits.half * mean, np.concatenate(parts)
 
 
+def _output_and_changes(member: Member, features: Array, threads: int) -> tuple[Array, Array]:
+    """A member's output at some rows, and its `changes` there."""
+    if member not in _WIDENED:
+        _WIDENED[member] = _widened(member)
+    if graph := _WIDENED[member]:
+        values = graph(features, threads).T
+        return values[0], values[1:]
+    return member.graph(features, threads)[:, 0], member.changes(features, threads)
+
+
+def _widened(member: Member) -> Graph | None:
+    """The graph of the output and the changes, if only a last linear neuron is uncertain.
+
+    That holds for Gaussian processes, polynomials and trees. Each change is then the same neuron
+    with a row of the factor as its weights, so one forward pass gives them all.
+    """
+    graph, (rank, n_uncertain) = member.graph, member.factor.shape
+    last, output, weights = [*graph.walk()][-1]
+    linear = last.activation == "identity" and weights.shape == (1, n_uncertain)
+    if not linear or graph.outputs[0] != output:
+        return None
+    layers = [*graph.layers[:-1], last._replace(width=1 + rank)]
+    outputs = list(range(output, output + 1 + rank))
+    return Graph(graph.n_inputs, layers, outputs, np.append(graph.weights, member.factor))
+
+
+def _confine(values: Array, size: Array | float) -> None:
+    """Clip to this size in place, with 0 for NaN. Both come from overflow far beyond the data."""
+    values.clip(-size, size, out=values)
+    values[np.isnan(values)] = 0
+
+
 def _column_sums(values: Array) -> Array:
     """Summed in order, so that a row gets the same bits alone as in a batch."""
+    if values.shape[1] <= FEW_ROWS:  # the same sums, in one call that is slower for each row
+        return values.cumsum(axis=0)[-1]
     return sum(values, np.zeros(values.shape[1]))
+
+
+def _bounds(target: Target) -> Array:
+    """The least and greatest mean that the limits allow, such as 0 and 1 for a probability."""
+    limits = target.limits
+    # Rounding must not put them outside the target's two values.
+    reach = np.inf if limits.widening else limits.half * (1 + limits.margin) * (1 - 1e-15)
+    own = limits.middle + np.array([-reach, reach])
+    return own + _bounds(target.tail) if target.tail else own
 
 
 @dataclass(frozen=True)
@@ -68,43 +117,48 @@ class Posterior:
 
     @cached_property
     def std(self) -> Array:
-        if rare := self.noisy and self.target.noise.rare:
-            return np.hypot(self._usual_std, rare.std(self._rare_shares))
-        return self._usual_std
+        return self._with_rare_outcomes(self._usual_std)
 
     def covariance(self) -> Array:
         F = np.hstack([own for _, own in self._factors()])
-        covariance = F.T @ F * np.float64(self._unit) ** 2
-        np.fill_diagonal(covariance, self.std**2)
+        std = self._with_rare_outcomes(self._usual_std_of(F))
+        F *= self._unit
+        covariance = F.T @ F
+        np.fill_diagonal(covariance, std**2)
         return covariance
 
     def quantile(self, score: float) -> Array:
         """Each row's quantile at the level where the normal distribution's is `score`."""
-        return self._values(np.full(len(self.X), score))
+        return self._values(np.full(len(self.X), score), self._usual_std)
 
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         """Rows by draws. For a given `rng`, a draw of the mean is one function at any rows."""
-        normals, smooth = None, np.empty((count, len(self.X)))
+        normals, scores, std = None, np.empty((count, len(self.X))), np.empty(len(self.X))
         for rows, F in self._factors():
             normals = rng.normal(size=(count, len(F))) if normals is None else normals
-            smooth[:, rows] = normals @ F
-        errors = self._unit * smooth + self._independent * rng.normal(size=smooth.shape)
-        return self._values(errors / np.where(self._usual_std > 0, self._usual_std, 1), rng).T
+            scores[:, rows], std[rows] = normals @ F, self._usual_std_of(F, rows)
+        divisor = np.where(std > 0, std, 1)
+        scores *= self._unit / divisor
+        if self._independent.any():
+            scores += self._independent / divisor * rng.standard_normal(scores.shape)
+        return self._values(scores, std, rng).T
 
-    def _values(self, scores: Array, rng: np.random.Generator | None = None) -> Array:
+    def _values(
+        self, scores: Array, usual_std: Array, rng: np.random.Generator | None = None
+    ) -> Array:
         """The target's values at standard normal scores.
 
         With `rng`, rare outcomes occur at random. Without, they are the most extreme scores.
         """
         noise = self.target.noise
         if not self.noisy:
-            return self.mean + self._usual_std * scores
+            return (self.mean + usual_std * scores).clip(*_bounds(self.target))
         excess: Array | float = 0.0
         if noise.rare and rng:
             excess = noise.rare.split(rng.normal(size=scores.shape), self._rare_shares)[1]
         elif noise.rare:
             scores, excess = noise.rare.split(scores, self._rare_shares)
-        return self.mean - self._excess + self._usual_std * noise.errors(scores) + excess
+        return self.mean - self._excess + usual_std * noise.errors(scores) + excess
 
     @property
     def _unit(self) -> float:
@@ -149,5 +203,12 @@ class Posterior:
     @cached_property
     def _usual_std(self) -> Array:
         """Each row's standard deviation, leaving out the rare outcomes."""
-        variances = np.concatenate([_column_sums(F * F) for _, F in self._factors()])
-        return np.hypot(self._unit * np.sqrt(variances), self._independent)
+        return np.concatenate([self._usual_std_of(F, rows) for rows, F in self._factors()])
+
+    def _usual_std_of(self, F: Array, rows: slice = slice(None)) -> Array:
+        return np.hypot(self._unit * np.sqrt(_column_sums(F * F)), self._independent[rows])
+
+    def _with_rare_outcomes(self, usual_std: Array) -> Array:
+        if rare := self.noisy and self.target.noise.rare:
+            return np.hypot(usual_std, rare.std(self._rare_shares))
+        return usual_std
