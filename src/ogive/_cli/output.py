@@ -13,7 +13,8 @@ from typing import Any, TextIO
 from ogive._tables.cells import NUMBERS
 from ogive._util import checks
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# How a formula starts. The commonest negative numbers are ruled out here, which is quicker.
+FORMULA = re.compile(r" *(?!-\d+([.,]\d+)?(e[-+]\d+)?\Z)[-=+@\t\r]", re.ASCII)
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -59,14 +60,14 @@ def write_csv(file: TextIO, rows: Sequence[Sequence[Any]], separator: str, mark:
     def cell(value: Any) -> str:
         if not isinstance(value, str):
             return repr(value).replace(".", mark) if isinstance(value, float) else str(value)
-        formula = value.lstrip(" ").startswith(FORMULA_STARTS)
-        return "'" + value if formula and value.strip("- ") and not NUMBERS.holds(value) else value
+        formula = FORMULA.match(value) and value.strip("- ") and not NUMBERS.holds(value)
+        return "'" + value if formula else value
 
     plain = csv.writer(file, delimiter=separator, lineterminator="\n")
     # Before Python 3.13, the writer leaves a carriage return unquoted, where it would end the row.
     quoting = csv.writer(file, delimiter=separator, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in rows:
-        cells = [*map(cell, row)]
+        cells = [c if type(c) is str and c[:1].isalnum() else cell(c) for c in row]
         (quoting if "\r" in "".join(cells) else plain).writerow(cells)
 
 
@@ -79,11 +80,11 @@ def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
     sheet = book.create_sheet("predictions")
 
     def cell(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
+        if not (isinstance(value, str) and value.startswith(("=", "#"))):
+            return None if value == "" else value
         text = WriteOnlyCell(sheet, value)
-        text.data_type = "s"  # never a formula
-        return text if value else None
+        text.data_type = "s"  # never a formula or an error
+        return text
 
     archive = io.BytesIO()
     try:

@@ -1,8 +1,7 @@
 """Writing a model as one C99 file."""
 
 import re
-import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -12,6 +11,8 @@ from ogive._model.model import Model, model_of
 from ogive._network.graph import Graph
 
 from .files import PathLike, replacing
+
+LINE_WIDTH = 100
 
 
 def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
@@ -73,11 +74,9 @@ def _tables(graph: Graph, k: int) -> str:
         sources += layer.sources
         n_weights += weights.size
 
-    def array(declaration: str, items: Iterable[Any]) -> str:
-        body = textwrap.fill(
-            ", ".join(map(str, items)), 98, break_long_words=False, break_on_hyphens=False
-        )
-        return f"static const {declaration}{k}[] = {{\n{textwrap.indent(body, '  ')}\n}};\n"
+    def array(declaration: str, items: Sequence[Any]) -> str:
+        lines = re.findall(rf"(\S.{{0,{LINE_WIDTH - 4}}},) ", ", ".join(map(str, items)) + ", ")
+        return f"static const {declaration}{k}[] = {{\n  " + "\n  ".join(lines) + "\n};\n"
 
     return (
         array("layer layers", layers)
