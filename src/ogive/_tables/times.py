@@ -33,12 +33,14 @@ _YEAR, _DAY, _NAME = (
 _ANY_YEAR = r"(?P<y>\d{4}|\d\d)"
 # Spellings that need no order. A period, such as a month or a quarter, counts from its start.
 _PLAIN_DATES = [
-    r"(?P<y>[12]\d{3})([-/.])(?P<m>\d\d?|[a-z]{3})\2(?P<d>\d\d?)",
+    r"(?P<y>[12]\d{3})([-/.])(?P<m>\d\d?|[a-z]{3})\2(?P<d>\d\d?)(?:/\d{4}-\d\d-\d\d)?",
     rf"{_DAY}\.?[-/ ]?{_NAME},?[-/ ]?{_ANY_YEAR}",
     rf"{_NAME}[- ]{_DAY},?[- ]{_ANY_YEAR}",
     rf"{_YEAR}[-/m](?P<m>\d\d)",
     rf"(?P<m>\d\d?)[-/]{_YEAR}",
     rf"{_NAME}[- ]{_YEAR}",
+    rf"{_NAME}-(?P<y>\d\d)",  # as Excel writes a month
+    rf"{_YEAR}[- ]{_NAME}",
     rf"{_YEAR}[- ]?q(?P<q>[1-4])",
     rf"q(?P<q>[1-4])[- ]{_YEAR}",
 ]
@@ -90,6 +92,7 @@ def moment(cell: Any, order: str) -> float | None:
 def _parsed(text: str, order: str) -> datetime | None:
     if _ISO.fullmatch(text) and not text.endswith(("M", "m", "C", "T")):  # not PM, UTC or GMT
         return datetime.fromisoformat(text)
+    text = re.sub(r"( \d\d:\S+)( \d{4})$", r"\2\1", text)  # C's ctime puts the year last
     if not (stamp := _STAMP.fullmatch(" ".join(text.lower().split()))):
         return None
     if not (match := next(filter(None, (p.fullmatch(stamp["date"]) for p in _DATES[order])), None)):
