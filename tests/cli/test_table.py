@@ -32,7 +32,7 @@ VARIANTS = {
     "groups above the names": "inputs,,output\n" + CLEAN,
     "a title as wide as the table": "Rig 4,March,draft\n" + CLEAN,
     "a title that names the target": "Results for y on the rig\n" + BLANKS,
-    "settings above the names": "Speed,0.5\nDate,2024-01-31\n" + CLEAN,
+    "settings above the names": "Speed,0.5,Hz\nDate,2024-01-31\n" + CLEAN,
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "padding": CLEAN.replace(",", " , "),
     "decimal commas": SEMICOLONS,
@@ -128,6 +128,7 @@ def test_cells_that_start_like_comments_are_data(read):
     assert read(text, named=True).columns.tolist() == ["# of runs", "% solids", "y"]
     frame = read("kind,y\n#12,1\n#FF0000,2\n# 3,3\n", named=True)
     assert frame.kind.tolist() == ["#12", "#FF0000", "# 3"]
+    assert read("#;y\n#1;1\n#2;2\n", named=True).y.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize("cells", [("1,5", "2,25"), ("1 May 2024", "2 May 2024"), ("1", "2")])
@@ -141,7 +142,7 @@ def test_lines_of_prose_among_the_rows_are_reported(table):
 
 
 def test_a_cell_that_equals_the_targets_name_does_not_make_its_row_the_header(table):
-    assert table(",passed,y\n0,y,1\n1,n,2\n")[0].header == ["", "passed", "y"]
+    assert table(",passed,y\n0,y,1\n1,n,2\n")[0].names[2] == "y"
     assert table("# passed y\nn 1\ny 2\n")[0].columns == [["n", "y"], ["1", "2"]]
 
 

@@ -2,7 +2,8 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from statistics import median, mode
 from typing import Any
 
@@ -18,7 +19,7 @@ TOTALS = re.compile(
 
 def split_rows(
     rows: list[Row], has_names: Callable[[Row], bool], separator: str | None, args: Namespace
-) -> tuple[list[Any], list[Row], list[int]]:
+) -> tuple[Sequence[Any], list[Row], list[int]]:
     """The header's cells, the rows of data, and the lines below the header that are only prose.
     A workbook has no separator."""
     if not rows:
@@ -46,7 +47,7 @@ def _is_comment(row: Row, width: int, first_unmarked: int) -> bool:
     return len(row.cells) != width or (apart and (row.line < first_unmarked or not row.has_value))
 
 
-def _without_mark(names: list[str], width: int) -> list[str]:
+def _without_mark(names: Sequence[str], width: int) -> Sequence[str]:
     """The names in a header such as "# x y", "#x,y", "Data: y x" or "VARIABLES = x y"."""
     extra = len(names) - width
     if extra > 0 and (COMMENT.fullmatch(names[extra - 1]) or names[extra - 1].endswith((":", "="))):
@@ -62,17 +63,14 @@ def _header(
     width: int,
     args: Namespace,
 ) -> Row:
-    """The likeliest of the rows down to the first full row of values. The others are titles."""
+    """The row with the wanted names or, failing that, the likeliest one above the values."""
     rows = rows[:PROBE_ROWS]
     usual = median(row.n_filled for row in rows)
     full = [row for row in rows if row.n_filled > usual / 2]
     if args.no_header:
         return Row(full[0].line - 1, [str(j + 1) for j in range(width)])
-    data = next((row for row in full if row.has_value and row.n_filled >= usual), full[-1])
-    header = max(
-        full[: full.index(data) + 1],
-        key=lambda row: (has_names(row), not row.has_value, len(row.cells) == width),
-    )
+    likely = [*filter(has_names, full)] or [*takewhile(lambda row: not row.has_value, full)]
+    header = max(likely or full[:1], key=lambda row: (not row.has_value, len(row.cells) == width))
     below = [row.cells for row in full if row.line > header.line][:9] or [header.cells]
     pairs = (pair for cells in below for pair in zip(header.cells, cells, strict=False))
     above_values = [name for name, cell in pairs if is_value(cell) and not is_missing(name)]
@@ -105,7 +103,7 @@ def _without_footer(rows: list[Row], width: int, args: Namespace) -> list[Row]:
 
 
 def _check_widths(
-    names: list[Any], rows: list[Row], separator: str | None, args: Namespace
+    names: Sequence[Any], rows: list[Row], separator: str | None, args: Namespace
 ) -> None:
     """A row may stop early, unless blanks separate its cells: later ones may then have shifted."""
     n_named = max((j + 1 for j, name in enumerate(names) if is_filled(name)), default=0)

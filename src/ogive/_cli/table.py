@@ -3,7 +3,6 @@
 import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -45,19 +44,20 @@ class Table:
         """The `wanted` names tell the header from a title, and the table from other sheets."""
 
         def has_names(row: Row) -> bool:
-            return {*map(_bare, wanted)} <= {*map(_bare, row.cells)}
+            return bool(wanted) and {*map(_bare, wanted)} <= {*map(_bare, row.cells)}
 
         self.path = args.table
         rows, self.separator = _read(args, has_names)
         self.header, rows, prose = split_rows(rows, has_names, self.separator, args)
         self.notes = [f"Passed over, as comments: {listed(prose)}."] if prose else []
         self.lines = np.array([row.line for row in rows])
-        padded = zip_longest(self.header, *(row.cells for row in rows), fillvalue="")
-        self.columns = [cells for _, *cells in padded][: len(self.header)]
+        width = len(self.header)
+        flat = [cell for _, cells in rows for cell in [*cells, *[""] * width][:width]]
+        self.columns = [flat[j::width] for j in range(width)]
         self.names = {
             j: " ".join(str(name).split()) or f"column {j + 1}"
             for j, name in enumerate(self.header)
-            if any(map(is_filled, [name, *self.columns[j]]))
+            if is_filled(name) or any(map(is_filled, self.columns[j]))
         }
         cells = {j: _blanked(self.columns[j], args.missing) for j in self.names}
         self.cells = Cells(cells, self.lines, args.decimal, args.date_order, self.separator == ";")

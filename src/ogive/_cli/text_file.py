@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import mode
@@ -20,7 +20,7 @@ COMMENT = re.compile(r"\s*(#+|%+|!|//|-{3,}|={3,})")  # or a ruler
 
 class Row(NamedTuple):
     line: int
-    cells: list[Any]  # text, or a workbook's typed values
+    cells: Sequence[Any]  # text, or a workbook's typed values
 
     @property
     def n_filled(self) -> int:
@@ -77,7 +77,7 @@ def _rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
                 if _joins_rows(next(reader(own, strict=True)), own, separator):
                     raise csv.Error
             if "".join(cells).strip():
-                yield Row(start + 1, cells)
+                yield Row(start + 1, tuple(cells))  # which the garbage collector soon passes over
             start = records.line_num
     except csv.Error:
         raise ValueError(
@@ -97,7 +97,8 @@ def _joins_rows(cells: list[str], lines: list[str], separator: str) -> bool:
 
 def _separator(lines: list[str]) -> str:
     """The one that splits the most rows alike. Blanks are a last resort, since text holds them."""
-    lines = [line for line in lines if line.strip() and not COMMENT.match(line)][:PROBE_ROWS]
+    lines = [line for line in lines if line.strip()]
+    lines = ([line for line in lines if not COMMENT.match(line)] or lines)[:PROBE_ROWS]
     merits = {}
     for separator in SEPARATORS if lines else ():
         # Each line is split alone, so that a stray quote spoils only its own.

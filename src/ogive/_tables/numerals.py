@@ -60,6 +60,6 @@ def plain_numbers(cells: Sequence[Any], mark: str) -> Array | None:
     """Every cell's `number`, many times faster, if all are text as programs write numbers."""
     with suppress(TypeError, ValueError):
         if re.fullmatch(rf"[-+0-9eE {mark}]*", "".join(cells)):
-            values = np.array([float(cell.replace(mark, ".")) for cell in cells])
+            values = np.array(cells if mark == "." else [c.replace(",", ".") for c in cells], float)
             return None if np.isinf(values).any() else values
     return None
