@@ -43,6 +43,12 @@ class Answers(InFolder):
     def time_interval(self):
         self.model.predict_interval(self.X)
 
+    def time_std_of_one_row(self):
+        self.model.predict(self.row, return_std=True)
+
+    def time_covariance(self):
+        self.model.predict(self.X[:1000], return_cov=True)
+
     def time_posterior_draws(self):
         self.model.sample_y(self.X[:1000], 100)
 
@@ -82,6 +88,33 @@ class Command(InFolder):
         pd.DataFrame(ogive.datasets.make_pump()).to_csv(table := self.folder / "t.csv", index=False)
         with contextlib.redirect_stdout(io.StringIO()):
             assert main(["report", str(table), "--target", "efficiency"]) == 0
+
+
+class PredictCommand(InFolder):
+    params = "csv", "xlsx"
+    param_names = ("ending",)
+
+    def setup(self, ending):
+        super().setup()
+        frame = pd.DataFrame(ogive.datasets.make_pump())
+        model = ogive.HierarchicalRegressor("fast").fit(frame.iloc[:, :-1], frame.efficiency)
+        ogive.save(model, self.folder / "m.ogive")
+        rows = frame.sample(20_000 if ending == "csv" else 2000, replace=True, random_state=0)
+        write = rows.to_csv if ending == "csv" else rows.to_excel
+        write(self.folder / f"in.{ending}", index=False)
+
+    def teardown(self, ending):
+        super().teardown()
+
+    def time_predict(self, ending):
+        model, table, output = (
+            str(self.folder / n) for n in ("m.ogive", f"in.{ending}", f"out.{ending}")
+        )
+        assert main(["predict", model, table, "--output", output]) == 0
+
+
+def timeraw_start_of_predict():
+    return "import ogive._cli.predict"
 
 
 def timeraw_import():
