@@ -101,6 +101,7 @@ def test_thousands_or_decimals_is_never_guessed(read):
     ("text", "message"),
     [
         ("", "is empty"),
+        (CLEAN.replace(",b,", ",b\0,"), "line 3 has a NUL"),
         ("size,kind,y\n", "no rows"),
         (CLEAN.replace("3,a", "3,5,a"), "line 4 .* has 4 cells"),
         (CLEAN.replace("kind", "size"), "two columns named 'size'"),

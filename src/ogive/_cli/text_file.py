@@ -44,8 +44,8 @@ def read_text(path: Path, args: Namespace) -> tuple[list[Row], str]:
     """The rows that are read and not empty, and the separator."""
     try:
         text = path.read_bytes().decode(args.encoding or "utf-8").removeprefix("\ufeff")
-        if "\0" in text:
-            raise UnicodeError(f"it has a NUL character at position {text.index(chr(0))}")
+        if (place := text.find("\0")) >= 0:
+            raise UnicodeError(f"line {len(text[: place + 1].splitlines())} has a NUL character")
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path} cannot be read as text ({error}). Name its encoding with --encoding, such "
