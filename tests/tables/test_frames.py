@@ -116,7 +116,8 @@ def test_relevance_agrees_with_sobol_indices_for_categories(model):
 @pytest.mark.parametrize("library", [pd, pl])
 def test_times_count_in_days_however_short_and_in_whatever_container(library):
     k = np.arange(1, 41)
-    days, spans = np.datetime64("2024-01-01", "us") + k * 10**11, k.astype("m8[us]")
+    spans = k.astype("m8[us]")
+    days = np.datetime64("2024-01-01", "us") + spans * 10**11
     model = fit(library.DataFrame({"span": spans}), library.Series(spans * 2))
     np.testing.assert_allclose(model.predict(spans[:, None]), 2 * k / 86_400e6, 1e-3)
     model = fit(library.DataFrame({"day": days}), k)
