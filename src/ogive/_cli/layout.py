@@ -4,7 +4,7 @@ import re
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from statistics import median, mode
+from statistics import median_high, multimode
 from typing import Any
 
 from ogive._tables.cells import is_missing, is_value
@@ -26,7 +26,7 @@ def split_rows(
         where = f" from line {args.header_row} on" if args.header_row else ""
         raise ValueError(f"{args.table} is empty{where}")
     unmarked = [row for row in rows if not (separator and COMMENT.match(row.cells[0]))] or rows
-    width = mode(len(row.cells) for row in reversed(unmarked))
+    width = max(multimode(len(row.cells) for row in unmarked))
     comments = {r.line: r for r in rows if separator and _is_comment(r, width, unmarked[0].line)}
     plain = [row for row in rows if row.line not in comments] or rows
     header = rows[0] if args.header_row else _header(plain, comments, has_names, width, args)
@@ -65,12 +65,16 @@ def _header(
 ) -> Row:
     """The row with the wanted names or, failing that, the likeliest one above the values."""
     rows = rows[:PROBE_ROWS]
-    usual = median(row.n_filled for row in rows)
+    usual = median_high(row.n_filled for row in rows)
     full = [row for row in rows if row.n_filled > usual / 2]
     if args.no_header:
         return Row(full[0].line - 1, [str(j + 1) for j in range(width)])
-    likely = [*filter(has_names, full)] or [*takewhile(lambda row: not row.has_value, full)]
-    header = max(likely or full[:1], key=lambda row: (not row.has_value, len(row.cells) == width))
+    above = takewhile(lambda row: not row.has_value or len(row.cells) < width, full)
+    header = max(
+        [*filter(has_names, full)] or [*above] or full[:1],
+        # A title may hold a value, or more words than there are columns, or too few cells.
+        key=lambda row: (not row.has_value, row.n_filled <= width and len(row.cells) >= usual),
+    )
     below = [row.cells for row in full if row.line > header.line][:9] or [header.cells]
     pairs = (pair for cells in below for pair in zip(header.cells, cells, strict=False))
     above_values = [name for name, cell in pairs if is_value(cell) and not is_missing(name)]

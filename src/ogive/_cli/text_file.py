@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import mode
+from statistics import multimode
 from typing import Any, NamedTuple
 
 from ogive._tables.cells import is_missing, is_value
@@ -105,7 +105,7 @@ def _separator(lines: list[str]) -> str:
         reader = partial(csv.reader, delimiter=separator, skipinitialspace=True)
         tidied = (" ".join(line.split()) if separator == " " else line for line in lines)
         widths = [len(next(reader([line]))) for line in tidied]
-        share = widths.count(width := mode(widths[::-1])) / len(widths)
+        share = widths.count(width := max(multimode(widths))) / len(widths)
         # A tab before the last of several numbers is only one more blank.
         blanks = separator == "\t" and re.search(r"\d  +-?\d", "".join(lines))
         # Under a lone name, 1,5 and New York are single cells.
