@@ -149,7 +149,7 @@ def test_a_cell_that_equals_the_targets_name_does_not_make_its_row_the_header(ta
 
 def test_no_row_is_lost_from_a_table_of_words_or_of_one_row(table):
     assert table("a,y,\nn,y\ny,n\n")[0].columns[:2] == [["n", "y"], ["y", "n"]]
-    assert table("Rig 4\na,y\n1,2\nSource\n")[0].columns == [["1"], ["2"]]
+    assert table("Rig 4\na,b,y\n1,2,3\nSource\n")[0].columns == [["1"], ["2"], ["3"]]
 
 
 def test_a_misspelt_target_is_told_from_a_missing_header(read):
