@@ -10,7 +10,9 @@ from setuptools.errors import CompileError, LinkError
 
 # No -march flag: the kernels choose their instruction set at run time. No -ffast-math: it
 # would switch the whole process to flushing subnormals, and missing values are carried as NaN.
-GNU_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-Wall", "-Wextra", "-Wno-psabi"]
+# Unless told that nothing traps, GCC leaves loops with a minimum or a maximum unvectorised.
+GNU_FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
+GNU_FLAGS += ["-Wall", "-Wextra", "-Wno-psabi"]
 MINGW_FLAGS = [
     "-std=c++17",
     "-DMS_WIN64=",  # which older Pythons' headers define only for MSVC

@@ -9,26 +9,30 @@ namespace ogive {
 namespace {
 
 // The share of each step in Adam's running mean and mean square.
-constexpr double kMeanShare = 0.1, kSquareShare = 0.01;
-// Steps between refreshes of the eigenvectors, and the share of the covariances that each one
-// keeps.
+constexpr float kMeanShare = 0.1f, kSquareShare = 0.01f;
+// Steps between refreshes of the eigenvectors, and the share of the covariances that each keeps.
 constexpr Index kRefreshSteps = 10;
-constexpr double kCovarianceKept = 0.9;
+constexpr float kCovarianceKept = 0.9f;
 // Added to a covariance, as a share of its trace, so that its factorisation is safe from rounding.
 constexpr double kShift = 1e-6;
 // A longer side is left as it is, since rotating it would cost more than the batch.
 constexpr Index kLongestSide = 200;
 // Inside this distance of zero, |w| is rounded off.
-constexpr double kCorner = 0.01;
+constexpr float kCorner = 0.01f;
+// The least root mean square that a step is divided by.
+constexpr float kLeastRoot = 1e-10f;
 
-template <class Body>
-void for_each_entry(const Dense& A, const Body& body) {
+// Zero in place of a number so small that products of it would be subnormal, which are slow.
+float flushed(float x, float least = 1e-15f) { return std::abs(x) < least ? 0 : x; }
+
+template <class T, class Body>
+void for_each_entry(const Matrix<T>& A, const Body& body) {
   for (Index i = 0; i < A.rows; ++i) {
     for (Index j = 0; j < A.columns; ++j) body(i, j);
   }
 }
 
-void copy(const Dense& from, const Dense& to) {
+void copy(const Matrix<float>& from, const Matrix<float>& to) {
   std::copy_n(from.data, from.rows * from.stride, to.data);
 }
 
@@ -36,77 +40,91 @@ void copy(const Dense& from, const Dense& to) {
 
 Soap::Side::Side(Index n) : rotates(n <= kLongestSide) {
   if (!rotates) return;
-  covariance = memory[0].zeros(n, n);
-  rows = memory[1].zeros(n, n);
-  columns = memory[2].zeros(n, n);
+  covariance = memory[0].zeros<float>(n, n);
+  rows = memory[1].zeros<float>(n, n);
+  columns = memory[2].zeros<float>(n, n);
   for (Index i = 0; i < n; ++i) rows[i][i] = columns[i][i] = 1;
 }
 
 // One step of orthogonal iteration. It moves the vectors little, so the moments stay valid.
 void Soap::Side::refresh() {
   if (!rotates) return;
-  const DenseKernels& dense = kernels().dense;
   const Index n = rows.rows;
   double trace = 0;
   for (Index i = 0; i < n; ++i) trace += covariance[i][i];
+  if (!(trace > 0)) return;
+  const Matrix<float>& product = columns;  // whose memory is free until the end
+  kernels().dense_f32.multiply(rows.view(), covariance, product, Write::assign);
+  // The Gram matrix squares the spread of the eigenvalues, so it needs float64.
   const Dense next = memory[3].matrix(n, n), gram = memory[4].zeros(n, n);
-  dense.multiply(rows.view(), covariance, next, Write::assign);
+  const double inverse = 1 / trace;
+  for_each_entry(
+      next, [&](Index i, Index j) { next[i][j] = product[i][j] * inverse + kShift * rows[i][j]; });
   for_each_entry(next, [&](Index i, Index j) {
-    next[i][j] = next[i][j] / trace + kShift * rows[i][j];
-    covariance[i][j] *= kCovarianceKept;
+    covariance[i][j] = flushed(covariance[i][j] * kCovarianceKept, 1e-25f);
   });
   add_row_gram(next, gram, 1);
-  if (!dense.cholesky(gram)) return;
-  dense.solve_lower(gram, next, false);
-  for_each_entry(next, [&](Index i, Index j) { rows[i][j] = columns[j][i] = next[i][j]; });
+  if (kernels().dense.cholesky(gram)) {
+    solve_lower(gram, next, 1);
+    for_each_entry(next, [&](Index i, Index j) { rows[i][j] = flushed(float(next[i][j])); });
+  }
+  kernels().dense_f32.transpose(rows, columns);
 }
 
 Soap::Block::Block(const Layer& layer)
     : first_weight(layer.first_weight),
       neurons(layer.width),
       sources(layer.stride),
-      gradient(memory[0].zeros(layer.width, layer.stride)),
-      mean(memory[1].zeros(layer.width, layer.stride)),
-      square(memory[2].zeros(layer.width, layer.stride)),
-      half_rotated(memory[3].zeros(layer.width, layer.stride)) {}
+      gradient(memory[0].zeros<float>(layer.width, layer.stride)),
+      mean(memory[1].zeros<float>(layer.width, layer.stride)),
+      square(memory[2].zeros<float>(layer.width, layer.stride)),
+      half_rotated(memory[3].zeros<float>(layer.width, layer.stride)) {}
 
 // G = P G Q', or P' G Q on the way back.
-void Soap::Block::rotate(const Dense& G, bool back) {
-  const auto multiply = kernels().dense.multiply;
-  const Dense &P = back ? neurons.columns : neurons.rows,
-              &Q = back ? sources.rows : sources.columns;
+void Soap::Block::rotate(const Matrix<float>& G, bool back) {
+  const auto multiply = kernels().dense_f32.multiply;
+  const Matrix<float>&P = back ? neurons.columns : neurons.rows,
+        &Q = back ? sources.rows : sources.columns;
   neurons.rotates ? multiply(P.view(), G, half_rotated, Write::assign) : copy(G, half_rotated);
   sources.rotates ? multiply(half_rotated.view(), Q, G, Write::assign) : copy(half_rotated, G);
 }
 
-// Replaces the gradient by the direction of a step, whose entries are about one in size.
-void Soap::Block::direction(Index step) {
-  const DenseKernels& dense = kernels().dense;
-  if (sources.rotates)
+void Soap::Block::add_covariances() {
+  const ProductKernels<float>& dense = kernels().dense_f32;
+  if (sources.rotates) {
     dense.multiply(gradient.transposed(), gradient, sources.covariance, Write::add);
+  }
   if (neurons.rotates) {
-    const Dense transposed = memory[4].matrix(gradient.columns, gradient.rows);
-    for_each_entry(gradient, [&](Index i, Index j) { transposed[j][i] = gradient[i][j]; });
+    const Matrix<float> transposed = memory[4].matrix<float>(gradient.columns, gradient.rows);
+    dense.transpose(gradient, transposed);
     dense.multiply(gradient.view(), transposed, neurons.covariance, Write::add);
   }
-  if (step < kRefreshSteps || step % kRefreshSteps == 0) {
-    rotate(mean, true);
-    neurons.refresh();
-    sources.refresh();
-    rotate(mean, false);
-  }
+}
+
+void Soap::Block::refresh() {
+  rotate(mean, true);
+  neurons.refresh();
+  sources.refresh();
+  rotate(mean, false);
+}
+
+// Replaces the gradient by the direction of a step, whose entries are about one in size.
+void Soap::Block::direction(Index step) {
   rotate(gradient, false);
-  const double filled = 1 - std::pow(1 - kSquareShare, double(step + 1));  // of the mean square
+  const float filled = 1 - std::pow(1 - kSquareShare, float(step + 1));  // of the mean square
   for_each_entry(gradient, [&](Index i, Index j) {
-    double& g = gradient[i][j];
-    mean[i][j] += kMeanShare * (g - mean[i][j]);
-    square[i][j] += kSquareShare * (g * g - square[i][j]);
-    g = mean[i][j] * std::sqrt(filled / (square[i][j] + 1e-20));
+    const float g = flushed(gradient[i][j]);
+    const float m = mean[i][j] + kMeanShare * (g - mean[i][j]);
+    const float s = square[i][j] + kSquareShare * (g * g + kLeastRoot * kLeastRoot - square[i][j]);
+    gradient[i][j] = m * std::sqrt(filled / s);
+    square[i][j] = s;
+    mean[i][j] = flushed(m);
   });
   rotate(gradient, true);
 }
 
-Soap::Soap(const Graph& graph, Vector weights) : graph_(graph), weights_(std::move(weights)) {
+Soap::Soap(const Graph& graph, const Vector& weights)
+    : graph_(graph), weights_(weights.begin(), weights.end()) {
   for (Index l = 0; l < graph.layout().n_layers; ++l) {
     const Layer& layer = graph.layout().layers[l];
     if (layer.stride) blocks_.emplace_back(layer);
@@ -115,26 +133,32 @@ Soap::Soap(const Graph& graph, Vector weights) : graph_(graph), weights_(std::mo
 
 void Soap::descend(const Batches& batches, int threads) {
   const Index rows = batches.X.rows / batches.n_steps;
-  std::vector<float> rounded(weights_.size()), sums(weights_.size());
-  Pass<float> pass{graph_, rounded.data(), batches.X, threads};
+  const std::vector<float> penalties(batches.penalties, batches.penalties + weights_.size());
+  const float share = 1 / float(rows), decay = float(batches.decay);
+  std::vector<float> sums(weights_.size());
+  Pass<float> pass{graph_, weights_.data(), batches.X, threads};
   pass.X.rows = rows;
   for (Index step = 0; step < batches.n_steps; ++step, ++n_steps_) {
-    std::copy(weights_.begin(), weights_.end(), rounded.begin());
     const Index first = step * rows;
     pass.X.data = batches.X.data + first * batches.X.row_stride;
     double loss;
     pass.loss_and_gradient(batches.y + first, batches.precisions + first, loss, sums.data());
+    const float rate = float(batches.rates[step]);
+    const bool refreshes = n_steps_ < kRefreshSteps || n_steps_ % kRefreshSteps == 0;
     for (Block& block : blocks_) {
-      const Dense& G = block.gradient;
+      const Matrix<float>& G = block.gradient;
       const auto at = [&](Index i, Index j) { return block.first_weight + i * G.columns + j; };
       for_each_entry(G, [&](Index i, Index j) {
-        const double pull = std::min(std::max(weights_[at(i, j)] * (1 / kCorner), -1.0), 1.0);
-        G[i][j] = sums[at(i, j)] * (1 / double(rows)) + batches.penalties[at(i, j)] * pull;
+        const float weight = weights_[at(i, j)];
+        const float pull = weight / std::max(std::abs(weight), kCorner);
+        G[i][j] = flushed(sums[at(i, j)] * share + penalties[at(i, j)] * pull);
       });
+      block.add_covariances();
+      if (refreshes) block.refresh();
       block.direction(n_steps_);
       for_each_entry(G, [&](Index i, Index j) {
-        double& weight = weights_[at(i, j)];
-        weight -= batches.rates[step] * (G[i][j] + batches.decay * weight);
+        float& weight = weights_[at(i, j)];
+        weight = flushed(weight - rate * (G[i][j] + decay * weight));
       });
     }
   }

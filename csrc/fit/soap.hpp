@@ -3,6 +3,7 @@
 // For a layer's gradient G, neurons by sources, the rows of P and Q follow the eigenvectors of
 // the running means of G G' and G'G. Adam's moments are those of P G Q'. A step is linear in the
 // batch and needs no matrix of weights by weights, so it suits networks too large for Marquardt.
+// Steps are taken in float32, whose rounding is far below a batch's noise.
 #pragma once
 
 #include "../util/buffer.hpp"
@@ -24,12 +25,12 @@ struct Batches {
 class Soap {
  public:
   // The graph must outlive this, and have no frozen layers.
-  Soap(const Graph& graph, Vector weights);
+  Soap(const Graph& graph, const Vector& weights);
 
   void descend(const Batches& batches, int threads);
 
   const Graph& graph() const { return graph_; }
-  const Vector& weights() const { return weights_; }
+  Vector weights() const { return {weights_.begin(), weights_.end()}; }
 
  private:
   // The covariance of one side of a layer's gradient, and its eigenvectors as rows and as columns.
@@ -39,22 +40,24 @@ class Soap {
 
     Buffer memory[5];
     bool rotates;
-    Dense covariance{}, rows{}, columns{};
+    Matrix<float> covariance{}, rows{}, columns{};
   };
 
   struct Block {
     explicit Block(const Layer& layer);
-    void rotate(const Dense& G, bool back);
+    void rotate(const Matrix<float>& G, bool back);
+    void add_covariances();
+    void refresh();
     void direction(Index step);
 
     Index first_weight;
     Side neurons, sources;
     Buffer memory[5];
-    Dense gradient, mean, square, half_rotated;
+    Matrix<float> gradient, mean, square, half_rotated;
   };
 
   const Graph& graph_;
-  Vector weights_;
+  std::vector<float> weights_;
   std::vector<Block> blocks_;
   Index n_steps_ = 0;
 };

@@ -12,7 +12,7 @@ OGIVE_INLINE Vec<T> logistic_slope(Vec<T> value) {
 
 template <class T, Activation A>
 OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
-  [[maybe_unused]] const Vec<T> zero{}, one = splat(T(1)), size = z < zero ? -z : z;
+  [[maybe_unused]] const Vec<T> zero{}, one = splat(T(1)), size = abs<T>(z);
   // A missing value or a category has no derivative, and this carries that back to its input.
   [[maybe_unused]] const Vec<T> undefined = splat(std::numeric_limits<T>::quiet_NaN());
   if constexpr (A == Activation::logistic) {
@@ -29,8 +29,11 @@ OGIVE_INLINE Response<T> respond(Vec<T> z, [[maybe_unused]] T shape) {
     const Vec<T> value = exp<T>(z);
     return {value, value};
   } else if constexpr (A == Activation::softplus) {
-    const Vec<T> e = exp<T>(-size);
-    return {(z > zero ? z : zero) + log<T>(one + e), (z > zero ? one : e) / (one + e)};
+    // With e = exp(-|z|), it is max(z, 0) + log(1 + e), and log(1 + e) = 2 atanh(e / (2 + e)).
+    const auto [above, below] = exp_ratio<T>(-minimum<T>(size, kSaturated<T>));
+    const Vec<T> sum = above + below;
+    return {maximum<T>(z, 0) + twice_atanh<T, (kDouble<T> ? 16 : 7)>(above / (sum + below)),
+            (z > zero ? below : above) / sum};
   } else if constexpr (A == Activation::asinh) {
     const Vec<T> root = size > T(1e9) ? size : sqrt<T>(one + z * z), value = log<T>(size + root);
     return {z < zero ? -value : value, one / root};

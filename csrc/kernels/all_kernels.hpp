@@ -7,15 +7,17 @@
 #include "products.hpp"
 #include "lookup.hpp"
 #include "tree.hpp"
-#include "tile.hpp"
 #include "dense.hpp"
+#include "gradient.hpp"
+#include "tile.hpp"
 #include "row.hpp"
+#include "splits.hpp"
 // clang-format on
 
 template <class T>
 constexpr TileKernels<T> kTileKernels = {
-    kLanes<T>,   load_tile<T>, forward<T>,  clear_deltas<T>,
-    backward<T>, reduce<T>,    jacobian<T>, tangent<T>,
+    kLanes<T>,         load_tile<T>,       forward<T>,  clear_deltas<T>, backward<T>,
+    start_gradient<T>, finish_gradient<T>, jacobian<T>, tangent<T>,
 };
 
 extern const Kernels table;
@@ -25,5 +27,6 @@ const Kernels table = {
     kTileKernels<double>,
     {{multiply<double>, transpose<double>}, add_dots, cholesky, solve_lower, solve, activate_row},
     {multiply<float>, transpose<float>},
+    {fill_histograms, jump_gains, ramp_gains, sum_children, pass_rows_down},
     forward_row,
 };

@@ -10,8 +10,8 @@ constexpr Index kPanel = 32, kSubpanel = 4;
 
 template <class T, Write W>
 void multiply_as(const View<T>& A, const Matrix<T>& B, const Matrix<T>& C) {
-  combine<T, W>(A, Spaced<T>{B.data, B.stride}, Spaced<T>{C.data, C.stride},
-                round_up(C.columns, kPadOf<T>));
+  combine<T>(A, Spaced<T>{B.data, B.stride}, Into<T, W, Spaced<T>>{{C.data, C.stride}},
+             round_up(C.columns, kPadOf<T>));
 }
 
 // C (=, +=, -=) A B.

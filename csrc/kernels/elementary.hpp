@@ -4,8 +4,6 @@ template <class T>
 constexpr bool kDouble = sizeof(T) == 8;
 template <class T>
 constexpr int kMantissa = std::numeric_limits<T>::digits - 1;
-template <class T>
-constexpr Word<T> kExponentBias = std::numeric_limits<T>::max_exponent - 1;
 // Adding this rounds a number to an integer, which is then in the low bits of the sum.
 template <class T>
 constexpr T kRounder = T(Word<T>(3) << (kMantissa<T> - 1));
@@ -19,21 +17,23 @@ struct Ratio {
 };
 
 // exp(x) as a Pade ratio, so that logistic and tanh need only one division. x must be in range.
-template <class T>
+// Unless Exact, the relative error grows with |x|, but stays below that from rounding x itself.
+template <class T, bool Exact = false>
 OGIVE_INLINE Ratio<T> exp_ratio(Vec<T> x) {
-  constexpr T rounder = kRounder<T> + T(kExponentBias<T>);
-  const Vec<T> shifted = x * T(1.4426950408889634) + rounder, k = shifted - rounder;
-  const Vec<T> r = x - k * T(kLog2High) - k * T(kLog2Low), r2 = r * r;
+  const Vec<T> shifted = x * T(1.4426950408889634) + kRounder<T>, k = shifted - kRounder<T>;
+  const Vec<T> r = Exact ? x - k * T(kLog2High) - k * T(kLog2Low) : x - k * T(kLog2High + kLog2Low);
+  const Vec<T> r2 = r * r;
   Vec<T> even, odd;
   if constexpr (kDouble<T>) {
-    even = (r2 * (1. / 1008) + 1. / 9) * r2 + 1.;
-    odd = (r2 * (1. / 30240) + 1. / 72) * r2 + .5;
+    even = (r2 * 30. + 3360.) * r2 + 30240.;
+    odd = (r2 + 420.) * r2 + 15120.;
   } else {
-    even = r2 * .1f + 1.f;
-    odd = r2 * (1.f / 120) + .5f;
+    even = r2 * 12.f + 120.f;
+    odd = r2 + 60.f;
   }
-  const Vec<T> two_to_k = bit_cast<Vec<T>>(bit_cast<Bits<T>>(shifted) << kMantissa<T>);
-  return {(even + odd * r) * two_to_k, even - odd * r};
+  // Adding k to a number's exponent multiplies it by 2^k.
+  const Bits<T> exponent = bit_cast<Bits<T>>(shifted) << kMantissa<T>;
+  return {bit_cast<Vec<T>>(bit_cast<Bits<T>>(even + odd * r) + exponent), even - odd * r};
 }
 
 // Sigmoids are cut off here: far below rounding, yet their products stay clear of slow subnormals.
@@ -42,7 +42,7 @@ constexpr T kSaturated = kDouble<T> ? 60 : 25;
 
 template <class T>
 OGIVE_INLINE Vec<T> exp(Vec<T> x) {
-  const Ratio<T> e = exp_ratio<T>(clamp<T>(x, -2 * kSaturated<T>, kDouble<T> ? 300 : 40));
+  const Ratio<T> e = exp_ratio<T, true>(clamp<T>(x, -2 * kSaturated<T>, kDouble<T> ? 300 : 40));
   return e.above / e.below;
 }
 
@@ -58,6 +58,16 @@ OGIVE_INLINE Vec<T> tanh(Vec<T> x) {
   return (e.above - e.below) / (e.above + e.below);
 }
 
+// 2 atanh(s) = log((1 + s) / (1 - s)), from so many terms of its series.
+template <class T, int Terms>
+OGIVE_INLINE Vec<T> twice_atanh(Vec<T> s) {
+  const Vec<T> s2 = s * s;
+  Vec<T> series = splat(T(2. / (2 * Terms - 1)));
+  OGIVE_UNROLL
+  for (int i = Terms - 2; i >= 0; --i) series = series * s2 + T(2. / (2 * i + 1));
+  return series * s;
+}
+
 // For x >= 1. With x = 2^k m and m near one, log m = 2 atanh((m - 1) / (m + 1)).
 template <class T>
 OGIVE_INLINE Vec<T> log(Vec<T> x) {
@@ -65,11 +75,8 @@ OGIVE_INLINE Vec<T> log(Vec<T> x) {
   const Bits<T> k = (bits - bit_cast<Word<T>>(T(0.7071067811865476))) >> kMantissa<T>;
   const Vec<T> m = bit_cast<Vec<T>>(bits - (k << kMantissa<T>));
   const Vec<T> power = bit_cast<Vec<T>>(k + bit_cast<Word<T>>(kRounder<T>)) - kRounder<T>;
-  const Vec<T> s = (m - T(1)) / (m + T(1)), s2 = s * s;
-  Vec<T> series{};
-  OGIVE_UNROLL
-  for (int i = kDouble<T> ? 9 : 4; i >= 0; --i) series = series * s2 + T(2. / (2 * i + 1));
-  return x == x ? series * s + power * T(kLog2High + kLog2Low) : x;
+  const Vec<T> rest = twice_atanh<T, (kDouble<T> ? 10 : 5)>((m - T(1)) / (m + T(1)));
+  return x == x ? rest + power * T(kLog2High + kLog2Low) : x;
 }
 
 constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "histogram.hpp"
 #include "layer.hpp"
 
 #if defined(__GNUC__) && defined(__x86_64__) && !defined(OGIVE_ONE_LANE)
@@ -39,17 +40,18 @@ using Dense = Matrix<double>;
 
 enum class Write { assign, add, subtract };
 
-// Documented where they are defined, in tile.hpp.
+// Documented where they are defined, in tile.hpp and gradient.hpp.
 template <class T>
 struct TileKernels {
   Index lanes;
   bool (*load)(const View<T>& X, Index first_row, const Tile<T>&);
   void (*forward)(const Layout&, const T* weights, const Tile<T>&, Index n_unsloped);
   void (*clear)(const Layout&, const Tile<T>&, bool to_inputs);
-  void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* lane_sums);
-  void (*reduce)(const T* lane_sums, Index n, T* sums);
+  void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* room);
+  void (*start_gradient)(const Layout&, T* room);
+  void (*finish_gradient)(const Layout&, const T* room, T* gradient);
   void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride);
-  void (*tangent)(const Layout&, const Tile<T>&, const T* direction, T* scratch, T* out);
+  void (*tangent)(const Layout&, const Tile<T>&, const T* direction, T* out);
 };
 
 // Documented where they are defined, in dense.hpp.
@@ -67,12 +69,23 @@ struct DenseKernels : ProductKernels<double> {
   void (*activate)(Activation, double shape, double* values, double* slopes, Index n);
 };
 
+// Documented where they are defined, in splits.hpp.
+struct SplitKernels {
+  void (*fill)(const TreeLevel&, const Histogram*, Index n);
+  void (*jump_gains)(const TreeLevel&, const Histogram&, double* room, double* gains);
+  void (*ramp_gains)(const TreeLevel&, const Histogram&, const float* centres, const Ramp*, Index n,
+                     double* room, double* gains);
+  void (*sum_children)(const TreeLevel&, const TreeStep&, ChildSums&);
+  void (*pass_rows_down)(const TreeLevel&, const TreeStep&, const ChildUpdate*);
+};
+
 struct Kernels {
   const char* name;
   TileKernels<float> f32;
   TileKernels<double> f64;
   DenseKernels dense;
   ProductKernels<float> dense_f32;
+  SplitKernels splits;
   void (*forward_row)(const Layout&, const double* transposed_weights, double* values);  // row.hpp
 };
 

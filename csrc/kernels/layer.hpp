@@ -96,6 +96,7 @@ struct Tile {
   T* slopes;         // d value / d z, for the layers that store it
   T* lambda_slopes;  // d value / d k
   T* deltas;         // d output / d value before the backward pass, d output / d z after it
+  T* scratch;        // as many values as the widest layer has, padded to whole vectors
   Index rows;
   Index stride;  // rows, rounded up to whole vectors
 };

@@ -19,15 +19,24 @@ struct Picked {
   OGIVE_INLINE T* operator[](Index i) const { return data + picks[i] * stride; }
 };
 
-template <class T, Write W, int M, int V, class In, class Out>
-OGIVE_INLINE void combine_block(const View<T>& A, In B, Out C, Index i0, Index at) {
+// Where a product's sums start from, and where they go: here C[i] (=, +=, -=) the sum.
+template <class T, Write W, class Rows>
+struct Into {
+  static constexpr bool subtracts = W == Write::subtract;
+  Rows C;
+  OGIVE_INLINE Vec<T> start(Index i, Index at) const {
+    return W == Write::assign ? Vec<T>{} : load<T>(C[i] + at);
+  }
+  OGIVE_INLINE void finish(Index i, Index at, Vec<T> sum) const { store(C[i] + at, sum); }
+};
+
+template <class T, int M, int V, class In, class Out>
+OGIVE_INLINE void combine_block(const View<T>& A, In B, Out out, Index i0, Index at) {
   Vec<T> sums[M][V];
   OGIVE_UNROLL
   for (int i = 0; i < M; ++i) {
     OGIVE_UNROLL
-    for (int v = 0; v < V; ++v) {
-      sums[i][v] = W == Write::assign ? Vec<T>{} : load<T>(C[i0 + i] + at + v * kLanes<T>);
-    }
+    for (int v = 0; v < V; ++v) sums[i][v] = out.start(i0 + i, at + v * kLanes<T>);
   }
   const T* a = A.data + i0 * A.row_stride;
   for (Index k = 0; k < A.columns; ++k, a += A.column_stride) {
@@ -39,45 +48,44 @@ OGIVE_INLINE void combine_block(const View<T>& A, In B, Out C, Index i0, Index a
       const Vec<T> factor = splat(a[i * A.row_stride]);
       OGIVE_UNROLL
       for (int v = 0; v < V; ++v) {
-        sums[i][v] = W == Write::subtract ? sums[i][v] - factor * b[v] : sums[i][v] + factor * b[v];
+        sums[i][v] = Out::subtracts ? sums[i][v] - factor * b[v] : sums[i][v] + factor * b[v];
       }
     }
   }
   OGIVE_UNROLL
   for (int i = 0; i < M; ++i) {
-    T* out = C[i0 + i] + at;
     OGIVE_UNROLL
-    for (int v = 0; v < V; ++v) store(out + v * kLanes<T>, sums[i][v]);
+    for (int v = 0; v < V; ++v) out.finish(i0 + i, at + v * kLanes<T>, sums[i][v]);
   }
 }
 
-template <class T, Write W, int V, class In, class Out>
-OGIVE_INLINE void combine_strip(const View<T>& A, In B, Out C, Index at) {
+template <class T, int V, class In, class Out>
+OGIVE_INLINE void combine_strip(const View<T>& A, In B, Out out, Index at) {
   Index i = 0;
   // Eight rows are quicker as 4 and 4 than as 6 and 2.
-  for (; i + 6 <= A.rows && i + 8 != A.rows; i += 6) combine_block<T, W, 6, V>(A, B, C, i, at);
-  for (; i + 4 <= A.rows; i += 4) combine_block<T, W, 4, V>(A, B, C, i, at);
-  for (; i + 2 <= A.rows; i += 2) combine_block<T, W, 2, V>(A, B, C, i, at);
-  if (i < A.rows) combine_block<T, W, 1, V>(A, B, C, i, at);
+  for (; i + 6 <= A.rows && i + 8 != A.rows; i += 6) combine_block<T, 6, V>(A, B, out, i, at);
+  for (; i + 4 <= A.rows; i += 4) combine_block<T, 4, V>(A, B, out, i, at);
+  for (; i + 2 <= A.rows; i += 2) combine_block<T, 2, V>(A, B, out, i, at);
+  if (i < A.rows) combine_block<T, 1, V>(A, B, out, i, at);
 }
 
-// C[i][r] (=, +=, -=) sum over k of A(i, k) B[k][r], for r < length, a multiple of the lanes.
+// Gives `out` the sums over k of A(i, k) B[k][r], for r < length, a multiple of the lanes.
 // Each sum runs in the order of k, so a row's result does not depend on its neighbours.
-template <class T, Write W, class In, class Out>
-OGIVE_INLINE void combine(const View<T> A, In B, Out C, Index length) {
+template <class T, class In, class Out>
+OGIVE_INLINE void combine(const View<T> A, In B, Out out, Index length) {
   constexpr Index lanes = kLanes<T>;
   Index at = 0;
   if (A.rows == 1) {  // too few sums in a usual block to hide the latency
-    for (; at + 8 * lanes <= length; at += 8 * lanes) combine_block<T, W, 1, 8>(A, B, C, 0, at);
+    for (; at + 8 * lanes <= length; at += 8 * lanes) combine_block<T, 1, 8>(A, B, out, 0, at);
   }
   for (; at + kBlock * lanes <= length; at += kBlock * lanes) {
-    combine_strip<T, W, kBlock>(A, B, C, at);
+    combine_strip<T, kBlock>(A, B, out, at);
   }
   if (kBlock > 2 && at + 2 * lanes <= length) {
-    combine_strip<T, W, 2>(A, B, C, at);
+    combine_strip<T, 2>(A, B, out, at);
     at += 2 * lanes;
   }
-  for (; at < length; at += lanes) combine_strip<T, W, 1>(A, B, C, at);
+  for (; at < length; at += lanes) combine_strip<T, 1>(A, B, out, at);
 }
 
 // sums[i * N + j] += A[i0 + i][r] B[j0 + j][r] over r < length, lane by lane.
@@ -86,7 +94,18 @@ OGIVE_INLINE void dot_block(Left A, Right B, Index i0, Index j0, Index length, V
   const T* right[N];
   OGIVE_UNROLL
   for (int j = 0; j < N; ++j) right[j] = B[j0 + j];
-  for (Index at = 0; at < length; at += kLanes<T>) {
+  Index at = 0;
+  if constexpr (M * N == 1) {  // one sum alone would wait on itself
+    Vec<T> parts[4] = {};
+    for (; at + 4 * kLanes<T> <= length; at += 4 * kLanes<T>) {
+      OGIVE_UNROLL
+      for (int v = 0; v < 4; ++v) {
+        parts[v] += load<T>(A[i0] + at + v * kLanes<T>) * load(right[0] + at + v * kLanes<T>);
+      }
+    }
+    sums[0] += (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
+  for (; at < length; at += kLanes<T>) {
     Vec<T> b[N];
     OGIVE_UNROLL
     for (int j = 0; j < N; ++j) b[j] = load(right[j] + at);
@@ -113,7 +132,11 @@ template <class T, int M, class Left, class Right>
 OGIVE_INLINE void lane_dot_strip(Left A, Right B, Spaced<T> C, Index i0, Index n, Index length) {
   constexpr int N = M == 1 ? 4 : kBlock;
   Index j = 0;
-  for (; j + N <= n; j += N) lane_dot_block<T, M, N>(A, B, C, i0, j, length);
+  for (; j + N <= n; j += N) {
+    if (N > 2 && j + N + 1 == n) return lane_dot_block<T, M, N + 1>(A, B, C, i0, j, length);
+    lane_dot_block<T, M, N>(A, B, C, i0, j, length);
+  }
+  if (N > 3 && j + 3 == n) return lane_dot_block<T, M, 3>(A, B, C, i0, j, length);
   for (; j + 2 <= n; j += 2) lane_dot_block<T, M, 2>(A, B, C, i0, j, length);
   if (j < n) lane_dot_block<T, M, 1>(A, B, C, i0, j, length);
 }

@@ -23,7 +23,9 @@ inline void forward_row(const Layout& layout, const double* weights, double* val
     const Layer& layer = *at;
     double* own = values + layer.first_value;
     if (layer.stride == 0) {
-      store(own, pool(layer, sources_of(layer, values, 1), 0));
+      double lanes[kDoubles];
+      pool(layer, sources_of(layer, values, 1), kDoubles, lanes);
+      *own = lanes[0];
       continue;
     }
     if (layer.activation == Activation::lookup) {

@@ -7,7 +7,10 @@ OGIVE_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 template <class T>
 struct VectorOf {
   typedef T type __attribute__((vector_size(kVectorBytes)));
+  typedef T unaligned __attribute__((vector_size(kVectorBytes), aligned(sizeof(T))));
 };
+// Hides a constant from the compiler, at no cost.
+#define OGIVE_HIDE(integer) asm("" : "+r"(integer))
 #else
 #define OGIVE_INLINE inline
 #define OGIVE_UNROLL
@@ -15,7 +18,9 @@ inline void prefetch(const void*) {}
 template <class T>
 struct VectorOf {
   using type = T;
+  using unaligned = T;
 };
+#define OGIVE_HIDE(integer)
 #endif
 
 template <class T>
@@ -41,9 +46,10 @@ OGIVE_INLINE Vec<T> load(const T* from) {
   return x;
 }
 
+// Unlike memcpy, this tells the compiler that sizes and pointers in memory are left as they were.
 template <class T>
 OGIVE_INLINE void store(T* to, Vec<T> x) {
-  std::memcpy(to, &x, sizeof x);
+  *reinterpret_cast<typename VectorOf<T>::unaligned*>(to) = x;
 }
 
 template <class T>
@@ -51,12 +57,36 @@ OGIVE_INLINE Vec<T> splat(T x) {
   return x - Vec<T>{};
 }
 
-// NaN passes through.
+// A bound for a minimum or a maximum. GCC makes that one instruction unless the bound is a
+// constant.
+template <class T>
+OGIVE_INLINE Vec<T> bound(T x) {
+  Word<T> bits = bit_cast<Word<T>>(x);
+  OGIVE_HIDE(bits);
+  return splat(bit_cast<T>(bits));
+}
+
+// NaN passes through these three.
+template <class T>
+OGIVE_INLINE Vec<T> maximum(Vec<T> x, T low) {
+  const Vec<T> lows = bound(low);
+  return lows > x ? lows : x;
+}
+
+template <class T>
+OGIVE_INLINE Vec<T> minimum(Vec<T> x, T high) {
+  const Vec<T> highs = bound(high);
+  return highs < x ? highs : x;
+}
+
 template <class T>
 OGIVE_INLINE Vec<T> clamp(Vec<T> x, T low, T high) {
-  const Vec<T> lows = splat(low), highs = splat(high);
-  x = lows > x ? lows : x;
-  return highs < x ? highs : x;
+  return minimum<T>(maximum<T>(x, low), high);
+}
+
+template <class T>
+OGIVE_INLINE Vec<T> abs(Vec<T> x) {
+  return bit_cast<Vec<T>>(bit_cast<Bits<T>>(x) & (~Word<T>(0) >> 1));
 }
 
 // The even lanes of a followed by those of b, or the odd ones.

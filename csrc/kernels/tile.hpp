@@ -1,6 +1,7 @@
 // One tile of rows through a network, forward and backward.
 
-// Columns of X lie too far apart for the processor to fetch them early by itself.
+// Columns of X, or of a Jacobian, lie too far apart for the processor to fetch them early by
+// itself.
 constexpr Index kColumnsAhead = 4;
 
 // Copies rows of X into the tile, repeating the last row in spare lanes. False if any is not
@@ -51,9 +52,10 @@ bool load_tile(const View<T>& X, Index first_row, const Tile<T>& tile) {
   return sum_lanes<T>(bit_cast<Vec<T>>(poison)) == 0;
 }
 
+// The Box-Cox parameter of neuron j.
 template <class T>
-OGIVE_INLINE View<T> weights_of(const Layer& layer, const T* weights) {
-  return {weights + layer.first_weight, layer.width, layer.n_sources, layer.stride, 1};
+OGIVE_INLINE T lambda_of(const Layer& layer, const T* weights, Index j) {
+  return weights[layer.first_weight + (j + 1) * layer.stride - 1];
 }
 
 template <class T>
@@ -61,15 +63,36 @@ OGIVE_INLINE Picked<T> sources_of(const Layer& layer, T* values, Index stride) {
   return {values, stride, layer.sources};
 }
 
-// The sum or the product of a weightless layer's sources, leaving out the one at `skip`.
+// out = the sum or the product of a weightless layer's sources, leaving out the one at `skip`.
 template <class T>
-OGIVE_INLINE Vec<T> pool(const Layer& layer, Picked<T> sources, Index at, Index skip = -1) {
+OGIVE_INLINE void pool(const Layer& layer, Picked<T> sources, Index length, T* out,
+                       Index skip = -1) {
   const bool product = layer.activation == Activation::product;
-  Vec<T> total = splat(T(product));
+  for (Index r = 0; r < length; r += kLanes<T>) store(out + r, splat(T(product)));
   for (Index k = 0; k < layer.n_sources; ++k) {
-    if (k != skip) total = product ? total * load(sources[k] + at) : total + load(sources[k] + at);
+    const T* source = sources[k];
+    for (Index r = 0; k != skip && r < length; r += kLanes<T>) {
+      store(out + r, product ? load(out + r) * load(source + r) : load(out + r) + load(source + r));
+    }
   }
-  return total;
+}
+
+// Sums that start from each neuron's bias, which saves multiplying it by the constant one.
+template <class T>
+struct FromBias : Into<T, Write::assign, Spaced<T>> {
+  Spaced<const T> biases;
+  OGIVE_INLINE Vec<T> start(Index i, Index) const { return splat(T(0) + *biases[i]); }
+};
+
+// out[j] = the sum over sources of weight * source, for each neuron j.
+template <class T>
+OGIVE_INLINE void weighted_sums(const Layer& layer, const T* weights, const Tile<T>& tile, T* out) {
+  static constexpr T zero = 0;
+  const Index n_biases = layer.sources[0] == 0;
+  const T* own = weights + layer.first_weight;
+  const View<T> W{own + n_biases, layer.width, layer.n_sources - n_biases, layer.stride, 1};
+  const FromBias<T> sums{{{out, tile.stride}}, {n_biases ? own : &zero, n_biases * layer.stride}};
+  combine<T>(W, Picked<T>{tile.values, tile.stride, layer.sources + n_biases}, sums, tile.stride);
 }
 
 // A logistic neuron's slope is quicker to compute again from its value than to store.
@@ -92,10 +115,9 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
     const Layer& layer = layout.layers[l];
     const bool with_slopes = l >= n_unsloped;
     const Index first = layer.first_value * stride;
-    const Picked<T> sources = sources_of(layer, tile.values, stride);
     T* values = tile.values + first;
     if (layer.stride == 0) {
-      for (Index r = 0; r < stride; r += kLanes<T>) store(values + r, pool(layer, sources, r));
+      pool(layer, sources_of(layer, tile.values, stride), stride, values);
       continue;
     }
     if (layer.activation == Activation::lookup) {
@@ -106,15 +128,14 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
       forward_trees(layer, weights, tile);
       continue;
     }
-    const View<T> W = weights_of(layer, weights);
-    combine<T, Write::assign>(W, sources, Spaced<T>{values, stride}, stride);
+    weighted_sums(layer, weights, tile, values);
     if (layer.activation != Activation::box_cox) {
       T* slopes = with_slopes && stores_slopes(layer) ? tile.slopes + first : nullptr;
       activate<T>(layer.activation, T(layer.shape), values, slopes, layer.width * stride);
       continue;
     }
     for (Index j = 0, i = first; j < layer.width; ++j, i += stride) {
-      box_cox<T>(W.data[(j + 1) * layer.stride - 1], tile.values + i,
+      box_cox<T>(lambda_of(layer, weights, j), tile.values + i,
                  with_slopes ? tile.slopes + i : nullptr, tile.lambda_slopes + i, stride);
     }
   }
@@ -127,30 +148,73 @@ OGIVE_INLINE void multiply_by(T* x, const T* factors, Index n) {
 
 template <class T>
 OGIVE_INLINE void backward_pool(const Layer& layer, const Tile<T>& tile, Index first_source) {
-  const Picked<T> values = sources_of(layer, tile.values, tile.stride);
-  const Picked<T> deltas = sources_of(layer, tile.deltas, tile.stride);
-  const T* own = tile.deltas + layer.first_value * tile.stride;
+  const Index stride = tile.stride;
+  const T* own = tile.deltas + layer.first_value * stride;
   for (Index k = first_source; k < layer.n_sources; ++k) {
-    for (Index r = 0; r < tile.stride; r += kLanes<T>) {
-      Vec<T> delta = load(own + r);
-      if (layer.activation == Activation::product) delta *= pool(layer, values, r, k);
-      store(deltas[k] + r, load(deltas[k] + r) + delta);
+    const T* gain = own;
+    if (layer.activation == Activation::product) {
+      pool(layer, sources_of(layer, tile.values, stride), stride, tile.scratch, k);
+      multiply_by(tile.scratch, own, stride);
+      gain = tile.scratch;
     }
+    T* deltas = sources_of(layer, tile.deltas, stride)[k];
+    for (Index r = 0; r < stride; r += kLanes<T>)
+      store(deltas + r, load(deltas + r) + load(gain + r));
   }
 }
 
-// delta(source) = delta * weight * slope(source), in one pass that needs no zeros to add to.
+// Sums that are multiplied by the slopes of a layer's neurons, and then stored.
 template <class T>
-OGIVE_INLINE void set_deltas(const Layer& layer, const Layer& below, const T* weights,
-                             Tile<T> tile) {
-  const bool stored = stores_slopes(below);
-  const T* own = tile.deltas + layer.first_value * tile.stride;
-  Index i = below.first_value * tile.stride;
-  for (Index k = layer.n_still; k < layer.n_sources; ++k) {
-    const T weight = weights[layer.first_weight + k];
-    for (Index r = 0; r < tile.stride; r += kLanes<T>, i += kLanes<T>) {
-      store(tile.deltas + i, load(own + r) * weight * slopes_at(stored, tile, i));
+struct TimesSlopes : Into<T, Write::assign, Spaced<T>> {
+  Spaced<T> slopes;  // or the values that they are computed from
+  bool stored;
+  OGIVE_INLINE void finish(Index i, Index at, Vec<T> sum) const {
+    const Vec<T> x = load(slopes[i] + at);
+    store(this->C[i] + at, sum * (stored ? x : logistic_slope<T>(x)));
+  }
+};
+
+// As `TimesSlopes` after one neuron whose sources are logistic, for V vectors of rows. The gradient
+// by its weights comes at little more cost, and then the deltas replace the sources' values.
+template <class T, int V>
+OGIVE_INLINE void through_logistics(const T* own, const T* weights, Index n, Spaced<T> values,
+                                    T* room) {
+  Vec<T> deltas[V];
+  OGIVE_UNROLL
+  for (int v = 0; v < V; ++v) deltas[v] = load(own + v * kLanes<T>);
+  for (Index k = 0; k < n; ++k, room += kLanes<T>) {
+    const T weight = weights[k];
+    Vec<T> sum = load(room);
+    OGIVE_UNROLL
+    for (int v = 0; v < V; ++v) {
+      const Vec<T> value = load(values[k] + v * kLanes<T>), share = deltas[v] * value;
+      sum += share;
+      store(values[k] + v * kLanes<T>, share * (weight - weight * value));
     }
+    store(room, sum);
+  }
+}
+
+// The backward pass and the gradient of one neuron that alone reads a logistic layer.
+template <class T>
+OGIVE_INLINE void backward_unit(const Layer& layer, const T* weights, const Tile<T>& tile,
+                                const T* own, T* room) {
+  constexpr Index lanes = kLanes<T>;
+  const Index stride = tile.stride, n = layer.n_sources - layer.n_still;
+  const Index first = layer.first_weight + layer.n_still;
+  T* values = tile.values + layer.sources[layer.n_still] * stride;
+  Index r = 0;
+  for (; r + 8 * lanes <= stride; r += 8 * lanes) {
+    through_logistics<T, 8>(own + r, weights + first, n, {values + r, stride},
+                            room + first * lanes);
+  }
+  for (; r + 4 * lanes <= stride; r += 4 * lanes) {
+    through_logistics<T, 4>(own + r, weights + first, n, {values + r, stride},
+                            room + first * lanes);
+  }
+  for (; r < stride; r += lanes) {
+    through_logistics<T, 1>(own + r, weights + first, n, {values + r, stride},
+                            room + first * lanes);
   }
 }
 
@@ -177,11 +241,13 @@ void clear_deltas(const Layout& layout, const Tile<T>& tile, bool to_inputs) {
 }
 
 // Carries seeded deltas back through the layers, and multiplies lambda_slopes by them. Unless null,
-// lane_sums holds one vector per weight, and gains the sum over rows of delta * source.
+// `room` gains the tile's share of the gradient: see gradient.hpp.
 template <class T>
 void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool to_inputs,
-              T* lane_sums) {
+              T* room) {
   const Index stride = tile.stride;
+  // A gradient has no more use for a preset layer's values, and those are already in the cache.
+  T* const preset_deltas = room ? tile.values : tile.deltas;
   for (Index l = layout.n_layers - 1; l >= (to_inputs ? 0 : layout.n_frozen); --l) {
     const Layer& layer = layout.layers[l];
     const Index first = layer.first_value * stride, size = layer.width * stride;
@@ -191,7 +257,7 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
       continue;
     }
     if (layer.activation == Activation::lookup) {
-      if (lane_sums) backward_lookup(layer, tile, lane_sums);
+      if (room) backward_lookup(layer, tile, room);
       continue;
     }
     if (layer.activation == Activation::tree) {
@@ -199,43 +265,29 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
       continue;
     }
     const bool has_lambda = layer.activation == Activation::box_cox;
-    const Spaced<T> deltas{tile.deltas + first, stride};
+    const bool preset = layer.preset && !to_inputs;
+    const Spaced<T> deltas{(preset ? preset_deltas : tile.deltas) + first, stride};
     if (has_lambda) multiply_by(tile.lambda_slopes + first, deltas.data, size);
-    if (layer.activation != Activation::identity && (to_inputs || !layer.preset)) {
-      multiply_by_slopes(layer, tile);
-    }
-    if (layer.sets_deltas && !to_inputs) {
-      set_deltas(layer, layout.layers[l - 1], weights, tile);
-    } else if (skip < layer.n_sources) {
-      const View<T> transposed{weights + layer.first_weight + skip, layer.n_sources - skip,
-                               layer.width, 1, layer.stride};
-      const Picked<T> out{tile.deltas, stride, layer.sources + skip};
-      combine<T, Write::add>(transposed, deltas, out, stride);
-    }
-    if (!lane_sums) continue;
-    const Spaced<T> sums{lane_sums + layer.first_weight * kLanes<T>, layer.stride * kLanes<T>};
-    add_lane_dots<T>(deltas, sources_of(layer, tile.values, stride), sums, layer.width,
-                     layer.n_sources, stride);
-    for (Index j = 0; has_lambda && j < layer.width; ++j) {
-      T* sum = sums[j] + layer.n_sources * kLanes<T>;
-      const T* slopes = tile.lambda_slopes + first + j * stride;
-      for (Index r = 0; r < stride; r += kLanes<T>) store(sum, load(sum) + load(slopes + r));
+    if (layer.activation != Activation::identity && !preset) multiply_by_slopes(layer, tile);
+    const Layer* below = layer.sets_deltas && !to_inputs ? &layer - 1 : nullptr;
+    const bool is_unit = room && below && layer.width == 1 && !stores_slopes(*below);
+    if (room) add_gradient(layer, tile, deltas, is_unit ? layer.n_still : layer.n_sources, room);
+    const View<T> transposed{weights + layer.first_weight + skip, layer.n_sources - skip,
+                             layer.width, 1, layer.stride};
+    if (is_unit) {
+      backward_unit(layer, weights, tile, deltas.data, room);
+    } else if (below) {
+      const Index at = below->first_value * stride;
+      const bool stored = stores_slopes(*below);
+      const TimesSlopes<T> out{{{preset_deltas + at, stride}},
+                               {(stored ? tile.slopes : tile.values) + at, stride},
+                               stored};
+      combine<T>(transposed, deltas, out, stride);
+    } else if (transposed.rows > 0) {
+      const Into<T, Write::add, Picked<T>> out{{tile.deltas, stride, layer.sources + skip}};
+      combine<T>(transposed, deltas, out, stride);
     }
   }
-}
-
-// sums[i] = the sum of the lanes of vector i.
-template <class T>
-void reduce(const T* lane_sums, Index n, T* sums) {
-  constexpr int lanes = kLanes<T>;
-  Index i = 0;
-  for (; i + lanes <= n; i += lanes) {
-    Vec<T> block[lanes];
-    OGIVE_UNROLL
-    for (int k = 0; k < lanes; ++k) block[k] = load(lane_sums + (i + k) * lanes);
-    store(sums + i, sum_each<T>(block));
-  }
-  for (; i < n; ++i) sums[i] = sum_lanes<T>(load(lane_sums + i * lanes));
 }
 
 // After backward: one row of `out` per weight, holding scale * d output / d weight for the tile's
@@ -262,6 +314,7 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
         const T* source = tile.values + (is_lambda ? 0 : layer.sources[k] * stride);
         Index r = 0;
         for (; r + kLanes<T> <= rows; r += kLanes<T>) {
+          prefetch(out + kColumnsAhead * out_stride + r);
           store(out + r, load(delta + r) * load(source + r) * scale);
         }
         for (; r < rows; ++r) out[r] = delta[r] * source[r] * scale;
@@ -271,9 +324,10 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
   }
 }
 
-// After backward: out = J direction for the tile's rows. scratch holds the widest layer.
+// After backward: out = J direction for the tile's rows.
 template <class T>
-void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* scratch, T* out) {
+void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* out) {
+  T* scratch = tile.scratch;
   const Index stride = tile.stride;
   std::fill_n(out, stride, T(0));
   for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
@@ -283,15 +337,13 @@ void tangent(const Layout& layout, const Tile<T>& tile, const T* direction, T* s
       lookup_tangent(layer, tile, direction, out);
       continue;
     }
-    const View<T> V = weights_of(layer, direction);
-    combine<T, Write::assign>(V, sources_of(layer, tile.values, stride), Spaced<T>{scratch, stride},
-                              stride);
+    weighted_sums(layer, direction, tile, scratch);
     for (Index j = 0; j < layer.width; ++j) {
       const Index own = (layer.first_value + j) * stride;
       for (Index r = 0; r < stride; r += kLanes<T>) {
         Vec<T> sum = load(out + r) + load(tile.deltas + own + r) * load(scratch + j * stride + r);
         if (layer.activation == Activation::box_cox) {
-          sum += load(tile.lambda_slopes + own + r) * V.data[(j + 1) * layer.stride - 1];
+          sum += load(tile.lambda_slopes + own + r) * lambda_of(layer, direction, j);
         }
         store(out + r, sum);
       }

@@ -18,7 +18,7 @@ Boosting::Boosting(const View<float>& X, const float* y, const float* weights,
                    const std::vector<std::uint64_t>& seeds, const TreeOptions& options,
                    Index tree_rows, int threads)
     : n_rows_(X.rows),
-      stride_(round_up(X.rows, 2 * kPad)),
+      stride_(round_up(X.rows, kPadOf<float>) + kPadOf<float>),  // a block may start at any row
       n_blocks_((X.rows + tree_rows - 1) / tree_rows),
       options_(options),
       values_((X.columns + Index(seeds.size())) * stride_),
@@ -57,7 +57,7 @@ void Boosting::subtract(const float* tree, Index bag) {
   const Index d = Index(sources_.size());
   const Layer layer{
       Activation::tree, double(options_.depth), 1, sources_.data(), d, d + bag, 0, tree_size(), d};
-  const Tile<float> tile{values_.data(), nullptr, nullptr, nullptr, n_rows_, stride_};
+  const Tile<float> tile{values_.data(), nullptr, nullptr, nullptr, nullptr, n_rows_, stride_};
   kernels().f32.forward({&layer, 1, 1, d, d + n_bags(), tree_size()}, tree, tile, 1);
   const float* fitted = values_.data() + layer.first_value * stride_;
   for (Index i = 0; i < n_rows_; ++i) bags_[bag].residuals[i] -= fitted[i];

@@ -9,6 +9,7 @@
 #include <random>
 #include <vector>
 
+#include "../util/buffer.hpp"
 #include "bins.hpp"
 
 namespace ogive {
@@ -22,7 +23,7 @@ struct TreeOptions {
 
 // An input's value on each row, and its bins.
 struct TreeInput {
-  const float* values;
+  const float* values;  // which the kernels may read for a vector past the last row
   Bins bins;
 };
 
@@ -36,21 +37,16 @@ class TreeSearch {
   void grow(Index first, Index n, const float* residuals, const float* weights, float* tree);
 
  private:
-  struct Sums {
-    float residual, weight;  // the residual is multiplied by the weight
-  };
   struct Cut {
     Index input, bin;  // the first bin above it
   };
-  struct Step {
-    Index input;
-    float start, steepness;
-  };
 
+  float start_rows(Index n, const float* residuals, const float* weights);
+  TreeLevel level();
   void draw_inputs();
   Cut best_cut();
-  Step best_step(Cut cut);
-  void split(const Step& step);
+  TreeStep best_step(Cut cut);
+  void split(const TreeStep& step);
 
   const std::vector<TreeInput>& inputs_;
   TreeOptions options_;
@@ -59,15 +55,18 @@ class TreeSearch {
   std::vector<Index> tried_;
 
   Index first_row_ = 0;
-  std::vector<Sums> rows_;
+  std::vector<float> residuals_, weights_;  // as in TreeLevel
+  std::vector<Cell> rows_;
+  float residual_unit_ = 1, weight_unit_ = 1;
   // Nodes with the rows to split again have a slot from 1 up. All other rows are in slot 0.
   std::vector<std::uint8_t> slot_of_row_;
   std::vector<int> node_of_slot_;
   std::vector<float> leaves_;  // the value of each node of the lowest level so far
 
-  std::vector<Sums> histograms_;
-  std::vector<double> moments_;
-  std::vector<float> steps_;
+  std::vector<Histogram> histograms_;
+  std::vector<Ramp> ramps_;
+  std::vector<double> keys_, gains_;
+  Buffer cell_memory_, room_;
 };
 
 }  // namespace ogive

@@ -96,9 +96,9 @@ void Graph::link_sole_readers(Index n_values) {
     const std::int32_t* moving = layer.sources + layer.n_still;
     const auto alone = [&](std::int32_t value) { return readers[value] == 1; };
     layer.sets_deltas = below.preset =
-        layer.width == 1 && layer.activation < Activation::sum &&
-        has_plain_slope(below.activation) && layer.n_sources - layer.n_still == below.width &&
-        *moving == below.first_value && std::all_of(moving, moving + below.width, alone);
+        layer.activation < Activation::sum && has_plain_slope(below.activation) &&
+        layer.n_sources - layer.n_still == below.width && *moving == below.first_value &&
+        std::all_of(moving, moving + below.width, alone);
   }
 }
 

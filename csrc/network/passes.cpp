@@ -11,15 +11,18 @@ namespace ogive {
 namespace {
 
 // A longer tile spreads each layer's overhead; a shorter one keeps a large network in the cache.
-constexpr Index kTileVectors = 8, kTileBytes = 1 << 20, kMaxTileRows = 128;
+constexpr Index kTileVectors = 16, kTileBytes = 1 << 20, kMaxTileRows = 256;
 // Each chunk of rows has a gradient of its own. More chunks balance more threads.
 constexpr Index kMaxChunks = 128, kPartialBytes = 1 << 27;
 // Rows that repay clearing and summing a chunk's gradient, once there are chunks for a few threads.
 constexpr Index kChunkRows = 512, kFewChunks = 2;
+// The fewest vectors of rows that do so at all, and how many the kernels take together.
+constexpr Index kChunkVectors = 12, kStripVectors = 4;
+constexpr Index kPageBytes = 4096, kHugePageBytes = 1 << 21;
 
 // Per thread, and kept between calls: fresh pages would cost more than a small pass.
 struct Scratch {
-  Buffer tile, lane_sums, layer, partials;
+  Buffer tile, room, partials;
 };
 
 Scratch& scratch() {
@@ -44,9 +47,10 @@ class Sweep {
     // Per byte, since float has twice the lanes.
     work_ = double(rows) * double(pass.graph.cost()) * double((by != By::nothing) + repeats) *
             sizeof(T) / 8;
+    const Index least_vectors = by == By::weights && repeats == 1 ? kChunkVectors : 1;
     const Index partial_bytes = (layout_.n_weights + 1) * Index(sizeof(T));
     n_chunks = std::min({std::max(rows / kChunkRows / kFewChunks, Index(1)) * kFewChunks,
-                         Index(work_ / kWorkPerThread), n_vectors_, kMaxChunks,
+                         Index(work_ / kWorkPerThread), n_vectors_ / least_vectors, kMaxChunks,
                          kPartialBytes / partial_bytes});
     n_chunks = std::max(n_chunks, Index(1));
   }
@@ -61,10 +65,12 @@ class Sweep {
   // Runs each tile of a chunk forward, then calls body(tile, first row).
   template <class Body>
   void tiles(Index chunk, const Body& body) {
-    const Index begin = first_row(chunk), end = std::min(first_row(chunk + 1), pass_.X.rows);
-    const Index size =
-        layout_.n_values * std::min(tile_rows_, round_up(end - begin, kernels.lanes));
-    T* memory = scratch().tile.get<T>(4 * size);
+    const Index begin = first_row(chunk),
+                end = chunk + 1 < n_chunks ? first_row(chunk + 1) : pass_.X.rows;
+    const Index longest = std::min(tile_rows_, round_up(end - begin, kernels.lanes));
+    const Index size = layout_.n_values * longest;
+    T* memory =
+        scratch().tile.get<T>(4 * size + round_up(pass_.graph.widest(), kPadOf<T>) * longest);
     const Index n_unsloped = by_ == By::inputs    ? 0
                              : by_ == By::weights ? layout_.n_frozen
                                                   : layout_.n_layers;
@@ -74,6 +80,7 @@ class Sweep {
                          memory + size,
                          memory + 3 * size,
                          memory + 2 * size,
+                         memory + 4 * size,
                          rows,
                          round_up(rows, kernels.lanes)};
       if (!kernels.load(pass_.X, first, tile)) finite_ = false;
@@ -88,12 +95,12 @@ class Sweep {
   }
 
   // Runs a tile backward from d output = seeds, or from ones if they are null.
-  void backward(const Tile<T>& tile, const T* seeds, T* lane_sums = nullptr) const {
+  void backward(const Tile<T>& tile, const T* seeds, T* room = nullptr) const {
     const bool to_inputs = by_ == By::inputs;
     kernels.clear(layout_, tile, to_inputs);
     T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
     seeds ? std::copy_n(seeds, tile.rows, output) : std::fill_n(output, tile.rows, T(1));
-    kernels.backward(layout_, pass_.weights, tile, to_inputs, lane_sums);
+    kernels.backward(layout_, pass_.weights, tile, to_inputs, room);
   }
 
   // out = J'u, where seed(chunk, tile, first row) returns the tile's part of u.
@@ -102,13 +109,13 @@ class Sweep {
     const Index p = layout_.n_weights;
     T* partials = scratch().partials.get<T>((n_chunks - 1) * p);
     chunks([&](Index chunk) {
-      T* lane_sums = scratch().lane_sums.get<T>(p * kernels.lanes);
-      std::fill_n(lane_sums, p * kernels.lanes, T(0));
-      std::array<T, kMaxTileRows> room;
+      T* room = scratch().room.get<T>(p * kernels.lanes);
+      kernels.start_gradient(layout_, room);
+      std::array<T, kMaxTileRows> seeds;
       tiles(chunk, [&](const Tile<T>& tile, Index first) {
-        backward(tile, seed(chunk, tile, first, room.data()), lane_sums);
+        backward(tile, seed(chunk, tile, first, seeds.data()), room);
       });
-      kernels.reduce(lane_sums, p, chunk ? partials + (chunk - 1) * p : out);
+      kernels.finish_gradient(layout_, room, chunk ? partials + (chunk - 1) * p : out);
     });
     for (Index chunk = 1; chunk < n_chunks; ++chunk) {
       for (Index w = 0; w < p; ++w) out[w] += partials[(chunk - 1) * p + w];
@@ -120,7 +127,10 @@ class Sweep {
   Index n_chunks;
 
  private:
-  Index first_row(Index chunk) const { return n_vectors_ * chunk / n_chunks * kernels.lanes; }
+  Index first_row(Index chunk) const {
+    const Index multiple = n_vectors_ >= n_chunks * kChunkVectors ? kStripVectors : 1;
+    return (n_vectors_ * chunk / n_chunks + multiple / 2) / multiple * multiple * kernels.lanes;
+  }
 
   const Pass<T>& pass_;
   const Layout& layout_;
@@ -129,6 +139,20 @@ class Sweep {
   double work_;
   std::atomic<bool> finite_{true};
 };
+
+// Writes a zero to each page of a matrix that is about to be filled. The system clears a fresh page
+// at its first use, and threads that split the columns would all wait for it at the same pages.
+template <class T>
+void touch_pages(T* out, Index rows, Index columns, Index stride, int threads) {
+  const Index n_tasks =
+      std::min<Index>(threads, rows * columns * Index(sizeof(T)) / kHugePageBytes);
+  if (n_tasks < 2) return;
+  parallel_for(n_tasks, double(n_tasks) * kWorkPerThread, threads, [&](Index task) {
+    for (Index i = rows * task / n_tasks; i < rows * (task + 1) / n_tasks; ++i) {
+      for (Index j = 0; j < columns; j += kPageBytes / sizeof(T)) out[i * stride + j] = 0;
+    }
+  });
+}
 
 }  // namespace
 
@@ -171,6 +195,9 @@ bool Pass<T>::loss_and_gradient(const T* y, const T* precisions, double& loss, T
 
 template <class T>
 bool Pass<T>::jacobian(const T* row_scales, const T* scales, T* out, Index stride) const {
+  const Index first_weight = graph.n_frozen_weights(), n_weights = graph.n_weights();
+  const Index n_dead = scales ? std::count(scales + first_weight, scales + n_weights, T(0)) : 0;
+  touch_pages(out, n_weights - first_weight - n_dead, X.rows, stride, threads);
   Sweep<T> sweep(*this, By::weights, 4);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
     sweep.backward(tile, row_scales ? row_scales + first : nullptr);
@@ -182,12 +209,12 @@ template <class T>
 bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
   Sweep<T> sweep(*this, By::weights, n);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
-    T* sums = scratch().layer.get<T>((graph.widest() + 1) * tile.stride);
+    std::array<T, kMaxTileRows> sums;
     sweep.backward(tile, nullptr);
     for (Index k = 0; k < n; ++k) {
       const T* direction = directions + k * graph.n_weights();
-      sweep.kernels.tangent(graph.layout(), tile, direction, sums + tile.stride, sums);
-      std::copy_n(sums, tile.rows, out + k * X.rows + first);
+      sweep.kernels.tangent(graph.layout(), tile, direction, sums.data());
+      std::copy_n(sums.data(), tile.rows, out + k * X.rows + first);
     }
   });
 }

@@ -77,6 +77,7 @@ Result predict(const Pass<T>& pass) {
   return filled<T>({n_outputs, pass.X.rows}, [&](T* out) { return pass.predict(out); });
 }
 
+// Both are means over the rows.
 template <class T>
 Result loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
                          const std::optional<Packed<T>>& precisions) {
@@ -84,9 +85,12 @@ Result loss_and_gradient(const Pass<T>& pass, const Packed<T>& y,
   const T* factors = precisions ? data_of(*precisions, {pass.X.rows}, "sample_weight") : nullptr;
   double loss = 0;
   const Result result = filled<T>({pass.graph.n_weights()}, [&](T* out) {
-    return pass.loss_and_gradient(targets, factors, loss, out);
+    const bool finite = pass.loss_and_gradient(targets, factors, loss, out);
+    const T share = T(1 / double(pass.X.rows));
+    std::for_each(out, out + pass.graph.n_weights(), [=](T& slope) { slope *= share; });
+    return finite;
   });
-  return {py::make_tuple(loss, result.first), result.second};
+  return {py::make_tuple(loss / double(pass.X.rows), result.first), result.second};
 }
 
 template <class T>

@@ -129,7 +129,7 @@ class Network:
 
     def predict(self, weights: ArrayLike, X: ArrayLike) -> Array:
         """The output for each row, of shape (n_rows,)."""
-        return self._run("predict", *self._checked(weights, X))[0]
+        return self._call(self._graph.core.predict, *self._checked(weights, X))[0]
 
     def loss_and_gradient(
         self, weights: ArrayLike, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -138,10 +138,10 @@ class Network:
         weights, X = self._checked(weights, X)
         y = checks.numbers(y, "y", X.dtype)
         factors = relative_weights(sample_weight, len(X))
-        loss, gradient = self._run("loss_and_gradient", weights, X, y, factors)
+        loss, gradient = self._call(self._graph.core.loss_and_gradient, weights, X, y, factors)
         if not math.isfinite(loss):
             checks.require_finite(y, "y")
-        return _mean(loss, gradient, len(X))
+        return loss, gradient
 
     def objective(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -163,10 +163,9 @@ class Network:
                 data = X, y, factors
                 packed[dtype] = [a if a is None else np.ascontiguousarray(a, dtype) for a in data]
             weights, (rows, *more) = checks.numbers(weights, "weights", dtype), packed[dtype]
-            sums, _ = self._graph.core.loss_and_gradient(
-                weights, rows, n_threads(self.n_jobs), *more
-            )
-            return _mean(*sums, len(rows))
+            return self._graph.core.loss_and_gradient(weights, rows, n_threads(self.n_jobs), *more)[
+                0
+            ]
 
         return objective
 
@@ -174,7 +173,7 @@ class Network:
         """d output / d weights, dense, of shape (n_rows, n_weights) in Fortran order."""
         weights, X = self._checked(weights, X)
         self._require_jacobian_room(len(X), weights.itemsize)
-        return self._run("jacobian", weights, X).T
+        return self._call(self._graph.core.jacobian, weights, X).T
 
     def block_jacobian(self, weights: ArrayLike, X: ArrayLike) -> "csc_array":
         """The block-diagonal Jacobian B, of shape (n_blocks * n_rows, n_weights).
@@ -217,10 +216,14 @@ class Network:
         w = checks.vector(w, "weights", self.n_weights, w.dtype).copy()
 
         def times(V: Array) -> Array:
-            return self._run("jacobian_times", w, rows, checks.numbers(V.T, "v", w.dtype)).T
+            return self._call(
+                self._graph.core.jacobian_times, w, rows, checks.numbers(V.T, "v", w.dtype)
+            ).T
 
         def transposed_times(u: Array) -> Array:
-            return self._run("transposed_times", w, rows, checks.numbers(u, "u", w.dtype).ravel())
+            return self._call(
+                self._graph.core.transposed_times, w, rows, checks.numbers(u, "u", w.dtype).ravel()
+            )
 
         return LinearOperator(
             (len(rows), self.n_weights),
@@ -232,7 +235,7 @@ class Network:
 
     def input_gradient(self, weights: ArrayLike, X: ArrayLike) -> Array:
         """d output / d inputs, of shape (n_rows, n_features)."""
-        return self._run("input_gradient", *self._checked(weights, X))
+        return self._call(self._graph.core.input_gradient, *self._checked(weights, X))
 
     @cached_property
     def _graph(self) -> Graph:
@@ -270,9 +273,6 @@ class Network:
         dtype = precision_of(weights)
         return checks.numbers(weights, "weights", dtype), checks.matrix(X, self.n_features, dtype)
 
-    def _run(self, name: str, weights: Array, X: Array, *more: Array | None) -> Any:
-        return self._call(getattr(self._graph.core, name), weights, X, *more)
-
     def _call(
         self, method: Callable[..., Any], weights: Array, X: Array, *more: Array | None
     ) -> Any:
@@ -308,11 +308,6 @@ def relative_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | No
     weights = checks.row_weights(sample_weight, n_rows)
     weights = weights / weights.max()
     return weights / weights.mean()
-
-
-def _mean(loss: float, gradient: Array, n_rows: int) -> tuple[float, Array]:
-    gradient *= 1 / n_rows
-    return loss / n_rows, gradient
 
 
 def _centring_shifts(graph: Graph) -> Array:

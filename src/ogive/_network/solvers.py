@@ -117,8 +117,9 @@ class _Search:
 
     def cost(self, u: Array) -> tuple[float, Array]:
         problem = self.problem
-        loss, gradient = self.run("loss_and_gradient", u, problem.y, problem.precisions)
-        cost = loss + problem.ridge * float(u @ u)
+        mean, gradient = self.run("loss_and_gradient", u, problem.y, problem.precisions)
+        gradient *= len(problem.y)
+        cost = len(problem.y) * mean + problem.ridge * float(u @ u)
         self.seen(u, cost)
         return cost, gradient[self.live] * self.scales + 2 * problem.ridge * u
 
