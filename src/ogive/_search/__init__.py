@@ -1,0 +1,1 @@
+"""Spaces of possible runs, and searches through them."""
