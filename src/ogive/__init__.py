@@ -13,6 +13,8 @@ from ogive._io.format import dumps, loads
 from ogive._model.model import Model
 from ogive._network.least_squares import least_squares
 from ogive._network.network import Network
+from ogive._search.region import InfeasibleError
+from ogive._search.space import Space
 from ogive._util.config import __version__, get_include, show_config
 from ogive._util.warnings import (
     DataWarning,
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from ogive._estimators.hierarchical import HierarchicalRegressor
     from ogive._io.export_c import export_c
     from ogive._io.export_onnx import export_onnx
+    from ogive._search.optuna_sampler import OptunaSampler as OptunaSampler
 
 # Imported on first use, so that a package which embeds Network or Model loads no scikit-learn.
 _LAZY = {
@@ -40,6 +43,7 @@ _LAZY = {
     "fit_many": "_estimators.fit_many",
     "export_c": "_io.export_c",
     "export_onnx": "_io.export_onnx",
+    "OptunaSampler": "_search.optuna_sampler",  # not in __all__, since it needs an extra
 }
 _SUBMODULES = ("datasets", "greedy", "plots")
 
@@ -51,9 +55,11 @@ __all__ = [
     "HierarchicalRegressor",
     "IgnoredColumnWarning",
     "IndexMismatchWarning",
+    "InfeasibleError",
     "MissingCodeWarning",
     "Model",
     "Network",
+    "Space",
     "UnseenCategoryWarning",
     "__version__",
     "datasets",

@@ -1,1 +1,1 @@
-"""Questions asked of a fitted function: its sensitivities and its optimum."""
+"""Questions asked of a fitted function: its sensitivities, its optimum and the next runs."""

@@ -1,5 +1,12 @@
-"""Sobol indices of a fitted model."""
+"""Sobol indices of a fitted model.
 
+For independent rows a and b, let p be the change in the prediction at a when column j goes from
+a's value to b's, and q the same change at b. Then E[p q] / 2 is the variance that the column
+explains alone, and E[p^2 + q^2] / 4 is what it explains with its interactions. The error of each
+is in proportion to the column's own effect, so a column that matters little needs few rows.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +15,11 @@ import numpy as np
 from ogive._util import checks
 from ogive._util.typing import Array, RandomState
 
+from .inputs import quantile_functions, rows_at
 from .surrogate import Surrogate
+
+FULL_COLUMNS = 32  # this many get all of the rows. Any more share as many rows between them
+N_DRAWS, N_BLOCKS = 100, 8  # of the posterior, and of the rows, for an interval
 
 
 @dataclass(frozen=True)
@@ -22,43 +33,105 @@ class SobolIndices:
         What each column explains alone.
     total_order : ndarray
         What it explains with all of its interactions.
+    first_order_interval, total_order_interval : tuple of ndarray, or None
+        Lower and upper bounds that allow for the model's own uncertainty, and for sampling.
     """
 
     names: list[str]
     first_order: Array
     total_order: Array
+    first_order_interval: tuple[Array, Array] | None = None
+    total_order_interval: tuple[Array, Array] | None = None
 
 
 def sobol_indices(
-    model: Surrogate, X: Any, n_samples: int, random_state: RandomState
+    model: Surrogate,
+    X: Any,
+    inputs: Mapping[str, Any] | None,
+    level: float | None,
+    n_samples: int,
+    random_state: RandomState,
 ) -> SobolIndices:
     from scipy import stats  # slow to import, and a Model may never need it
 
-    n, d = checks.integer(n_samples, "n_samples", 2), len(model.columns)
-    if n & (n - 1):
-        raise ValueError(f"n_samples is {n}, but it must be a power of two, such as 4096")
-    checks.require_room(64 * n * d * len(model.targets), "n_samples", "Use fewer")
-    points = stats.qmc.Sobol(2 * d, rng=checks.generator(random_state)).random(n)
-    shares = points.T.reshape(2, d, n).swapaxes(0, 1)
-    if X is None:
-        values = [column.spread(u) for column, u in zip(model.columns, shares, strict=True)]
-    else:
-        ranked = np.sort(checks.matrix(model.encode(X), d).T)
-        values = [x[(u * len(x)).astype(int)] for x, u in zip(ranked, shares, strict=True)]
-    A, B = np.array(values).swapaxes(0, 1)
+    n, d = power_of_two(n_samples), len(model.columns)
+    checks.require_room(64 * n * (d + len(model.targets)), "n_samples", "Use fewer")
+    level = 0.9 if level is None and inputs is not None else level
+    rng, functions = checks.generator(random_state), quantile_functions(model, inputs, X)
+    relevance = np.max([target.relevance for target in model.targets], axis=0)
+    # A Sobol sequence is most even in its first dimensions, so they go to what matters most.
+    ranks = np.argsort(np.argsort(-relevance, kind="stable"))
+    shares = stats.qmc.Sobol(2 * d, rng=rng).random(n)
+    A, B = (rows_at(functions, shares[:, 2 * ranks + k]) for k in (0, 1))
     centres, scales = np.array([(t.centre, t.scale or 1.0) for t in model.targets]).T
 
-    def predict(columns: Array) -> Array:
-        return ((model.predict(columns.T).reshape(n, -1) - centres) / scales).T
+    def predict(rows: Array) -> Array:
+        return (model.predict(rows).reshape(len(rows), -1) - centres) / scales
 
-    f_A, f_B, changes = predict(A), predict(B), np.empty((d, len(centres), n))
-    for j in range(d):
-        own, A[j] = A[j].copy(), B[j]
-        changes[j] = predict(A) - f_A
-        A[j] = own
-    # Saltelli's estimator and Jansen's. scipy has them, but fails on one column.
-    both = np.c_[f_A, f_B]
-    products = changes * (f_B - both.mean(axis=1, keepdims=True)), changes**2 / 2
-    indices = (np.mean(products, axis=-1) / (both.var(axis=1) + 1e-300)).clip(0, 1)
-    first, total = indices[..., 0] if model.flat else indices.swapaxes(1, 2)
-    return SobolIndices([column.name for column in model.columns], first, total)
+    def shaped(values: Array) -> Array:
+        """From (..., columns, targets)."""
+        return values[..., 0] if model.flat else values.swapaxes(-1, -2)
+
+    counts, names = _rows_for_each(relevance, n // 2), [column.name for column in model.columns]
+    indices, errors = _indices(predict, A, B, counts)
+    if level is None:
+        return SobolIndices(names, *shaped(indices))
+    seed = int(rng.integers(2**63))
+
+    def draw(rows: Array) -> Array:
+        """The prediction and then each draw, all for each target."""
+        draws = model.sample_y(rows, N_DRAWS, seed, kind="mean").reshape(len(rows), -1, N_DRAWS)
+        draws = (draws.swapaxes(1, 2) - centres) / scales
+        return np.hstack([predict(rows), draws.reshape(len(rows), -1)])
+
+    fewer = max(n // 4, 1)
+    drawn = _indices(draw, A[:fewer], B[:fewer], (counts // 4).clip(1))[0]
+    drawn = drawn.reshape(2, d, 1 + N_DRAWS, -1)
+    misses = drawn[:, :, 1:] - drawn[:, :, :1] + errors[:, :, None] * rng.normal(size=(N_DRAWS, 1))
+    reach = np.quantile(np.abs(misses), checked_level(level), axis=2)
+    lower, upper = shaped((indices - reach).clip(0, 1)), shaped((indices + reach).clip(0, 1))
+    first, total = shaped(indices)
+    return SobolIndices(names, first, total, (lower[0], upper[0]), (lower[1], upper[1]))
+
+
+def power_of_two(n_samples: int) -> int:
+    if (n := checks.integer(n_samples, "n_samples", 2)) & (n - 1):
+        raise ValueError(f"n_samples is {n}, but it must be a power of two, such as 4096")
+    return n
+
+
+def checked_level(level: float) -> float:
+    if not checks.positive(level, "level") < 1:
+        raise ValueError(f"level is {level}, but it must be between 0 and 1, such as 0.9")
+    return level
+
+
+def _rows_for_each(relevance: Array, n: int) -> Array:
+    """Powers of two up to n, which follow the root of each column's relevance."""
+    weights = np.sqrt(relevance) + 0.1 * np.sqrt(relevance).mean() + 1e-12
+    factors = 2.0 ** np.arange(0, 48, 0.5) / weights.max()
+    options = 2 ** np.log2(np.outer(factors, weights).clip(1, n)).astype(int)
+    return options[max(np.count_nonzero(options.sum(axis=1) <= FULL_COLUMNS * n) - 1, 0)]
+
+
+def _indices(f: Callable[[Array], Array], A: Array, B: Array, counts: Array) -> tuple[Array, Array]:
+    """Both orders by columns by outputs, and their standard errors."""
+    f_A, f_B = f(A), f(B)
+    variance = np.vstack([f_A, f_B]).var(axis=0) + 1e-300
+    indices, errors = np.zeros((2, 2, len(counts), f_A.shape[1]))
+    # Columns with few rows are evaluated together.
+    for group in np.split(
+        np.arange(len(counts)), 1 + np.flatnonzero(np.diff(np.cumsum(counts) // 256))
+    ):
+        rows = np.concatenate([np.arange(count) for count in counts[group]])
+        cells = np.arange(len(rows)), np.repeat(group, counts[group])
+        a, b = A[rows], B[rows]
+        a[cells], b[cells] = b[cells], a[cells]
+        p, q = f(a) - f_A[rows], f_B[rows] - f(b)
+        terms = np.array([p * q / 2, (p**2 + q**2) / 4]) / variance
+        for j, own in zip(
+            group, np.split(terms, np.cumsum(counts[group])[:-1], axis=1), strict=True
+        ):
+            blocks = own.reshape(2, min(N_BLOCKS, counts[j]), -1, own.shape[2]).mean(axis=2)
+            indices[:, j], errors[:, j] = blocks.mean(axis=1), blocks.std(axis=1) / N_BLOCKS**0.5
+    return indices.clip(0, 1), errors

@@ -9,7 +9,10 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from ogive._analysis.optimum import Optimum
+from ogive._analysis.propagation import Propagation
+from ogive._analysis.runs import plain_runs
 from ogive._analysis.sensitivity import SobolIndices
+from ogive._analysis.support import measure_support
 from ogive._data.rows import Rows, distinct_rows
 from ogive._data.standardisation import MAX_INPUTS
 from ogive._ensemble.assembly import Outcome
@@ -100,7 +103,16 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
         columns = [c.measured(x[used]) for c, x in zip(columns, values.T, strict=True)]
         named = frames.names_of(frames.as_frame(X)) is not None
         targets = [outcome.target for outcome in outcomes]
-        self._publish(Model(columns, targets, named, flat), outcomes)
+        relevance = np.max([target.relevance for target in targets], axis=0)
+        with serial_blas():
+            support = measure_support(values, used, columns, relevance)
+        known = (y[weight > 0] for y, weight in zip(Y.T, weights.T, strict=True))
+        reached = [(float(y.min()), float(y.max())) for y in known]
+        self._publish(Model(columns, targets, named, flat, (), support, reached), outcomes)
+        for k, outcome in enumerate(outcomes):
+            weights[outcome.attributes["outliers_"], k] = 0
+        plain = counts is None and groups is None
+        self._runs = plain_runs(values, Y, weights, columns) if plain else None
         return self
 
     def _publish(self, model: Model, outcomes: Sequence[Outcome]) -> None:
@@ -165,13 +177,31 @@ class Estimator(MultiOutputMixin, RegressorMixin, PortableEstimator):
         """See `Model.sobol_indices`."""
         return self._model.sobol_indices(X, **options)
 
-    def optimum(self, goal: str = "max", **options: Any) -> Optimum:
+    def optimum(self, goal: str | float | None = None, **options: Any) -> Optimum:
         """See `Model.optimum`."""
         return self._model.optimum(goal, **options)
+
+    def suggest(self, n: int = 1, goal: Any = "max", **options: Any) -> list[dict[str, Any]]:
+        """See `Model.suggest`.
+
+        After a fit to a few hundred runs or fewer, this also uses the runs themselves. It then
+        repeats none, and finds an optimum sooner than a saved model does.
+        """
+        from ogive._analysis.suggest import suggest
+
+        return suggest(self._model, vars(self).get("_runs"), n, goal, **options)
+
+    def propagate(self, inputs: Any = None, **options: Any) -> Propagation:
+        """See `Model.propagate`."""
+        return self._model.propagate(inputs, **options)
 
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""
         return self._model.summary()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle gives no rows away."""
+        return {key: value for key, value in super().__getstate__().items() if key != "_runs"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive._analysis.support import Support
 from ogive._model.model import Model, model_of
 from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes
 from ogive._model.target import Limits, Member, Target
@@ -73,6 +74,11 @@ def dumps(model: Any) -> bytes:
     header["reading"] = model.reading
     header["columns"] = [vars(column) for column in model.columns]
     header["targets"] = [target(t) for t in model.targets]
+    header["reached"] = model.reached
+    header["support"] = {
+        name: array(values, "<f8" if name == "relations" else "<i4")
+        for name, values in vars(model.support).items()
+    }
     text = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
@@ -232,7 +238,8 @@ class _Reader:
         if categories is not None:
             categories = tuple(_typed(label, str) for label in _typed(categories, list))
         low, typical, high = (_number(entry[key]) for key in ("low", "typical", "high"))
-        truths = {k: _typed(entry[k], bool) for k in ("two_valued", "dated", "duration", "pooled")}
+        flags = "two_valued", "dated", "duration", "pooled", "whole"
+        truths = {key: _typed(entry[key], bool) for key in flags}
         codes = tuple(map(_number, entry["missing_codes"]))
         notation = entry["notation"] and _typed(entry["notation"], str)
         name = _typed(entry["name"], str)
@@ -240,10 +247,22 @@ class _Reader:
             name, categories, low, typical, high, notation=notation, missing_codes=codes, **truths
         )
 
+    def support(self, entry: dict[str, Any], columns: list[Column]) -> Support:
+        related, boxed = (self.array(entry[key]).astype(int) for key in ("related", "boxed"))
+        relations, boxes = self.array(entry["relations"], 2), self.array(entry["boxes"], 2)
+        varying = [j for j, column in enumerate(columns) if column.low < column.high]
+        _require(np.isin([*related, *boxed], varying).all(), "the support has a wrong column")
+        fits = relations.shape[1] == len(related) + 2 and boxes.shape[1] == 2 * len(boxed)
+        _require(fits, "the support's arrays have the wrong shapes")
+        return Support(related, relations.astype(float), boxed, boxes.astype(int))
+
     def model(self, header: dict[str, Any]) -> Model:
         columns = [self.column(column) for column in header["columns"]]
         targets = [self.target(target, len(columns)) for target in header["targets"]]
         named, flat = _typed(header["named"], bool), _typed(header["flat"], bool)
         _require(len(targets) == 1 or (targets and not flat), "the number of targets is wrong")
         reading = tuple(_typed(flag, str) for flag in _typed(header["reading"], list))
-        return Model(columns, targets, named, flat, reading)
+        reached = [(_number(low), _number(high)) for low, high in header["reached"]]
+        _require(len(reached) in (0, len(targets)), "the targets' ranges do not match them")
+        support = self.support(header["support"], columns)
+        return Model(columns, targets, named, flat, reading, support, reached)

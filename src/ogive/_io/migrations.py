@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ogive._analysis.support import Support
 from ogive._util.typing import Array
 
 Header = dict[str, Any]
@@ -19,9 +20,9 @@ def migrate(header: Header, read: ReadArray) -> None:
 
 def _from_version_1(header: Header, read: ReadArray) -> None:
     renamed = {"bend": "box_cox", "gap": "is_missing"}
-    header["reading"] = []
+    header |= {"reading": [], "reached": [], "support": vars(Support.everywhere())}
     for column in header["columns"]:
-        column.update(duration=False, notation=None, pooled=True, missing_codes=[])
+        column.update(duration=False, notation=None, pooled=True, missing_codes=[], whole=False)
     for target in header["targets"]:
         for graph in target["basis"], *(member["graph"] for member in target["members"]):
             for layer in graph["layers"]:

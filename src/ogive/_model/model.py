@@ -1,7 +1,7 @@
 """The fitted model that every estimator produces."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
 from typing import Any
@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._analysis.optimum import Optimum, optimum
-from ogive._analysis.sensitivity import SobolIndices, sobol_indices
+from ogive._analysis.optimum import Cost, Optimum, optimum
+from ogive._analysis.propagation import Propagation
+from ogive._analysis.sensitivity import SobolIndices, checked_level, sobol_indices
+from ogive._analysis.support import Support
 from ogive._network.graph import Graph
+from ogive._search.constraints import Constraints
+from ogive._search.goals import GivenLimits, position
+from ogive._search.space import Space
 from ogive._tables.columns import Column
 from ogive._tables.frames import encode
 from ogive._tables.missing_codes import without_codes
@@ -46,6 +51,10 @@ class Model:
         Whether y was one-dimensional.
     reading : tuple of str
         The flags with which `ogive fit` read its file, for `ogive predict`.
+    support : Support
+        Where the table had rows.
+    reached : sequence of (float, float)
+        Each target's least and greatest value in the table, if they are known.
     """
 
     columns: Sequence[Column]
@@ -53,6 +62,8 @@ class Model:
     named: bool
     flat: bool
     reading: tuple[str, ...] = ()
+    support: Support = field(default_factory=Support.everywhere)
+    reached: Sequence[tuple[float, float]] = ()
 
     def predict(
         self,
@@ -84,10 +95,8 @@ class Model:
         self, X: Any, level: float = 0.9, kind: str = "observation", *, n_jobs: int | None = None
     ) -> tuple[Array, Array]:
         """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
-        if not checks.positive(level, "level") < 1:
-            raise ValueError(f"level is {level}, but it must be between 0 and 1, such as 0.9")
+        score = NormalDist().inv_cdf((1 - checked_level(level)) / 2)
         posteriors = self._posteriors(self.encode(X), kind, n_jobs)
-        score = NormalDist().inv_cdf((1 - level) / 2)
         lower, upper = ([own.quantile(end) for own in posteriors] for end in (score, -score))
         return self._stacked(lower), self._stacked(upper)
 
@@ -125,30 +134,129 @@ class Model:
         return without_codes(X, names, codes)
 
     def sobol_indices(
-        self, X: Any = None, *, n_samples: int = 4096, random_state: RandomState = 0
+        self,
+        X: Any = None,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        level: float | None = None,
+        n_samples: int = 4096,
+        random_state: RandomState = 0,
     ) -> SobolIndices:
         """Each column's share of the prediction's variance, alone and with its interactions.
 
-        The columns vary independently: uniformly over their training range, categories or two
-        values or, if X is given, as they do in X. `n_samples` must be a power of two.
+        The columns vary independently, as in `propagate`. Intervals are computed if there is a
+        `level`, which with `inputs` is 0.9 by default. `n_samples` must be a power of two.
         """
-        return sobol_indices(self, X, n_samples, random_state)
+        return sobol_indices(self, X, inputs, level, n_samples, random_state)
+
+    def propagate(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        *,
+        X: Any = None,
+        target: int | str = 0,
+        level: float = 0.9,
+        n_samples: int = 8192,
+        random_state: RandomState = 0,
+    ) -> Propagation:
+        """A target's mean, spread, quantiles and chance of passing a limit, for uncertain inputs.
+
+        `inputs` maps a column's name to a distribution from scipy.stats, a dict of chances, or a
+        fixed value. Any other column varies as it does in X or, without X, uniformly over its
+        training range, categories or two values. The columns are independent. Each figure has an
+        interval that holds the truth with chance `level`, given the model's own uncertainty.
+        """
+        return Propagation(self.only(target), inputs, X, level, n_samples, random_state)
 
     def optimum(
-        self, goal: str = "max", *, target: int | str = 0, random_state: RandomState = 0
+        self,
+        goal: str | float | None = None,
+        *,
+        target: int | str = 0,
+        space: Space | Mapping[str, Any] | None = None,
+        constraints: Constraints = (),
+        cost: Cost | None = None,
+        limits: GivenLimits = None,
+        probability: float = 0.9,
+        random_state: RandomState = 0,
     ) -> Optimum:
-        """Where the prediction is at its "max" or "min", within each column's training range.
+        """The run with the best prediction, or the least cost, among those that meet the limits.
 
-        A column that had just two values takes one of those. The result may be a corner far from
-        any row, so look at its standard deviation.
+        Parameters
+        ----------
+        goal : "max", "min" or a value to hit
+            By default the target's maximum, or the cost's minimum.
+        space : Space or dict, optional
+            What to search. Any column that it omits stays where the data support it: within its
+            range, whole if it always was, and related to the others as it is in the rows.
+        constraints : sequence of str or callable
+            As in `Space`, but on any of the model's columns.
+        cost : str, dict or callable, optional
+            What to optimise in place of the target: a formula, a price for each column, or a
+            function of a dict. It may read the inputs and the predicted targets.
+        limits : dict, str or list of str, optional
+            Such as ``{"strength": (50, None)}`` or ``"strength >= 50"``.
+        probability : float, default=0.9
+            With which a new run must meet each target's limits.
+
+        Raises
+        ------
+        InfeasibleError
+            If no run does. It says how near the best one comes.
         """
-        return optimum(self.only(target), goal, random_state)
+        return optimum(
+            self, goal, target, space, constraints, cost, limits, probability, random_state
+        )
+
+    def suggest(
+        self,
+        n: int = 1,
+        goal: str | float | Mapping[int | str, str] = "max",
+        *,
+        target: int | str = 0,
+        space: Space | Mapping[str, Any] | None = None,
+        constraints: Constraints = (),
+        limits: GivenLimits = None,
+        pending: Any = None,
+        random_state: RandomState = 0,
+    ) -> list[dict[str, Any]]:
+        """`n` different runs that are worth making next, each as a dict, the best first.
+
+        Parameters
+        ----------
+        goal : "max", "min", a value to hit, "explore" or dict
+            "explore" improves the model where it is least sure. A dict gives each of several
+            targets "max" or "min", and the runs then extend their Pareto front.
+        space : Space or dict, optional
+            Any column that it omits keeps its training range, and its linear relations.
+        constraints : sequence of str or callable
+            As in `Space`, but on any of the model's columns.
+        limits : dict, str or list of str, optional
+            On any targets, as in `optimum`. A run counts by its chance of meeting them.
+        pending : list of dict, data frame or array, optional
+            Runs that are under way.
+        """
+        from ogive._analysis.suggest import suggest  # which needs scipy, and that is slow to import
+
+        return suggest(
+            self,
+            None,
+            n,
+            goal,
+            target=target,
+            space=space,
+            constraints=constraints,
+            limits=limits,
+            pending=pending,
+            random_state=random_state,
+        )
 
     def only(self, target: int | str) -> "Model":
         """The model of one target, given by position or name."""
-        options = {key: t for k, t in enumerate(self.targets) for key in (k, t.name)}
-        chosen = options[checks.one_of(target, "target", options)]
-        return self if self.flat else replace(self, targets=[chosen], flat=True)
+        k = position(target, [t.name for t in self.targets])
+        if self.flat:
+            return self
+        return replace(self, targets=[self.targets[k]], flat=True, reached=self.reached[k : k + 1])
 
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""

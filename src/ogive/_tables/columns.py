@@ -37,6 +37,8 @@ class Column:
         Otherwise an unseen one has the code -1, and the effect of an average category.
     missing_codes : tuple of float
         Numbers such as -999 that are read as a missing value in this column.
+    whole : bool
+        Whether it holds only whole numbers. Levels coded as -1 to 1, or -2 to 2, do not count.
     """
 
     name: str
@@ -50,6 +52,7 @@ class Column:
     notation: str | None = None
     pooled: bool = False
     missing_codes: tuple[float, ...] = ()
+    whole: bool = False
 
     @property
     def unit(self) -> str | None:
@@ -91,7 +94,14 @@ class Column:
             codes, counts = np.unique(known, return_counts=True)
             return replace(self, low=low, typical=float(codes[counts.argmax()]), high=high)
         two_valued = low < high and not np.any((low < known) & (known < high))
+        coded = -low == high <= 2
+        whole = not coded and low.is_integer() and bool(np.all(known == np.rint(known)))
         known.partition(middle := len(known) // 2)
         return replace(
-            self, low=low, typical=float(known[middle]), high=high, two_valued=two_valued
+            self,
+            low=low,
+            typical=float(known[middle]),
+            high=high,
+            two_valued=two_valued,
+            whole=whole,
         )
