@@ -13,6 +13,8 @@ SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 # The flags about a file's layout that a model remembers. A footer is not among them, since
 # leaving one out of a file that has none would go unnoticed.
 LAYOUT = ("encoding", "sheet", "separator", "header_row", "no_header", "skip_lines")
+SPACE = "a TOML file of the columns' values and the constraints"
+SHEET = "a new .csv or .xlsx file; the default is standard output"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,7 +67,75 @@ def parser() -> argparse.ArgumentParser:
     export = command("export", "Write a saved model as C or ONNX.", "a .c or .onnx file", True)
     export.add_argument("model", type=Path)
     export.add_argument("--prefix", help="of the C functions' names (default: the file's name)")
+
+    design = command("design", "Write the first runs of an experiment.", SHEET)
+    design.add_argument("space", type=Path, help=SPACE)
+    design.add_argument("--target", **SEVERAL, metavar="NAME", help="empty columns for the results")
+    design.add_argument(
+        "--runs",
+        type=_at_least(1),
+        metavar="N",
+        help="(default: two for each column, and at least 8)",
+    )
+    design.add_argument("--json", action="store_true", help="print the runs as JSON")
+
+    suggest = command("suggest", "Add the next runs to a sheet of runs and their results.", SHEET)
+    _table(suggest)
+    suggest.add_argument("--space", type=Path, required=True, metavar="PATH", help=SPACE)
+    suggest.add_argument("--runs", type=_at_least(1), default=1, metavar="N", help="(default 1)")
+    _goals(suggest)
+    suggest.add_argument("--explore", metavar="NAME", help="a target whose model is to improve")
+
+    purpose = "Find the best run that a saved model predicts."
+    optimum = commands.add_parser("optimum", help=purpose, description=purpose)
+    add = optimum.add_argument
+    add("model", type=Path)
+    _goals(optimum)
+    add("--cost", metavar="FORMULA", help="to minimise, such as '0.1 * cement + 0.05 * slag'")
+    add("--probability", type=float, default=0.9, help="that each limit holds (default 0.9)")
+    add("--space", type=Path, metavar="PATH", help=f"{SPACE} (default: where the data are)")
+    add("--fix", **SEVERAL, type=_assignment, metavar="NAME=VALUE", help="columns to hold")
+    add("--constraint", **SEVERAL, metavar="FORMULA", help="such as 'water <= 0.6 * cement'")
+    add("--json", action="store_true", help="print the result as JSON")
+    for own in design, suggest, optimum:
+        own.add_argument("--seed", type=_at_least(0), default=0)
     return main
+
+
+def _goals(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--maximize", "--maximise", **SEVERAL, metavar="NAME", help="a target to make large")
+    add("--minimize", "--minimise", **SEVERAL, metavar="NAME", help="a target to make small")
+    add("--hit", type=_value_to_hit, metavar="NAME=VALUE", help="a target to bring to a value")
+    add("--limit", **SEVERAL, metavar="TEXT", help="on a target, such as 'strength >= 50'")
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not sign:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def _value_to_hit(text: str) -> tuple[str, float]:
+    name, value = _assignment(text)
+    try:
+        return name, float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{value!r} is not a number") from None
+
+
+def goals_of(args: argparse.Namespace) -> dict[str, str | float]:
+    """What the flags want of each target."""
+    pairs: list[tuple[str, str | float]] = [(name, "max") for name in args.maximize]
+    pairs += [(name, "min") for name in args.minimize]
+    alone = [args.hit] if args.hit else []
+    alone += [(args.explore, "explore")] if getattr(args, "explore", None) else []
+    if alone and len(pairs + alone) > 1:
+        raise ValueError("--hit and --explore take no other goal. Add --limit for another target")
+    if both := set(args.maximize) & set(args.minimize):
+        raise ValueError(f"--maximize and --minimize both name {min(both)!r}. Keep one of them")
+    return dict(pairs + alone)
 
 
 def _table(command: argparse.ArgumentParser) -> None:
