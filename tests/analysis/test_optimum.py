@@ -110,3 +110,12 @@ def test_it_says_how_near_an_impossible_limit_comes(plant):
 def test_wrong_arguments_are_named(plant, options, message):
     with pytest.raises(ValueError, match=message):
         plant.optimum(**options)
+
+
+def test_a_cost_function_sees_only_whole_numbers_in_a_wide_range():
+    X = pd.DataFrame(np.random.default_rng(0).integers(0, 200, (60, 2)), columns=["m", "n"])
+    model, prices = fitted(X, (X.m + 2 * X.n).rename("load")), np.arange(200) ** 2
+    best = model.optimum(
+        cost=lambda run: prices[run["m"]] + prices[run["n"]], limits="load > 249.5"
+    )
+    assert best.inputs == {"m": 50, "n": 100}

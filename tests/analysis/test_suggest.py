@@ -81,3 +81,8 @@ def test_wrong_arguments_are_named(model):
         model.suggest(1, "best")
     with pytest.raises(ValueError, match="run 0 of pending lacks the column 'b'"):
         model.suggest(pending=[{"a": 1}])
+
+
+def test_a_space_that_holds_none_of_the_runs_is_still_optimised(model):
+    (run,) = model.suggest(space={"a": (0, 1), "b": 0.123456})
+    assert run == pytest.approx({"a": 0.7, "b": 0.123456}, abs=0.05)

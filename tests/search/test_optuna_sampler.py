@@ -88,3 +88,9 @@ def test_a_small_grid_is_not_repeated_and_a_seed_fixes_the_trials():
     )
     assert first == second
     assert len({tuple(params.values()) for params in first}) == 12
+
+
+def test_threads_share_one_sampler():
+    study = optuna.create_study(sampler=OptunaSampler(n_startup_trials=4))
+    study.optimize(lambda trial: np.sum(np.sin(7 * place(trial))), 10, n_jobs=3)
+    assert len({trial.value for trial in study.trials}) == 10

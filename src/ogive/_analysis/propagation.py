@@ -101,11 +101,12 @@ class Propagation:
 
     def _estimate(self, values: Array, figure: Callable[[Array], Array]) -> Estimate:
         """A draw is rougher than the prediction, so the bounds stretch to hold the value."""
+        from scipy.special import stdtrit
+
         figures = figure(values)
-        error = (
-            np.std([figure(block) for block in np.split(values[:, :1], N_BLOCKS)]) / N_BLOCKS**0.5
-        )
-        drawn = figures[1:] + error * np.random.default_rng(self._seed).normal(size=N_DRAWS)
+        blocks = [figure(block) for block in np.split(values[:, :1], N_BLOCKS)]
+        errors = stdtrit(N_BLOCKS - 1, (np.arange(N_DRAWS) + 0.5) / N_DRAWS)  # Student's t
+        drawn = figures[1:] + errors * np.std(blocks, ddof=1) / N_BLOCKS**0.5
         lower, middle, upper = np.quantile(
             drawn, [0.5 - self._level / 2, 0.5, 0.5 + self._level / 2]
         )

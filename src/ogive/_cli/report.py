@@ -130,8 +130,8 @@ def _inputs(model: Model) -> Iterator[str]:
 def _optima(name: str, result: dict[str, Any], inputs: list[str]) -> Iterator[str]:
     yield _tag("h3", "Where the optimum lies")
     yield _paragraph(
-        "Within each input's range. A large ± means that the point is far from the data, "
-        "so confirm it with a run."
+        "Among combinations of the inputs like those in the table. The ± is the standard "
+        "deviation of a new run there, so confirm it with one."
     )
     ends = result["maximum"], result["minimum"]
     ranked = sorted(inputs, key=lambda column: -result["relevance"][column])[:MOST_ROWS]

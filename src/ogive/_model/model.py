@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from ogive import _core
-from ogive._analysis.optimum import Cost, Optimum, optimum
+from ogive._analysis.cost import Cost
+from ogive._analysis.optimum import Optimum, optimum
 from ogive._analysis.propagation import Propagation
 from ogive._analysis.sensitivity import SobolIndices, checked_level, sobol_indices
 from ogive._analysis.support import Support

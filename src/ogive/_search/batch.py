@@ -96,8 +96,11 @@ def next_points(
         results = now.predicted(known)
         results[: len(rivals)] = np.maximum(results[: len(rivals)], floor)
         allowed = region.contains(known) & (now.log_chance(known) > np.log(0.5))
+        to_beat = results[allowed]
+        if not allowed.any():  # so the runs must beat what a few random ones would give
+            to_beat = now.predicted(pool[:N_BEST])[now.log_chance(pool[:N_BEST]) > np.log(0.5)]
         spacing = HIT_SPACING if goal.hit else SPACING
-        score = _repelled(now.score(results[allowed]), region, pending, spacing)
+        score = _repelled(now.score(to_beat), region, pending, spacing)
         ranks = results.argsort(axis=0).argsort(axis=0).min(axis=1) + len(known) * ~allowed
         best = known[np.argsort(ranks)[: N_BEST * results.shape[1]]]
         nearby = mutated(region, best, N_NEARBY, rng)

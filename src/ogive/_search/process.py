@@ -24,6 +24,7 @@ STRUCTURES = (
 )
 TEMPERATURE = 2.0  # by which the evidence is divided, since no structure is true
 MOST_SEARCHED = 120  # runs on which the parameters are chosen
+MOST_PAIRS = 50_000  # of points, times the axes, at a time: so that they stay in the cache
 CATEGORY_GAP = 0.3  # the squared distance between two categories, where a range's ends have 1
 
 
@@ -44,6 +45,9 @@ class Process:
         return float(np.exp(self.parameters.noise[0] / 2))
 
     def at(self, points: Array) -> tuple[Array, Array]:
+        if len(points) > 1 and len(points) * self.points.size > MOST_PAIRS:
+            means, stds = zip(*map(self.at, np.array_split(points, 2)), strict=True)
+            return np.concatenate(means), np.concatenate(stds)
         own, (whiten, weights) = _Places(self.region, points, self.terms), self._solved
         K = self._covariance(own.against(self._places)).reshape(len(points), -1)
         prior, explained = self._covariance(own.with_itself()), K @ whiten.T
