@@ -36,14 +36,15 @@ Index Curvature::chunk_rows() const {
 void Curvature::linearise(const Vector& weights) {
   const Index n = problem_.curvature_rows;
   const double share = double(problem_.X.rows) / double(n);
-  if (problem_.graph.is_linear() && gram_.data && !by_rows_) {
+  if (problem_.graph.is_linear() && gram_.data) {
     // S does not depend on the weights, so it can be rescaled if the rows still count alike.
     const auto gain = [&](Index i) {
       return share * problem_.precisions[i] / roots_[i] / roots_[i];
     };
     Index alike = 0;
     while (alike < n && std::abs(gain(alike) / gain(0) - 1) < kRounding) ++alike;
-    if (alike == n) return rescale(weights, gain(0));
+    if (alike == n && !by_rows_) return rescale(weights, gain(0));
+    if (alike == n && std::abs(gain(0) - 1) < kRounding && scales_ == problem_.scales) return;
   }
   scales_ = problem_.scales;
   live_.clear();
@@ -149,13 +150,13 @@ void Curvature::leverages(const Vector& weights, Index n, double* out) {
 
 // If H = U'U, then R = U^-1. If instead S'S + I = U'U, then R = I - S U^-1 (U' + I)^-1 S', which is
 // Andrews' square root from Kalman filtering.
-void Curvature::root_times(double* vectors, Index count) {
+void Curvature::root_times(double* vectors, Index count, Index size) {
   const auto multiply = kernels().dense.multiply;
-  const Index p = Index(scales_.size()), n = gram_.rows;
+  const Index first = Index(scales_.size()) - size, n = gram_.rows;
   Buffer memory[4];
   const Dense Z = memory[0].matrix(n_live(), count), product = memory[1].matrix(n, count);
   for (Index i = 0; i < n_live(); ++i) {
-    for (Index k = 0; k < count; ++k) Z[i][k] = vectors[k * p + live_[i]];
+    for (Index k = 0; k < count; ++k) Z[i][k] = vectors[k * size + live_[i] - first];
   }
   const View<double> inverse = inverse_factor(factor_, inverse_memory_).transposed();
   if (by_rows_) {
@@ -170,9 +171,11 @@ void Curvature::root_times(double* vectors, Index count) {
     multiply(inverse, Z, product, Write::assign);
   }
   const Dense& result = by_rows_ ? Z : product;
-  std::fill_n(vectors, count * p, 0.0);
+  std::fill_n(vectors, count * size, 0.0);
   for (Index i = 0; i < n_live(); ++i) {
-    for (Index k = 0; k < count; ++k) vectors[k * p + live_[i]] = result[i][k] * scales_[live_[i]];
+    for (Index k = 0; k < count; ++k) {
+ vectors[k * size + live_[i] - first] = result[i][k] * scales_[live_[i]];
+}
   }
 }
 

@@ -33,8 +33,9 @@ class Curvature {
   // Each of the first n rows' influence on its own fitted value.
   void leverages(const Vector& weights, Index n, double* out);
 
-  // Replaces each of `count` vectors z, with one entry per weight, by scales R z where R R' = H^-1.
-  void root_times(double* vectors, Index count);
+  // Replaces each of `count` vectors z, by scales R z where R R' = H^-1. A vector has entries for
+  // the last `size` weights, which include all of the live ones.
+  void root_times(double* vectors, Index count, Index size);
 
   double largest_diagonal() const;
 

@@ -57,6 +57,7 @@ class EvidenceLoop {
       const Index rows = std::min(options_.leverage_rows, problem_.curvature_rows);
       fit_.leverages.resize(rows);
       search_.curvature.leverages(fit_.weights, rows, fit_.leverages.data());
+      summarise();
     }
     fit_.scales = std::move(problem_.scales);
     fit_.precisions = std::move(problem_.precisions);
@@ -68,6 +69,26 @@ class EvidenceLoop {
 
   Index n() const { return problem_.X.rows; }
 
+  void summarise() {
+    const Index p = hyperprior_.n_weights, first = Index(fit_.weights.size()) - p;
+    Vector gammas(hyperprior_.n_groups);
+    for (Index w = 0; w < p; ++w) {
+      Index level = hyperprior_.n_levels - 1;
+      while (level >= 0 && hyperprior_.groups[level * p + w] < 0) --level;
+      if (level >= 0) gammas[hyperprior_.groups[level * p + w]] += fit_.gamma[first + w];
+    }
+    for (double gamma : gammas) fit_.n_variances += std::min(gamma, 1.0);
+
+    const Index rows = problem_.curvature_rows;
+    double mean = 0, square = 0;
+    for (Index i = 0; i < rows; ++i) {
+      const double value = std::log(fit_.noise * problem_.precisions[i] / sample_weights_[i]);
+      mean += value / double(rows);
+      square += value * value / double(rows);
+    }
+    fit_.unevenness = square - mean * mean;
+  }
+
   void descend(bool linearised) {
     if (options_.descend) {
       fit_.weights = options_.descend(problem_, fit_.weights);
@@ -76,7 +97,8 @@ class EvidenceLoop {
     search_.restart(fit_.weights);
     for (Index step = 0; step < options_.steps; ++step) {
       if (step > 0 || !linearised) search_.curvature.linearise(search_.weights());
-      if (!search_.step()) break;
+      const double before = search_.cost();
+      if (!search_.step() || before - search_.cost() < 2 * options_.least_gain) break;
     }
     fit_.weights = search_.weights();
   }
@@ -147,16 +169,19 @@ class EvidenceLoop {
     search_.curvature.linearise(fit_.weights);
     if (!search_.curvature.factor(1)) return false;
     search_.curvature.determination(fit_.gamma);
+    fit_.n_determined = std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
     for (std::size_t w = 0; w < fit_.weights.size(); ++w) {
       if (problem_.scales[w] != 0) cost += std::pow(fit_.weights[w] / problem_.scales[w], 2);
     }
     fit_.evidence = -0.5 * (cost + search_.curvature.log_determinant());
+    fit_.history.push_back(fit_.evidence);
     return true;
   }
 
   void update_scales() {
-    const Index p = Index(fit_.weights.size());
-    Vector& scales = problem_.scales;
+    const Index p = hyperprior_.n_weights, first = Index(fit_.weights.size()) - p;
+    const double *weights = fit_.weights.data() + first, *gamma = fit_.gamma.data() + first;
+    double* scales = problem_.scales.data() + first;
     Vector variances(hyperprior_.base, hyperprior_.base + p), squares, gammas;
     for (Index level = 0; level < hyperprior_.n_levels; ++level) {
       const std::int32_t* group = hyperprior_.groups + level * p;
@@ -165,8 +190,8 @@ class EvidenceLoop {
       gammas.assign(hyperprior_.n_groups, 0);
       for (Index w = 0; w < p; ++w) {
         if (group[w] < 0) continue;
-        squares[group[w]] += fit_.weights[w] * fit_.weights[w] / variances[w];
-        gammas[group[w]] += fit_.gamma[w];
+        squares[group[w]] += weights[w] * weights[w] / variances[w];
+        gammas[group[w]] += gamma[w];
       }
       for (Index w = 0; w < p; ++w) {
         if (group[w] < 0) continue;
@@ -182,8 +207,7 @@ class EvidenceLoop {
   // Returns the factor by which the precisions grew.
   double update_noise() {
     if (!options_.learns_noise) return 1;
-    const double used =
-        options_.rows_per_weight * std::accumulate(fit_.gamma.begin(), fit_.gamma.end(), 0.0);
+    const double used = options_.rows_per_weight * fit_.n_determined;
     const PureError& pure = options_.pure_error;
     const double free = std::max(options_.count - used, kLeastFreeRows * options_.count);
     const double estimate =
@@ -219,11 +243,11 @@ EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vecto
   return EvidenceLoop(std::move(problem), likelihood, std::move(start), hyperprior, options).run();
 }
 
-bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count) {
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count, Index size) {
   Curvature curvature(problem);
   curvature.linearise(weights);
   if (!curvature.factor(1)) return false;
-  curvature.root_times(vectors, count);
+  curvature.root_times(vectors, count, size);
   return true;
 }
 

@@ -11,12 +11,12 @@ namespace ogive {
 //   v *= (sum of w^2 / v + strength) / (sum of gamma + strength)
 //
 // with sums over the weight's group, where gamma is how far the data determine a weight.
-// groups and strengths are levels by weights. A group of -1 leaves v as it is.
+// These are the graph's last `n_weights`. groups and strengths are levels by weights. A group of -1 leaves v as it is.
 struct Hyperprior {
   const double* base;
   const std::int32_t* groups;
   const double* strengths;
-  Index n_levels, n_groups;
+  Index n_weights, n_levels, n_groups;
 };
 
 // What replicates say of the noise's variance.
@@ -30,6 +30,7 @@ struct EvidenceOptions {
   Index rounds = 0;    // of one update and one descent
   Index warm_up = 0;   // descents before the first update
   Index steps = 2;     // of Levenberg-Marquardt in a descent
+  double least_gain = 0;  // a step that gains fewer nats ends its descent
   double noise = 0.1;  // the variance to start from
   double damping = 1;  // to start from; a linear member needs none
   double count = 0;    // how many independent rows the sample weights amount to
@@ -50,6 +51,10 @@ struct EvidenceFit {
   Vector fitted, precisions;  // for each row
   Vector leverages;           // of the leading rows
   double noise;
+  double n_determined;  // the sum of gamma
+  double n_variances;   // how many of the finest groups the data determine
+  double unevenness;    // the variance over the rows of the logarithm of the noise
+  Vector history;
   double evidence;  // a logarithm; minus infinity if the fit failed
   Index rounds;
 };
@@ -59,9 +64,9 @@ struct EvidenceFit {
 EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vector start,
                             const Hyperprior& hyperprior, const EvidenceOptions& options);
 
-// The Laplace approximation at `weights`. Each of `count` vectors, with one entry per weight, is
+// The Laplace approximation at `weights`. Each of `count` vectors, for the last `size` weights, is
 // multiplied by a square root of the posterior covariance. So a standard normal vector becomes a
 // draw from the posterior, less its mean. False if the posterior is singular.
-bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count);
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count, Index size);
 
 }  // namespace ogive

@@ -1,8 +1,7 @@
-// Levenberg-Marquardt, the evidence loop, the Laplace step, the Gaussian process and greedy search.
+// Levenberg-Marquardt, the evidence loop, the Laplace step and greedy search.
 #include "../fit/evidence.hpp"
 #include "../fit/marquardt.hpp"
 #include "../fit/noise.hpp"
-#include "../members/gaussian_process.hpp"
 #include "../members/term_search.hpp"
 #include "arrays.hpp"
 
@@ -20,7 +19,8 @@ Groups groups_of(const Packed<std::int32_t>& labels, Index n, double variance) {
   return groups;
 }
 
-// A Problem, and the Python objects that it points into.
+// A Problem, and the Python objects that it points into. The scales may be those of only the last
+// weights, and then the others are known. A prior or a posterior leaves those out too.
 struct HeldProblem {
   HeldProblem(const Graph& graph, Strided<double> rows, Doubles targets, const Doubles& precisions,
               const Doubles& scales, double ridge, std::optional<Index> curvature_rows, int threads,
@@ -33,7 +33,10 @@ struct HeldProblem {
     const Index n = problem.X.rows;
     require_shape(y, {n}, "y");
     problem.precisions = vector_of(precisions, n, "precisions");
-    problem.scales = weights(scales);
+    n_known = graph.n_weights() - scales.size();
+    require(n_known >= 0, "there are more scales than weights");
+    problem.scales = vector_of(scales, scales.size(), "scales");
+    problem.scales.insert(problem.scales.begin(), n_known, 0);
     problem.curvature_rows = std::min(curvature_rows.value_or(n), n);
     require(problem.curvature_rows > 0, "there are no rows");
     problem.threads = threads;
@@ -55,6 +58,7 @@ struct HeldProblem {
   Doubles y;
   py::object should_stop;
   Problem problem;
+  Index n_known;
 };
 
 py::dict run_minimise(const HeldProblem& held, const Doubles& start, Index max_steps,
@@ -75,10 +79,10 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                       double noise, double damping, double count,
                       const std::array<double, 3>& pure_error, double tolerance,
                       double rows_per_weight, Index leverage_rows, bool learns_noise,
-                      bool varying_noise, bool settled, const py::object& descend) {
+                      bool varying_noise, bool settled, double least_gain, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
-  const Index p = Index(weights.size());
+  const Index p = Index(weights.size()) - held.n_known;
   const std::int32_t* given = data_of(groups, {-1, p}, "groups");
   const std::vector<std::int32_t> labels(given, given + groups.size());
   const Index n_groups =
@@ -87,10 +91,11 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
   require(rounds >= 0 && leverage_rows >= 0, "a count must not be negative");
   const Index levels = groups.shape(0);
   const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
-                              data_of(strengths, {levels, p}, "strengths"), levels, n_groups};
+                              data_of(strengths, {levels, p}, "strengths"), p, levels, n_groups};
   EvidenceOptions options{rounds,
                           warm_up,
                           steps,
+least_gain,
                           noise,
                           damping,
                           count,
@@ -113,8 +118,13 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
   const EvidenceFit fit = without_gil([&] {
     return fit_by_evidence(std::move(problem), likelihood, weights, hyperprior, options);
   });
-  return py::dict("weights"_a = array_of(fit.weights), "scales"_a = array_of(fit.scales),
-                  "precisions"_a = array_of(fit.precisions), "gamma"_a = array_of(fit.gamma),
+  const auto last = [&](const Vector& values) {
+    return array_of({values.end() - std::min(p, Index(values.size())), values.end()});
+  };
+  return py::dict("weights"_a = last(fit.weights), "scales"_a = last(fit.scales),
+                  "precisions"_a = array_of(fit.precisions), "gamma"_a = last(fit.gamma),
+                  "n_determined"_a = fit.n_determined, "n_variances"_a = fit.n_variances,
+                  "unevenness"_a = fit.unevenness, "history"_a = array_of(fit.history),
                   "fitted"_a = array_of(fit.fitted), "leverages"_a = array_of(fit.leverages),
                   "noise"_a = fit.noise, "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
 }
@@ -123,12 +133,12 @@ py::array_t<double> run_laplace(const HeldProblem& held, const Doubles& at,
                                 const Doubles& normals) {
   const Problem problem = held.watched();
   const Vector weights = held.weights(at);
-  const Index p = Index(weights.size());
+  const Index p = Index(weights.size()) - held.n_known;
   const double* given = data_of(normals, {-1, p}, "normals");
   const Index count = normals.shape(0);
   py::array_t<double> deviations({count, p}, given);
   double* out = deviations.mutable_data();
-  if (!without_gil([&] { return laplace(problem, weights, out, count); })) {
+  if (!without_gil([&] { return laplace(problem, weights, out, count, p); })) {
     PyErr_SetString(PyExc_FloatingPointError, "the posterior is singular");
     throw py::error_already_set();
   }
@@ -152,33 +162,6 @@ py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double 
   const double price =
       noise_shape(levels.data(), data_of(squares, {n}, "squares"), n, count, shape.mutable_data());
   return py::make_tuple(shape, price);
-}
-
-py::tuple run_gaussian_process_cost(const Doubles& coordinates, const Doubles& log_amplitudes,
-                                    const Doubles& features, const Doubles& noise, const Doubles& y,
-                                    const std::string& kernel) {
-  require_shape(coordinates, {-1, -1, -1}, "coordinates");
-  const Index scales = coordinates.shape(0), d = coordinates.shape(1), n = coordinates.shape(2);
-  require_shape(features, {-1, n}, "features");
-  const KernelProblem problem{n,
-                              scales,
-                              d,
-                              features.shape(0),
-                              coordinates.data(),
-                              data_of(log_amplitudes, {scales}, "log_amplitudes"),
-                              features.data(),
-                              data_of(noise, {n}, "noise"),
-                              data_of(y, {n}, "y"),
-                              activation_named(kernel)};
-  require(problem.kernel == Activation::exp || problem.kernel == Activation::matern,
-          "unknown kernel");
-  py::array_t<double> by_coordinates({scales, d, n}), by_amplitudes(scales),
-      by_features(problem.n_features), by_noise(n), left_out(n);
-  const KernelSlopes slopes{by_coordinates.mutable_data(), by_amplitudes.mutable_data(),
-                            by_features.mutable_data(), by_noise.mutable_data(),
-                            left_out.mutable_data()};
-  const double cost = without_gil([&] { return gaussian_process_cost(problem, slopes); });
-  return py::make_tuple(cost, by_coordinates, by_amplitudes, by_features, by_noise, left_out);
 }
 
 py::tuple run_search(const Doubles& starts, const Doubles& inputs, const Doubles& multiplier,
@@ -231,12 +214,11 @@ void bind_fitting(py::module_& module) {
            "strengths"_a, "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a,
            "pure_error"_a = std::array<double, 3>{}, "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0,
            "leverage_rows"_a = 0, "learns_noise"_a = true, "varying_noise"_a = true,
-           "settled"_a = false, "descend"_a = py::none())
+           "settled"_a = false, "least_gain"_a = 0.0, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("whiten", run_whiten);
   module.def("noise_shape", run_noise_shape);
   module.def("search_terms", run_search);
-  module.def("gaussian_process_cost", run_gaussian_process_cost);
 }
 
 }  // namespace ogive::python

@@ -6,6 +6,8 @@ from ogive._util.typing import Array
 ACTIVATIONS: list[str]
 MAX_TREE_DEPTH: int
 
+_Layers = list[tuple[str, list[int], int, float]]
+
 class Graph:
     def __init__(
         self,
@@ -96,6 +98,52 @@ class Problem:
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> Array: ...
 
+class Polynomials:
+    def __init__(self, inputs: Array, degree: int, /) -> None: ...
+    def up_to(self, degree: int, /) -> tuple[Array, _Layers, Array, int]: ...
+    def select(
+        self,
+        y: Array,
+        weights: Array,
+        first_degree: int,
+        most_pool: int,
+        most_terms: int,
+        price: float,
+        patience: int,
+        least_noise: float,
+    ) -> tuple[tuple[Array, _Layers, Array, int], float]: ...
+
+class KernelProblem:
+    def __init__(
+        self,
+        kernel: str,
+        n_scales: int,
+        inputs: Array,
+        features: Array,
+        sets: Array,
+        kinds: Array,
+        y: Array,
+        weights: Array,
+        groups: Array | None = None,
+        group_ratio: float = 0.0,
+    ) -> None: ...
+    def evidence(self, theta: Array, /) -> tuple[float, Array, Array, Array]: ...
+    def search(
+        self,
+        start: Array,
+        tie: float,
+        hold: float,
+        warp: float,
+        additive: float,
+        pure_error: tuple[float, float, float],
+        block_rows: int,
+        n_blocks: int,
+        max_steps: int,
+        tolerance: float,
+        varying_noise: bool,
+        should_stop: Callable[[], bool] | None = None,
+    ) -> tuple[Array, bool, int]: ...
+
 class Boosting:
     def __init__(
         self,
@@ -131,15 +179,30 @@ def whiten(
     scaled: Array, roots: Array, groups: Array, variance: float, /
 ) -> tuple[Array, float]: ...
 def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
-def gaussian_process_cost(
-    coordinates: Array,
-    log_amplitudes: Array,
-    features: Array,
-    noise: Array,
-    y: Array,
-    kernel: str,
-    /,
-) -> tuple[float, Array, Array, Array, Array, Array]: ...
+def build_network(
+    columns: Array,
+    kinds: Array,
+    kind_variances: Array,
+    additive: int,
+    hidden: int,
+    activation: str,
+    n_neurons: int,
+    n_indices: int,
+    n_factors: int,
+    n_second_layer: int,
+    n_units: int,
+    unit_width: int,
+    link: str,
+    sharing: Sequence[float],
+    variance: float,
+    additive_variance: float,
+) -> tuple[_Layers, int, Array, Array, Array, Array]: ...
+def inducing_points(
+    kernel: str, rows: Array, count: int, seed: int, tolerance: float, /
+) -> tuple[Array, Array]: ...
+def whitened_covariances(
+    kernel: str, points: Array, whitener: Array, rows: Array, out: Array, threads: int
+) -> None: ...
 def search_terms(
     starts: Array,
     inputs: Array,

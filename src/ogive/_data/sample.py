@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -54,31 +55,32 @@ class Sample:
         """All of the rows: the stream's if there is one."""
         return self.stream or self
 
-    @property
+    @cached_property
     def count(self) -> float:
         """The number of observations in the whole table."""
         return float(self.whole.observations.sum())
 
-    @property
+    @cached_property
     def multiplicity(self) -> Array | float:
         """How many rows of the whole table each stored row stands for."""
         if not (stream := self.stream):
             return 1.0
         return (stream.crowding * len(stream.y) / stream.crowding.sum()).clip(1)
 
-    @property
+    @cached_property
     def n_inputs(self) -> int:
         return int(self.column.max(initial=-1)) + 1
 
     def up_to(self, last_kind: int, inputs: tuple[int, ...] | None = None) -> Array:
         """The features up to a kind, of some inputs or all."""
         wanted = self.kind <= last_kind
-        return np.flatnonzero(wanted if inputs is None else wanted & np.isin(self.column, inputs))
+        return (wanted if inputs is None else wanted & np.isin(self.column, inputs)).nonzero()[0]
 
     def unwarped(self, inputs: tuple[int, ...] | None = None) -> Array:
         """For some inputs or all, the feature that is the input itself."""
         reads = self.up_to(Kind.LINEAR, inputs)
-        return reads[np.diff(self.column[reads], append=-1) != 0]
+        column = np.append(self.column[reads], -1)
+        return reads[column[:-1] != column[1:]]
 
     def read(self, reads: Array) -> Array:
         return self.features.T[reads].T

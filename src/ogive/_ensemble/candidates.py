@@ -14,11 +14,10 @@ from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
 from ogive._members.greedy_sum import GreedySum
 from ogive._members.kernel_search import Kernel
-from ogive._members.network_prior import Sharing
 from ogive._members.peaks import Peaks
 from ogive._members.polynomial import Polynomial
 from ogive._members.protocol import Candidate
-from ogive._members.shallow_network import ShallowNetwork
+from ogive._members.shallow_network import ShallowNetwork, Sharing
 from ogive._members.sparse_polynomial import SparsePolynomial
 
 LINEAR, QUADRATIC, COSINE = Kind.LINEAR, Kind.QUADRATIC, Kind.COSINE
@@ -139,9 +138,9 @@ FAST: tuple[Candidate, ...] = tuple(
 )
 BEST: tuple[Candidate, ...] = (
     *BALANCED,
-    GaussianProcess(kernel=Kernel(n_scales=3, additive=FINE_COSINE, ratio=2.5, tie=3.0), rounds=80),
-    GaussianProcess(kernel=Kernel(n_scales=2, additive=COSINE, ratio=1.5, tie=0.05), rounds=80),
-    GaussianProcess(rounds=80),
+    GaussianProcess(kernel=Kernel(n_scales=3, additive=FINE_COSINE, ratio=2.5, tie=3.0), rounds=40),
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=COSINE, ratio=1.5, tie=0.05), rounds=40),
+    GaussianProcess(rounds=40),
     *(
         replace(resized, rounds=40)
         for factor in (1, 1.5, 0.7, 1, 2)

@@ -17,7 +17,7 @@ from .candidates import LINE, SQUARES
 
 @dataclass(frozen=True, kw_only=True)
 class Screening:
-    screeners: Sequence[Candidate] = (LINE, SQUARES, GaussianProcess(rounds=25))
+    screeners: Sequence[Candidate] = (LINE, SQUARES, GaussianProcess(rounds=10))
     n_kept: int = 24  # inputs
     most_inputs: int = 200  # that a candidate may read if it can afford them
 

@@ -1,5 +1,6 @@
 """Fitting a graph by MacKay's evidence framework, which learns its prior and noise with it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -48,6 +49,10 @@ class EvidenceCandidate(Candidate):
     takes_any_likelihood: ClassVar[bool] = True
 
     warm_up: int = 2  # descents before the first update
+    steps: int = 3
+    least_gain: float = 5
+    floor: float = .1
+    cap: float = 1
     initial_noise: float = 0.1  # a variance
     least_rounds: int = 12  # when it only has to be ranked
     # MacKay's estimate of the noise loses one row for each determined weight, which overfits
@@ -96,31 +101,24 @@ class EvidenceCandidate(Candidate):
             curvature_rows=max(per_weight * p, least),
             rounds=self.rounds,
             warm_up=1 if resumed else self.warm_up,
-            steps=1 if linear else STEPS["lm"],
+            steps=1 if linear else self.steps,
             damping=0.0 if linear else 1.0,
-            tolerance=min(self.tolerance * sample.count, 1.0),
+            tolerance=min(max(self.tolerance * sample.count,self.floor), self.cap),
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
+least_gain=self.least_gain,
             descend=None if native else _descent(whole, X, control),
         )
-        n_frozen = len(start.graph.weights) - p
-        graph = replace(start.graph, weights=np.r_[start.graph.weights[:n_frozen], out.weights])
-        scales, precisions = (
-            np.pad(out.scales, (n_frozen, 0)),
-            out.precisions[:n] * sample.multiplicity,
-        )
-        shared = sample.group_ratio * out.noise
-        variances_in_use = (
-            np.bincount(prior.groups.max(axis=0) + 1, out.gamma)[1:].clip(max=1).sum()
-        )
+        graph, shared = start.graph.with_weights(out.weights), sample.group_ratio * out.noise
+        precisions = out.precisions[:n] * sample.multiplicity
         return Fit(
             name=name,
             reads=reads,
             graph=graph,
             posterior=Laplace(
-                graph, sample.features, reads, precisions, scales, sample.groups, shared
+                graph, sample.features, reads, precisions, out.scales, sample.groups, shared
             ),
-            n_chosen=variances_in_use + n_chosen,
+            n_chosen=out.n_variances + n_chosen,
             state=State(graph, out.scales, out.noise),
             **out.diagnostics(sample),
         )
@@ -136,22 +134,26 @@ class LoopResult(NamedTuple):
     fitted: Array
     leverages: Array
     noise: float
+    n_determined: float
+    n_variances: float
+    unevenness: float
+    history: Array
     evidence: float
     rounds: int
 
     def diagnostics(self, sample: Sample) -> dict[str, Any]:
         """The fields of a Fit that follow from this."""
-        n, n_determined = len(sample.y), float(self.gamma.sum())
-        leverages = np.full(n, n_determined / len(self.fitted))
+        n = len(sample.y)
+        leverages = np.full(n, self.n_determined / len(self.fitted))
         leverages[: len(self.leverages)] = self.leverages[:n]
-        shape = self.precisions[:n] / sample.weight
         return {
             "fitted": self.fitted[:n].copy(),
             "leverages": leverages,
             "noise": self.noise,
             "evidence": self.evidence,
-            "n_determined": n_determined,
-            "unevenness": float(np.log(shape).var()),
+            "n_determined": self.n_determined,
+            "unevenness": self.unevenness,
+"history": self.history,
         }
 
 
@@ -169,13 +171,8 @@ def evidence_loop(
 
     The scales and the prior are those of the graph's last weights. Any before them are frozen.
     """
-    graph, p, rows = start.graph, len(start.scales), sample.whole
-
-    def padded(values: Array, fill: int) -> Array:
-        lead = np.full((*values.shape[:-1], len(graph.weights) - p), fill, values.dtype)
-        return np.concatenate([lead, values], axis=-1)
-
-    data = graph.core, X, rows.y, rows.weight, padded(start.scales, 0)
+    graph, rows = start.graph, sample.whole
+    data = graph.core, X, rows.y, rows.weight, start.scales
     problem = _core.Problem(
         *data,
         1.0,
@@ -188,9 +185,7 @@ def evidence_loop(
     out = problem.fit_by_evidence(
         sample.likelihood.core,
         graph.weights,
-        padded(prior.variances, 1),
-        padded(prior.groups, -1),
-        padded(prior.strengths, 1),
+        *prior,
         noise=start.noise,
         count=sample.count,
         pure_error=sample.pure_error,
@@ -199,9 +194,9 @@ def evidence_loop(
         leverage_rows=LEVERAGE_ROWS,
         **options,
     )
-    if not np.isfinite(out["evidence"]):
+    if not math.isfinite(out["evidence"]):
         raise FloatingPointError("the fit left the range of floating point")
-    return LoopResult(**out | {key: out[key][-p:] for key in ("weights", "scales", "gamma")})
+    return LoopResult(**out)
 
 
 def _descent(graph: Graph, X: Array, control: Control) -> Callable[..., Array]:

@@ -4,13 +4,15 @@ It is also a sum from Barron's dictionary of products, with Gaussian factors. It
 by the exact evidence on a few hundred rows, and its weights are then fitted to all of them.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import lapack
 
+from ogive import _core
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._network.graph import ONE, Builder, Graph
@@ -18,32 +20,31 @@ from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
 from .evidence import LoopResult, Prior, State, evidence_loop
-from .inducing_points import inducing_points
-from .kernel_search import Kernel, KernelSearch, warp_graph
+from .kernel_search import Choice, Hyperparameters, Kernel, choose_kernel
 from .laplace import Laplace
 from .protocol import Candidate, Fit, part_way
 from .shallow_network import ShallowNetwork
 
-CHUNK_ROWS = 1024  # between looks at the clock
 LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, rounds=12)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianProcess(Candidate):
     kernel: Kernel = field(default_factory=Kernel)
-    rounds: int = 40  # of the search for the kernel
+    rounds: int = 20  # of the search for the kernel
     # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
     link_finder: Candidate | None = None
+    skip: int = 400
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
 
     # Each kernel has at most so many inducing points for each row and some more, but at most
     # `n_points` times the rows to a power.
-    points_per_row: float = 1.5
-    extra_points: int = 100
-    n_points: int = 180
+    points_per_row: float = 0.8
+    extra_points: int = 80
+    n_points: int = 130
     points_power: float = 0.22
     # A point is dropped if the others give its value to within this share of the noise variance.
-    resolution: float = 1e-3
+    resolution: float = 3e-3
     n_frequencies: int = 16  # of the random Fourier features that stand for the rest of the prior
 
     @property
@@ -66,7 +67,7 @@ class GaussianProcess(Candidate):
         return self.kernel.additive <= Kind.LINEAR
 
     def fit(
-        self, sample: Sample, rng: np.random.Generator, control: Control, state: Array | None = None
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: Hyperparameters | None = None
     ) -> Fit:
         if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
@@ -86,16 +87,17 @@ class GaussianProcess(Candidate):
         lambda_: float,
         rng: np.random.Generator,
         control: Control,
-        state: Array | None,
+        state: Hyperparameters | None,
     ) -> Fit:
         """`inside` is the sample as it looks inside the link, if there is one."""
-        search = KernelSearch(self.kernel, self.inputs, inside, control, state)
-        search.descend(self.rounds)
-        varying_noise = not self.link_finder and search.try_varying_noise(self.rounds // 2)
-        found, terms = search.parts(search.best), _Terms(self, search, rng, control)
-        solve = partial(terms.solve, np.exp(found.log_noise[0]), varying_noise, control)
+        may_vary = not self.link_finder
+        choice = choose_kernel(
+            self.kernel, self.inputs, inside, control, self.rounds, may_vary, state
+        )
+        found, terms = choice.found, _Terms(self, choice, inside, rng, control)
+        solve = partial(terms.solve, math.exp(found.log_noise), choice.varying_noise, control)
         zeros = np.zeros(terms.design.shape[1])
-        neuron, out = solve(inside, "identity", zeros, rounds=0 if self.link_finder else 1)
+        neuron, out = solve(inside, "identity", zeros, rounds=0 if self.link_finder or len(sample.y)<=self.skip else 1)
         if self.link_finder:
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
         additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
@@ -115,9 +117,17 @@ class GaussianProcess(Candidate):
             graph=terms.graph(neuron),
             posterior=_Posterior(terms, whitened),
             n_chosen=float(in_use),
-            state=search.best,
+            state=found,
             **out.diagnostics(sample),
         )
+
+
+class _Inducing(NamedTuple):
+    """One kernel's inducing points."""
+
+    points: Array
+    whitener: Array  # the inverse of the lower Cholesky factor of their correlations
+    std: float  # of the kernel
 
 
 class _Terms:
@@ -127,63 +137,75 @@ class _Terms:
     Fourier features. The last have a weight of zero, and serve only the posterior.
 
     The weights are fitted in whitened form, where each has a prior variance of one: `design` is
-    rows by whitened weights, and `maps` take each part of those to the weights on its terms.
+    rows by whitened weights.
     """
 
     def __init__(
         self,
         member: GaussianProcess,
-        search: KernelSearch,
+        choice: Choice,
+        sample: Sample,
         rng: np.random.Generator,
         control: Control,
     ) -> None:
-        found, activation = search.parts(search.best), member.kernel.activation
-        self.reads = np.union1d(search.input_reads, search.additive_reads)
+        found, activation, n = choice.found, member.kernel.activation, len(sample.y)
+        self.reads = choice.additive_reads if len(choice.additive_reads) else choice.input_reads
         self._builder = builder = Builder(len(self.reads))
-        self._values = [ONE, *(1 + np.searchsorted(self.reads, search.additive_reads)).tolist()]
-        sources = (1 + np.searchsorted(self.reads, search.input_reads)).tolist()
-        _, *warped = builder.graft(warp_graph(found.lambdas), sources)
+        self._values = [ONE, *builder.inputs[: len(choice.additive_reads)]]
+        sources = (1 + np.searchsorted(self.reads, choice.input_reads)).tolist()
+        pairs = zip(sources, found.lambdas.tolist(), strict=True)
+        warped = [builder.add("box_cox", [x], [1, k])[0] for x, k in pairs]
+        features, scales = sample.read(self.reads), np.exp(found.log_scales)
+        inputs = builder.build(warped)(features)
         squares = [builder.add("power", [z], 1.0, 2)[0] for z in warped]
-        inputs = search.warped(found.lambdas, search.inputs).T
-        n, additive = len(inputs), np.r_[1, np.exp(found.log_additive)[search.group]]
-        self.maps = [np.diag(additive)]
-        columns = [np.ones((1, n)), search.features * additive[1:, None]]
         count = min(
             int(member.points_per_row * n) + member.extra_points,
             int(member.n_points * n**member.points_power),
         )
-        self._kernels = []  # each one's centres, the inverse of their Cholesky factor, and its std
-        for scale, log_amplitude in zip(
-            np.exp(found.log_scales), found.log_amplitudes, strict=True
-        ):
-            points, std = inputs * scale, np.exp(log_amplitude / 2)
-            tolerance = member.resolution * np.exp(found.log_noise[0] - log_amplitude)
-            centres, whiten = _needed(activation, inducing_points(points, count, rng), tolerance)
-            self._kernels.append((centres, whiten, std))
-            self.maps.append(std * whiten)
-            columns.append(np.empty((len(centres), n)))
-            for first in range(0, n, CHUNK_ROWS):
-                rows = slice(first, first + CHUNK_ROWS)
-                columns[-1][:, rows] = self.maps[-1].T @ _covariances(
-                    activation, centres, points[rows]
-                )
-                control.should_stop()
-            # -|x - centre|^2 / 2 is linear in x and in the sum of its squares.
+        self._additive = np.append(1, choice.additive_stds)
+        self._kernels: list[_Inducing] = []
+        for scale, log_amplitude in zip(scales, found.log_amplitudes.tolist(), strict=True):
+            tolerance = member.resolution * math.exp(found.log_noise - log_amplitude)
+            points, whitener = _core.inducing_points(
+                activation,
+                inputs * scale,
+                count,
+                int(rng.integers(2**63)),
+                min(max(tolerance, 1e-13), 0.9),
+            )
+            if not len(points):
+                raise FloatingPointError("the kernel left the range of floating point")
+            self._kernels.append(_Inducing(points, whitener, math.exp(log_amplitude / 2)))
+            # -|x - point|^2 / 2 is linear in x and in the sum of its squares.
             quadratic = builder.add("identity", squares, -0.5 * scale**2)
-            biases, ones = -0.5 * np.sum(centres**2, axis=1), np.ones(len(centres))
-            exponents = np.c_[biases, centres * scale, ones]
+            exponents = np.ones((len(points), len(scale) + 2))
+            exponents[:, 0], exponents[:, 1:-1] = -0.5 * (points**2).sum(axis=1), points * scale
             self._values += builder.add(activation, [ONE, *warped, *quadratic], exponents)
-        self.design = np.concatenate(columns).T
-        self._part = np.repeat(np.arange(len(self.maps)), [len(m) for m in self.maps])
+
+        sizes = [len(self._additive), *(len(kernel.points) for kernel in self._kernels)]
+        self._part = np.arange(len(sizes)).repeat(sizes)
+        self._slices = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        columns = np.empty((len(self._part), n))
+        columns[0] = 1
+        columns[1 : sizes[0]] = (features[:, : sizes[0] - 1] * choice.additive_stds).T
+        for (points, whitener, std), scale, own in zip(
+            self._kernels, scales, self._slices[1:], strict=True
+        ):
+            control.should_stop()
+            _core.whitened_covariances(
+                activation, points, std * whitener, inputs * scale, columns[own], control.threads
+            )
+        self.design = columns.T
 
         frequencies = rng.normal(size=(member.n_frequencies, len(warped)))
         if activation == "matern":  # whose spectrum is Student's
             frequencies /= np.sqrt(rng.chisquare(3, (len(frequencies), 1)) / 3)
-        phases = np.repeat([0, np.pi / 2], len(frequencies))
-        self._waves = np.c_[phases, np.tile(frequencies, (2, 1))]
-        self.n_fourier = len(phases) * len(self._kernels)
-        for scale in np.exp(found.log_scales):
-            self._values += builder.add("sine", [ONE, *warped], self._waves * np.r_[1, scale])
+        self._waves = np.zeros((2 * len(frequencies), 1 + len(warped)))  # sines, then cosines
+        self._waves[len(frequencies) :, 0] = np.pi / 2
+        self._waves[:, 1:] = np.concatenate([frequencies, frequencies])
+        self.n_fourier = len(self._waves) * len(self._kernels)
+        for scale in scales:
+            self._values += builder.add("sine", [ONE, *warped], self._waves * np.append(1, scale))
 
     def solve(
         self,
@@ -213,7 +235,7 @@ class _Terms:
             varying_noise=varying_noise,
             settled=True,
         )
-        return replace(neuron, weights=out.weights), out
+        return neuron.with_weights(out.weights), out
 
     def graph(self, neuron: Graph) -> Graph:
         """The whole member, from the neuron that was fitted on the design. Call it once."""
@@ -223,9 +245,10 @@ class _Terms:
 
     def unwhitened(self, whitened: Array) -> Array:
         """Weights on the terms, and any lambda, along the first axis."""
-        linear, lambdas = np.split(whitened, [len(self._part)])
-        parts = (own @ linear[self._part == k] for k, own in enumerate(self.maps))
-        return np.concatenate([*parts, np.zeros((self.n_fourier, *whitened.shape[1:])), lambdas])
+        additive, *rest = (whitened[own] for own in self._slices)
+        kernels = (k.whitener.T @ (k.std * own) for k, own in zip(self._kernels, rest, strict=True))
+        waves, lambdas = np.zeros((self.n_fourier, *whitened.shape[1:])), whitened[len(self._part) :]
+        return np.concatenate([(self._additive * additive.T).T, *kernels, waves, lambdas])
 
     def remainders(self, normals: Array) -> Array:
         """Weights on the terms for draws of what the inducing points miss, along the first axis.
@@ -235,11 +258,11 @@ class _Terms:
         """
         on_kernels, on_waves = [], []
         parts = np.split(normals, len(self._kernels))
-        for (centres, whiten, std), own in zip(self._kernels, parts, strict=True):
+        for (points, whitener, std), own in zip(self._kernels, parts, strict=True):
             on_waves.append(own * std * (2 / len(own)) ** 0.5)
-            values = np.sin(self._waves[:, 0] + centres @ self._waves[:, 1:].T) @ on_waves[-1]
-            on_kernels.append(-whiten @ (whiten.T @ values))
-        additive = np.zeros((len(self.maps[0]), normals.shape[1]))
+            values = np.sin(self._waves[:, 0] + points @ self._waves[:, 1:].T) @ on_waves[-1]
+            on_kernels.append(whitener.T @ (whitener @ -values))
+        additive = np.zeros((len(self._additive), normals.shape[1]))
         return np.concatenate([additive, *on_kernels, *on_waves])
 
 
@@ -267,28 +290,3 @@ def _inside_link(sample: Sample, lambda_: float, fitted: Array) -> Sample:
     slope = (1 + lambda_ * fitted).clip(0.01)
     inside = np.log(slope) / lambda_ + (sample.y - (slope - 1) / lambda_) / slope
     return replace(sample, y=inside, weight=sample.weight * slope**2)
-
-
-def _half_squares(centres: Array, points: Array) -> Array:
-    """Half the squared distance from each centre to each point."""
-    distances = centres @ -points.T
-    distances += 0.5 * np.sum(centres**2, axis=1)[:, None]
-    distances += 0.5 * np.sum(points**2, axis=1)
-    return distances
-
-
-def _covariances(activation: str, centres: Array, points: Array) -> Array:
-    """Centres by points, by the activation that the member's graph will use."""
-    builder, z = Builder(1), -_half_squares(centres, points)
-    return builder.build(builder.add(activation, builder.inputs, 1.0))(z.reshape(-1, 1)).reshape(
-        z.shape
-    )
-
-
-def _needed(activation: str, centres: Array, tolerance: float) -> tuple[Array, Array]:
-    """The centres that the others do not span, and the inverse of their Cholesky factor."""
-    tolerance = np.clip(tolerance, 1e-13, 0.1)
-    factor, pivots, rank, _ = lapack.dpstrf(
-        _covariances(activation, centres, centres), tol=tolerance
-    )
-    return centres[pivots[:rank] - 1], lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]

@@ -1,16 +1,14 @@
-"""Choosing a Gaussian process's kernel by the evidence in csrc/members/gaussian_process.hpp."""
+"""Choosing a Gaussian process's kernel by the search in csrc/members/kernel_search.hpp."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import Bounds, minimize
 
 from ogive import _core
 from ogive._data.features import KIND_VARIANCE, N_KINDS, Kind
 from ogive._data.sample import Sample
-from ogive._network.graph import Builder, Graph
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
@@ -38,6 +36,7 @@ class Kernel:
     # The evidence is that of the first few blocks of rows, taken as independent.
     block_rows: int = 400
     n_blocks: int = 2
+    tolerance: float = 0.2  # a step of the search that gains fewer nats is the last
 
 
 class Hyperparameters(NamedTuple):
@@ -45,152 +44,71 @@ class Hyperparameters(NamedTuple):
     lambdas: Array  # of the inputs' warps
     log_amplitudes: Array  # each kernel's variance
     log_additive: Array  # a standard deviation for each input and kind of feature
-    log_noise: Array  # one variance
+    log_noise: float  # a variance
 
 
-class KernelSearch:
-    """The search for the Hyperparameters, which scipy sees as one vector."""
+class Choice(NamedTuple):
+    """A kernel that has been fitted to a sample."""
 
-    def __init__(
-        self,
-        kernel: Kernel,
-        inputs: tuple[int, ...] | None,
-        sample: Sample,
-        control: Control,
-        start: Array | None,
-    ) -> None:
-        self.kernel, self.sample, self.control = kernel, sample, control
-        self.input_reads = sample.up_to(Kind.WARPED, inputs)
-        self.additive_reads = sample.up_to(kernel.additive, inputs)
-        self.inputs = sample.features.T[self.input_reads]
-        self.features = sample.features.T[self.additive_reads]
-        labels = (sample.column * N_KINDS + sample.kind)[self.additive_reads]
-        labels, self.group = np.unique(labels, return_inverse=True)
-        self._kind = labels % N_KINDS
-        n, d, scales = len(sample.y), len(self.inputs), np.arange(kernel.n_scales)
-        self._blocks = np.array_split(np.arange(n), -(-n // kernel.block_rows))[: kernel.n_blocks]
-        self._precisions, self._left_out = sample.weight, np.zeros(n)
-        self._warps = warp_graph(np.zeros(d)).core
-        first = np.log(kernel.sharpness) + scales * np.log(kernel.ratio) - 0.5 * np.log(d + 2)
-        starts = Hyperparameters(
-            log_scales=np.repeat(first, d),
-            lambdas=np.zeros(d),
-            log_amplitudes=-3.0 * scales,
-            log_additive=0.5 * np.log(0.1 / d * KIND_VARIANCE[self._kind]),
-            log_noise=np.array([-3.0]),
-        )
-        sizes = [len(part) for part in starts]
-        self._slices = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
-        least_noise = np.log(np.clip(sample.pure_error.least, np.exp(-18), 1))
-        lows, highs = (-9, -3, -12, -10, least_noise), (3, 3, 9, 2, 1)
-        self._bounds = Bounds(np.repeat(lows, sizes), np.repeat(highs, sizes))
-        self.best, self._lowest = np.concatenate(starts) if start is None else start, np.inf
-
-    def parts(self, vector: Array) -> Hyperparameters:
-        """Views of a vector."""
-        first, *rest = (vector[part] for part in self._slices)
-        return Hyperparameters(first.reshape(self.kernel.n_scales, -1), *rest)
-
-    def warped(self, lambdas: Array, inputs: Array) -> Array:
-        return self._warps.predict(_warp_weights(lambdas), inputs.T, 1)[0][1:]
-
-    def descend(self, iterations: int) -> None:
-        def callback(_: Array) -> None:
-            if self.control.should_stop():
-                raise StopIteration
-
-        minimize(
-            self.cost,
-            self.best,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=self._bounds,
-            callback=callback,
-            options={"maxiter": iterations, "ftol": 1e-5, "maxcor": 20},
-        )
-
-    def try_varying_noise(self, iterations: int) -> bool:
-        """Search again with noise that follows the fitted value. Returns whether that is better."""
-        rows, sample = np.concatenate(self._blocks), self.sample
-        fitted, squares = sample.y - self._left_out, sample.weight * self._left_out**2
-        shape, price = _core.noise_shape(fitted[rows], squares[rows], sample.head(len(rows)).count)
-        if not price or sample.groups is not None:
-            return False
-        constant, before = self.best, self._lowest
-        self._precisions, self._lowest = sample.weight.copy(), np.inf
-        self._precisions[rows] *= shape
-        self.descend(iterations)
-        if self._lowest + price >= before:
-            self.best = constant
-        return self.best is not constant
-
-    def cost(self, vector: Array) -> tuple[float, Array]:
-        """The negative logarithm of the evidence times the prior, and its gradient."""
-        at, (total, gradient) = self.parts(vector), self._prior(vector)
-        by_scales, by_lambdas, by_amplitudes, by_additive, by_noise = self.parts(gradient)
-        scales, additive = np.exp(at.log_scales)[..., None], np.exp(at.log_additive)[self.group]
-        left_out = self._left_out.copy()
-        for rows in self._blocks:
-            inputs, y = self.inputs[:, rows], self.sample.y[rows]
-            points = self.warped(at.lambdas, inputs) * scales
-            shared = self._group_features(rows) * np.exp(at.log_noise / 2)
-            features = np.vstack(
-                [np.ones(len(rows)), self.features[:, rows] * additive[:, None], shared]
-            )
-            noise = np.exp(at.log_noise) / self._precisions[rows]
-            cost, at_points, at_amplitudes, at_features, at_noise, left_out[rows] = (
-                _core.gaussian_process_cost(
-                    points, at.log_amplitudes, features, noise, y, self.kernel.activation
-                )
-            )
-            if not np.isfinite(cost):  # a large finite cost lets the line search back off
-                return min(self._lowest, 1e9) + 1e3, gradient
-            lambda_slopes = self._warps.jacobian(_warp_weights(at.lambdas), inputs.T, 1)[0][1::2]
-            total += cost
-            by_scales += (at_points * points).sum(axis=2)
-            by_lambdas += (at_points * scales * lambda_slopes).sum(axis=(0, 2))
-            by_amplitudes += at_amplitudes
-            by_additive += np.bincount(
-                self.group, at_features[1 : 1 + len(additive)], len(by_additive)
-            )
-            by_noise += at_noise.sum() + at_features[1 + len(additive) :].sum() / 2
-        if total < self._lowest:
-            self.best, self._lowest, self._left_out = vector.copy(), total, left_out
-        return total, gradient
-
-    def _group_features(self, rows: Array) -> Array:
-        """Groups by rows: features that give the noise which a group shares, for unit noise."""
-        if self.sample.groups is None:
-            return np.empty((0, len(rows)))
-        groups = self.sample.groups[rows]
-        return self.sample.group_ratio**0.5 * (np.unique(groups)[:, None] == groups)
-
-    def _prior(self, vector: Array) -> tuple[float, Array]:
-        at, kernel, kind, gradient = self.parts(vector), self.kernel, self._kind, 0 * vector
-        by_scales, by_lambdas, _, by_additive, _ = self.parts(gradient)
-        relevances = at.log_scales - at.log_scales.mean(axis=1, keepdims=True)
-        by_scales += kernel.hold * relevances
-        by_scales += kernel.tie * (relevances - relevances.mean(axis=0))
-        by_lambdas += kernel.warp_precision * at.lambdas
-        means = np.bincount(kind, at.log_additive)[kind] / np.bincount(kind)[kind]
-        by_additive += kernel.additive_precision * (at.log_additive - means)
-        cost = 0.5 * float(vector @ gradient)  # so far it is a quadratic form
-        variance, freedom, _ = self.sample.pure_error
-        ratio = variance * np.exp(-at.log_noise[0])
-        gradient[-1] += freedom / 2 * (1 - ratio)
-        return cost + freedom / 2 * (at.log_noise[0] + ratio), gradient
+    found: Hyperparameters
+    varying_noise: bool  # whether the noise is better taken to follow the fitted value
+    input_reads: Array
+    additive_reads: Array
+    additive_stds: Array  # one for each of those
 
 
-def warp_graph(lambdas: Array) -> Graph:
-    """Warps each input. The first output is their sum, whose Jacobian holds each one's slopes."""
-    builder = Builder(len(lambdas))
-    pairs = zip(builder.inputs, lambdas, strict=True)
-    warped = [builder.add("box_cox", [x], [1, k])[0] for x, k in pairs]
-    return builder.build(builder.add("sum", warped) + warped)
-
-
-def _warp_weights(lambdas: Array) -> Array:
-    """Those of `warp_graph`."""
-    weights = np.ones(2 * len(lambdas))
-    weights[1::2] = lambdas
-    return weights
+def choose_kernel(
+    kernel: Kernel,
+    inputs: tuple[int, ...] | None,
+    sample: Sample,
+    control: Control,
+    max_steps: int,
+    may_vary: bool,
+    start: Hyperparameters | None,
+) -> Choice:
+    """`may_vary` says whether to try a noise that follows the fitted value."""
+    input_reads, additive_reads = (sample.up_to(k, inputs) for k in (Kind.WARPED, kernel.additive))
+    labels = (sample.column * N_KINDS + sample.kind)[additive_reads]
+    labels, sets = np.unique(labels, return_inverse=True)
+    d, kinds, scales = len(input_reads), labels % N_KINDS, np.arange(kernel.n_scales)
+    start = start or Hyperparameters(
+        log_scales=np.log(kernel.sharpness * kernel.ratio**scales / (d + 2) ** 0.5).repeat(d),
+        lambdas=np.zeros(d),
+        log_amplitudes=-3.0 * scales,
+        log_additive=0.5 * np.log(0.1 / d * KIND_VARIANCE[kinds]),
+        log_noise=-3.0,
+    )
+    problem = _core.KernelProblem(
+        kernel.activation,
+        kernel.n_scales,
+        sample.read(input_reads).T,
+        sample.read(additive_reads).T,
+        sets,
+        kinds,
+        sample.y,
+        sample.weight,
+        sample.groups,
+        sample.group_ratio,
+    )
+    theta, varying_noise, n_steps = problem.search(
+        np.concatenate(start, axis=None),
+        kernel.tie,
+        kernel.hold,
+        kernel.warp_precision,
+        kernel.additive_precision,
+        sample.pure_error,
+        kernel.block_rows,
+        kernel.n_blocks,
+        max_steps,
+        kernel.tolerance,
+        may_vary and sample.groups is None,
+        control.should_stop,
+    )
+    STEPS.append(n_steps)
+    ends = accumulate([len(scales) * d, d, len(scales), len(kinds)], initial=0)
+    log_scales, lambdas, log_amplitudes, log_additive = (theta[a:b] for a, b in pairwise(ends))
+    found = Hyperparameters(
+        log_scales.reshape(-1, d), lambdas, log_amplitudes, log_additive, float(theta[-1])
+    )
+    return Choice(found, varying_noise, input_reads, additive_reads, np.exp(log_additive)[sets])
+STEPS=[]

@@ -26,7 +26,7 @@ class Laplace:
     features: Array  # rows by features
     reads: Array | slice  # the features that are the graph's inputs
     precisions: Array  # one for each row
-    scales: Array  # each weight's prior standard deviation, or 0 to take it as known
+    scales: Array  # the prior standard deviation of each weight that is not frozen, or 0 if known
     groups: Array | None = None  # of rows that share noise of this variance
     group_variance: float = 0.0
 
@@ -44,8 +44,7 @@ class Laplace:
                 problem = _core.Problem(
                     *data, threads=threads, groups=self.groups, group_variance=self.group_variance
                 )
-                draws = problem.laplace(graph.weights, padded)
-                return draws[:, n_frozen_weights(graph) :]
+                return problem.laplace(graph.weights, padded)
         raise FloatingPointError("the posterior is singular")
 
 
@@ -76,9 +75,8 @@ def fit_without_prior(
     held_out = np.empty(0, int) if held_out is None else held_out
     fitted, seen = graph(sample.read(reads))[:, 0], sample.weight.copy()
     seen[held_out] = 0
-    if scales is None:
-        scales = np.maximum(np.abs(graph.weights), 1.0)
-        scales[: n_frozen_weights(graph)] = 0
+    scales = np.maximum(np.abs(graph.weights), 1.0) if scales is None else scales
+    scales = scales[n_frozen_weights(graph) :]
     precisions = seen * sample.multiplicity / max(noise, LEAST_NOISE)
     return Fit(
         name=name,

@@ -5,15 +5,15 @@ its degree in each input.
 """
 
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 from math import comb
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive import _core
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
-from ogive._network.graph import ONE, Builder, Graph
+from ogive._network.graph import ONE, Graph, Layer
 from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
@@ -23,26 +23,20 @@ from .protocol import Fit
 SEARCH_ROWS = 1500  # on which the polynomials are made orthonormal, and terms are chosen
 
 
-class Orthonormal(NamedTuple):
-    """One input's polynomials of degree 0, 1, ..., as far as its values tell them apart."""
+class Terms(NamedTuple):
+    """As the core gives them. csrc/members/polynomial.hpp has the details."""
 
-    to_unit: Array  # the bias and slope that give t, in [-1, 1]
-    coefficients: Array  # polynomials by powers of t
-    values: Array  # polynomials by rows
-
-    @classmethod
-    def of(cls, x: Array, degree: int) -> "Orthonormal":
-        to_unit = np.array([-(x.max() + x.min()), 2]) / (np.ptp(x) or 1.0)
-        Q, R = np.linalg.qr(np.vander(to_unit[0] + to_unit[1] * x, degree + 1, increasing=True))
-        k = int(np.argmin(np.r_[np.abs(np.diag(R)) > 1e-6 * len(x) ** 0.5, False]))
-        signs = np.sign(np.diag(R)[:k]) * len(x) ** 0.5
-        return cls(to_unit, (np.linalg.inv(R[:k, :k]) * signs).T, (Q[:, :k] * signs).T)
+    degrees: Array  # terms by inputs, with the constant first
+    layers: list[Any]  # whose last values are the other terms
+    weights: Array
+    last_value: int
 
 
 class Expansion(NamedTuple):
     """What a polynomial resumes from."""
 
-    terms: Array  # terms by inputs
+    degrees: Array
+    prior: Prior
     state: State
 
 
@@ -83,26 +77,27 @@ class Polynomial(EvidenceCandidate):
         )
         if state is None:
             rows = sample.head(SEARCH_ROWS)
-            bases = [Orthonormal.of(x, self._top_degree(len(reads))) for x in rows.read(reads).T]
-            terms, noise = self._terms(bases, rows, control)
-            start = State(self._graph(bases, terms), np.sqrt(self._prior(terms).variances), noise)
+            polynomials = _core.Polynomials(rows.read(reads).T, self._top_degree(len(reads)))
+            terms, noise = self._terms(polynomials, len(reads), rows)
+            degrees, prior = terms.degrees, self._prior(terms.degrees)
+            start = State(self._graph(terms), np.sqrt(prior.variances), noise)
         else:
-            terms, start = state
-        prior, resumed, n_chosen = self._prior(terms), state is not None, self._n_searched(terms)
+            degrees, prior, start = state
+        resumed, n_chosen = state is not None, self._n_searched(degrees)
         fit = self.maximise_evidence(
-            self.name(terms), reads, prior, start, sample, control, resumed, n_chosen
+            self.name(degrees), reads, prior, start, sample, control, resumed, n_chosen
         )
-        return replace(fit, state=Expansion(terms, fit.state))
+        return replace(fit, state=Expansion(degrees, prior, fit.state))
 
     def _top_degree(self, n_inputs: int) -> int:
         return max(k for k in range(self.degree + 1) if comb(n_inputs + k, k) <= self.most_terms)
 
     def _terms(
-        self, bases: list[Orthonormal], rows: Sample, control: Control
-    ) -> tuple[Array, float]:
-        """The terms, with the constant first, and the noise variance to start from."""
-        terms = all_terms(bases, self._top_degree(len(bases)))
-        if terms.sum(axis=1).max() < self.least_degree:
+        self, polynomials: _core.Polynomials, n_inputs: int, rows: Sample
+    ) -> tuple[Terms, float]:
+        """The terms, and the noise variance to start from."""
+        terms = Terms(*polynomials.up_to(self._top_degree(n_inputs)))
+        if terms.degrees[-1].sum() < self.least_degree:
             raise UnsuitedError("there are too many inputs, or too few levels")
         return terms, self.initial_noise
 
@@ -125,29 +120,9 @@ class Polynomial(EvidenceCandidate):
             np.r_[variances, 1.0], np.c_[groups, groups[:, 0]], np.c_[strengths, strengths[:, 0]]
         )
 
-    def _graph(self, bases: list[Orthonormal], terms: Array) -> Graph:
+    def _graph(self, terms: Terms) -> Graph:
         """Frozen layers that give the terms, and their sum with weights of zero."""
-        builder, factors = Builder(len(bases)), []
-        for source, basis, top in zip(builder.inputs, bases, terms.max(axis=0), strict=True):
-            powers = [
-                builder.add("power", [ONE, source], basis.to_unit, k + 1)[0] for k in range(top)
-            ]
-            mixing = basis.coefficients[1 : top + 1, : top + 1]
-            factors.append(builder.add("identity", [ONE, *powers], mixing) if top else [])
-        values = [ONE]
-        for term in terms[1:].tolist():
-            own = [factors[j][k - 1] for j, k in enumerate(term) if k]
-            values += builder.add("product", own)
-        n_frozen, activation = len(builder.layers), "box_cox" if self.link else "identity"
-        return builder.build(
-            builder.add(activation, values, np.zeros(len(values) + self.link)), n_frozen
-        )
-
-
-def all_terms(bases: list[Orthonormal], degree: int) -> Array:
-    """Those up to a total degree that the inputs' levels allow, from the lowest."""
-    d = len(bases)
-    picks = np.array([*combinations_with_replacement(range(d + 1), degree)], int)
-    terms = (picks[:, :, None] == np.arange(d)).sum(axis=1)
-    terms = terms[(terms < [len(basis.values) for basis in bases]).all(axis=1)]
-    return terms[np.argsort(terms.sum(axis=1), kind="stable")]
+        (p, d), end = terms.degrees.shape, terms.last_value + 1
+        top = Layer("box_cox" if self.link else "identity", [ONE, *range(end - p + 1, end)])
+        weights = np.concatenate([terms.weights, np.zeros(top.stride)])
+        return Graph(d, [*map(Layer._make, terms.layers), top], [end], weights, len(terms.layers))

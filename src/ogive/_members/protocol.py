@@ -48,6 +48,7 @@ class Fit:
     # those as given, so it flatters a fit that has many.
     n_chosen: float = 0.0
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
+    history: Any = None
     state: Any = None  # from which its candidate can resume
 
     def on(self, sample: Sample) -> "Fit":

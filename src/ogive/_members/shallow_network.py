@@ -2,20 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from ogive._data.features import Kind
+from ogive import _core
+from ogive._data.features import KIND_VARIANCE, Kind
 from ogive._data.sample import Sample
-from ogive._network.graph import ONE, Graph, Layer
+from ogive._network.graph import Graph, Layer
 from ogive._network.network import NEURONS_PER_ORDER
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
-from .network_prior import NetworkDraft, Sharing
 from .protocol import Fit
+
+
+class Sharing(NamedTuple):
+    """How the weights on features share their prior variances (automatic relevance determination).
+
+    Each field is one level of the hyperprior in csrc/fit/evidence.hpp, and gives its strength,
+    counted in weights. A weaker one lets a group's variance stray further, and 0 skips the level.
+    """
+
+    by_kind: float = 0.0
+    by_input: float = 0.0
+    by_feature: float = 0.0  # one input's features of one kind
+    by_neuron: float = 0.0  # the same, for each neuron alone
+
 
 GRADED = Sharing(by_kind=0.3, by_input=0.3, by_feature=0.3)
 
@@ -73,11 +87,11 @@ class ShallowNetwork(EvidenceCandidate):
         return max(self.additive, self.hidden if self.has_neurons else Kind.NONE)
 
     def n_weights(self, sample: Sample) -> int:
-        kind = sample.kind[sample.up_to(self.last_kind, self.inputs)]
+        kind = sample.kind[self._reads(sample)]
         unit_neurons = self.n_units * NEURONS_PER_ORDER * self.n_indices
         width = unit_neurons or self.n_neurons * self.n_factors
         sums = unit_neurons or self.n_indices or width
-        first = np.sum(kind <= self.additive) + sums * np.sum(kind <= self.hidden)
+        first = np.count_nonzero(kind <= self.additive) + sums * np.count_nonzero(kind <= self.hidden)
         return int(first + width * (2 + self.n_second_layer + self.n_indices))
 
     def resized(self, factor: float) -> Self | None:
@@ -101,53 +115,42 @@ class ShallowNetwork(EvidenceCandidate):
     def fit(
         self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
     ) -> Fit:
-        reads = sample.up_to(self.last_kind, self.inputs)
+        reads = self._reads(sample)
         graph, prior, start_sizes = self._build(sample.column[reads], sample.kind[reads])
         normals, start = start_sizes * rng.normal(size=len(start_sizes)), state
         if start is None:
             scales = np.sqrt(prior.variances)
-            start = State(replace(graph, weights=scales * normals), scales, self.initial_noise)
+            start = State(graph.with_weights(scales * normals), scales, self.initial_noise)
         elif len(start.scales) < len(normals):
             start = self._widened(start, graph, normals)
         resumed = state is not None
         return self.maximise_evidence(self.name, reads, prior, start, sample, control, resumed)
 
+    def _reads(self, sample: Sample) -> Array:
+        return sample.up_to(self.last_kind, self.inputs)
+
     def _build(self, column: Array, kind: Array) -> tuple[Graph, Prior, Array]:
         """The layers on features with these inputs and kinds, their prior, and start sizes."""
-        draft = NetworkDraft(self.sharing, column, kind)
-        hidden = self._hidden(draft) if self.has_neurons else []
-        top = draft.shared(1, len(hidden), 1.0)
-        features, additive = draft.features(self.additive, 1, self.additive_variance, start=0.0)
-        offset, lambda_ = draft.fixed(1, 1, 10.0, start=0.0), draft.fixed(1, 1, 1.0, start=0.0)
-        if self.link == "neurons":
-            hidden = draft.add("box_cox", [ONE, *hidden], offset, top, lambda_)
-            top = draft.fixed(1, 1, 1.0)
-        sources = [ONE, *features, *hidden]
-        if self.link == "output":
-            output = draft.add("box_cox", sources, offset, additive, top, lambda_)
-        else:
-            output = draft.add("identity", sources, offset, additive, top)
-        return draft.builder.build(output), *draft.prior()
-
-    def _hidden(self, draft: NetworkDraft) -> list[int]:
-        if self.n_units:
-            width, units = NEURONS_PER_ORDER * self.n_indices, []
-            features, first = draft.features(self.hidden, width * self.n_units, self.variance)
-            second = draft.shared(self.n_units, width, 4.0)
-            for own, mix in zip(first.split(self.n_units), second.split(self.n_units), strict=True):
-                units += draft.neurons("tanh", draft.neurons("tanh", features, own), mix)
-            return units
-        n, n_sums = self.n_neurons, self.n_indices or self.n_neurons * self.n_factors
-        sources, block = draft.features(self.hidden, n_sums, self.variance)
-        if self.n_indices:
-            sources = draft.add("identity", sources, block)
-            block = draft.fixed(n, self.n_indices, 1 / self.n_indices)
-        factors = [draft.neurons(self.activation, sources, b) for b in block.split(self.n_factors)]
-        if self.n_factors > 1:
-            return [draft.builder.add("product", term)[0] for term in zip(*factors, strict=True)]
-        if self.n_second_layer:
-            return draft.neurons("tanh", factors[0], draft.shared(self.n_second_layer, n, 1.0))
-        return factors[0]
+        layers, output, start_sizes, variances, groups, strengths = _core.build_network(
+            column,
+            kind,
+            KIND_VARIANCE,
+            self.additive,
+            self.hidden,
+            self.activation,
+            self.n_neurons,
+            self.n_indices,
+            self.n_factors,
+            self.n_second_layer,
+            self.n_units,
+            NEURONS_PER_ORDER * self.n_indices,
+            self.link,
+            self.sharing,
+            self.variance,
+            self.additive_variance,
+        )
+        graph = Graph(len(kind), list(map(Layer._make, layers)), [output], np.zeros(len(variances)))
+        return graph, Prior(variances, groups, strengths), start_sizes
 
     def _widened(self, old: State, graph: Graph, normals: Array) -> State:
         """Nearly the same function on a graph with wider layers.

@@ -66,6 +66,13 @@ class Graph:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "core"}
 
+    def with_weights(self, weights: Array) -> "Graph":
+        """The same layers with these as their last weights. It shares the core's checked copy."""
+        weights = np.concatenate([self.weights[: len(self.weights) - len(weights)], weights])
+        graph = Graph(self.n_inputs, self.layers, self.outputs, weights, self.n_frozen)
+        vars(graph)["core"] = self.core
+        return graph
+
     def walk(self) -> Iterator[tuple[Layer, int, Array]]:
         """Each layer, the number of its first value, and its weights as neurons by stride."""
         value, weight = 1 + self.n_inputs, 0
