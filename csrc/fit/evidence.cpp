@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "marquardt.hpp"
 #include "noise.hpp"
@@ -18,6 +19,7 @@ constexpr double kNoiseFall = 0.3, kLeastNoise = 1e-10;
 constexpr double kLeastVariance = 1e-14, kMostVariance = 1e4;
 // The noise has settled once a round lowers it by less than this factor.
 constexpr double kSettled = 1.05;
+constexpr double kRoundsToCatchUp = 12;
 constexpr Index kChunkRows = 1024;  // that the likelihood is given at a time
 
 class EvidenceLoop {
@@ -46,9 +48,12 @@ class EvidenceLoop {
       score_rows(true);
       descend(false);
     }
-    for (double previous = kFailed; assess(); previous = fit_.evidence, ++fit_.rounds) {
-      const bool settled = std::abs(fit_.evidence - previous) < options_.tolerance;
-      if (settled || fit_.rounds == options_.rounds || problem_.should_stop()) break;
+    for (double last = kFailed, earlier = kFailed; assess(); ++fit_.rounds) {
+      const double pace = std::max(fit_.evidence - earlier, 0.0) / 2;
+      const bool is_outrun = fit_.evidence + kRoundsToCatchUp * pace < options_.bar;
+      const bool settled = std::abs(fit_.evidence - last) < options_.tolerance;
+      if (is_outrun || settled || fit_.rounds == options_.rounds || problem_.should_stop()) break;
+      earlier = std::exchange(last, fit_.evidence);
       update_scales();
       search_.curvature.rescale(fit_.weights, update_noise());
       descend(true);
@@ -174,7 +179,6 @@ class EvidenceLoop {
       if (problem_.scales[w] != 0) cost += std::pow(fit_.weights[w] / problem_.scales[w], 2);
     }
     fit_.evidence = -0.5 * (cost + search_.curvature.log_determinant());
-    fit_.history.push_back(fit_.evidence);
     return true;
   }
 

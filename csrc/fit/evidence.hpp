@@ -1,6 +1,8 @@
 // MacKay's evidence framework: descend on the weights, re-estimate the prior and the noise, repeat.
 #pragma once
 
+#include <limits>
+
 #include "likelihood.hpp"
 #include "problem.hpp"
 
@@ -35,6 +37,8 @@ struct EvidenceOptions {
   double damping = 1;  // to start from; a linear member needs none
   double count = 0;    // how many independent rows the sample weights amount to
   PureError pure_error;
+  // The evidence of a rival. A fit stops early if it would not catch up at its present pace.
+  double bar = -std::numeric_limits<double>::infinity();
   double tolerance = 0;        // a round that moves the evidence by fewer nats is the last
   double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
   Index leverage_rows = 0;     // the leading rows whose leverages are wanted
@@ -54,7 +58,6 @@ struct EvidenceFit {
   double n_determined;  // the sum of gamma
   double n_variances;   // how many of the finest groups the data determine
   double unevenness;    // the variance over the rows of the logarithm of the noise
-  Vector history;
   double evidence;  // a logarithm; minus infinity if the fit failed
   Index rounds;
 };

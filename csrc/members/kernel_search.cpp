@@ -1,7 +1,6 @@
 #include "kernel_search.hpp"
 
 #include <cmath>
-#include <cstdlib>
 #include <deque>
 #include <numeric>
 #include <utility>
@@ -13,10 +12,9 @@ namespace ogive {
 
 namespace {
 
-double env(const char* n, double v) { const char* s = std::getenv(n); return s ? std::atof(s) : v; }
 // A hyperparameter with the slope g gets the damping (|g| + kLeastSlope) / radius, so it moves by
 // about the radius at most. The information alone vanishes for a variance on its way to zero.
-const double kFirstRadius = env("R0", 1), kMostRadius = env("R1", 4), kLeastSlope = env("LS", 0.1);
+constexpr double kFirstRadius = 0.8, kMostRadius = 4, kLeastSlope = 0.1;
 constexpr int kAttempts = 4, kConjugateSteps = 30;
 
 double dot(const Vector& a, const Vector& b) {
@@ -50,7 +48,7 @@ class Search {
   // Moves theta downhill, and returns its cost.
   double descend(Vector& theta, Index max_steps) {
     double cost = evaluate(theta), radius = kFirstRadius;
-    for (Index step = 0; step < max_steps && std::isfinite(cost); ++step, ++n_steps) {
+    for (Index step = 0; step < max_steps && std::isfinite(cost); ++step) {
       const Vector gradient = differentiate(theta);
       double fall = 0;
       for (int attempt = 0; attempt < kAttempts && !(fall > 0); ++attempt) {
@@ -71,7 +69,6 @@ class Search {
   }
 
   Vector weights, left_out;  // for the blocks' rows
-  Index n_steps = 0;
 
  private:
   // The Gaussian priors' precision matrix, times v.
@@ -182,7 +179,7 @@ KernelChoice search_kernel(const KernelProblem& problem, const double* weights, 
                            const KernelPrior& prior, const KernelSearchOptions& options) {
   Search search(problem, weights, prior, options);
   const double cost = search.descend(start, options.max_steps);
-  KernelChoice even{start, false, search.n_steps};
+  KernelChoice even{start, false};
   if (!options.varying_noise) return even;
 
   const Index n = Index(search.left_out.size());
@@ -197,7 +194,7 @@ KernelChoice search_kernel(const KernelProblem& problem, const double* weights, 
   if (price == 0) return even;
   for (Index i = 0; i < n; ++i) search.weights[i] *= shape[i];
   const bool is_better = search.descend(start, options.max_steps / 2) + price < cost;
-  return is_better ? KernelChoice{start, true, search.n_steps} : even;
+  return is_better ? KernelChoice{start, true} : even;
 }
 
 }  // namespace ogive

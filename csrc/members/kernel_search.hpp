@@ -28,7 +28,6 @@ struct KernelSearchOptions {
 struct KernelChoice {
   Vector theta;
   bool varying_noise;  // whether that was better
-  Index n_steps;
 };
 
 KernelChoice search_kernel(const KernelProblem& problem, const double* weights, Vector start,

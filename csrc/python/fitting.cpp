@@ -79,7 +79,7 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                       double noise, double damping, double count,
                       const std::array<double, 3>& pure_error, double tolerance,
                       double rows_per_weight, Index leverage_rows, bool learns_noise,
-                      bool varying_noise, bool settled, double least_gain, const py::object& descend) {
+                      bool varying_noise, bool settled, double least_gain, double bar, const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
   const Index p = Index(weights.size()) - held.n_known;
@@ -100,6 +100,7 @@ least_gain,
                           damping,
                           count,
                           {pure_error[0], pure_error[1], pure_error[2]},
+bar,
                           tolerance,
                           rows_per_weight,
                           leverage_rows,
@@ -124,7 +125,7 @@ least_gain,
   return py::dict("weights"_a = last(fit.weights), "scales"_a = last(fit.scales),
                   "precisions"_a = array_of(fit.precisions), "gamma"_a = last(fit.gamma),
                   "n_determined"_a = fit.n_determined, "n_variances"_a = fit.n_variances,
-                  "unevenness"_a = fit.unevenness, "history"_a = array_of(fit.history),
+                  "unevenness"_a = fit.unevenness,
                   "fitted"_a = array_of(fit.fitted), "leverages"_a = array_of(fit.leverages),
                   "noise"_a = fit.noise, "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
 }
@@ -214,7 +215,7 @@ void bind_fitting(py::module_& module) {
            "strengths"_a, "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a,
            "pure_error"_a = std::array<double, 3>{}, "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0,
            "leverage_rows"_a = 0, "learns_noise"_a = true, "varying_noise"_a = true,
-           "settled"_a = false, "least_gain"_a = 0.0, "descend"_a = py::none())
+           "settled"_a = false, "least_gain"_a = 0.0, "bar"_a = EvidenceOptions{}.bar, "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("whiten", run_whiten);
   module.def("noise_shape", run_noise_shape);

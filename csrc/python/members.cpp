@@ -1,4 +1,5 @@
 // Building and searching for single kinds of member. A graph goes to Python as its list of layers.
+#include "../members/factor_screen.hpp"
 #include "../members/inducing_points.hpp"
 #include "../members/kernel_search.hpp"
 #include "../members/polynomial.hpp"
@@ -194,7 +195,7 @@ struct HeldKernel {
                                       tolerance,  varying_noise, watcher(should_stop)};
     const KernelChoice choice =
         without_gil([&] { return search_kernel(problem, weights.data(), theta, prior, options); });
-    return py::make_tuple(array_of(choice.theta), choice.varying_noise, choice.n_steps);
+    return py::make_tuple(array_of(choice.theta), choice.varying_noise);
   }
 
   std::array<py::object, 3> arrays;
@@ -232,6 +233,40 @@ void run_whitened_covariances(const std::string& name, const Strided<double>& gi
   without_gil([&] { whitened_covariances(kernel, points, map, rows, out, threads); });
 }
 
+// The feature that is read, the activation, its shape, the floor's share, and the thetas.
+using GridTuple = std::tuple<Index, std::string, double, double, Doubles>;
+
+py::tuple run_screen_factors(const Doubles& features, const std::vector<GridTuple>& grids,
+                             const Doubles& multipliers, const Packed<bool>& wanted,
+                             const Doubles& residual, const Doubles& spanned, int threads) {
+  const View<double> X = matrix_of(features);
+  const Index n = X.columns, count = matrix_of(multipliers, n).rows, n_grids = Index(grids.size());
+  require_shape(spanned, {-1, n}, "spanned");
+  FactorScreen screen{n,
+                      count,
+                      spanned.shape(0),
+                      multipliers.data(),
+                      data_of(residual, {n}, "residual"),
+                      spanned.data(),
+                      {},
+                      data_of(wanted, {count, n_grids}, "wanted")};
+  for (const auto& [read, name, shape, floor_share, thetas] : grids) {
+    const Activation activation = activation_named(name);
+    require(has_plain_slope(activation), "the search cannot use this activation");
+    require(shape >= 0 && shape <= 64, "shape is out of range");
+    require_counts({read}, 0, X.rows - 1);
+    const double* data = data_of(thetas, {-1, 2}, "thetas");
+    screen.grids.push_back(
+        {X.data + read * n, activation, shape, floor_share, {data, data + thetas.size()}});
+  }
+  py::array_t<Index> best({count, n_grids});
+  py::array_t<double> gains({count, n_grids});
+  Index* to_best = best.mutable_data();
+  double* to_gains = gains.mutable_data();
+  without_gil([&] { screen_factors(screen, to_best, to_gains, threads); });
+  return py::make_tuple(best, gains);
+}
+
 }  // namespace
 
 void bind_members(py::module_& module) {
@@ -253,6 +288,7 @@ void bind_members(py::module_& module) {
       .def("search", &HeldKernel::search, "start"_a, "tie"_a, "hold"_a, "warp"_a, "additive"_a,
            "pure_error"_a, "block_rows"_a, "n_blocks"_a, "max_steps"_a, "tolerance"_a,
            "varying_noise"_a, "should_stop"_a = py::none());
+  module.def("screen_factors", run_screen_factors);
   module.def("inducing_points", run_inducing_points);
   module.def("whitened_covariances", run_whitened_covariances, "kernel"_a, "points"_a, "whitener"_a,
              "rows"_a, "out"_a.noconvert(), "threads"_a);

@@ -94,6 +94,8 @@ class Problem:
         learns_noise: bool = True,
         varying_noise: bool = True,
         settled: bool = False,
+        least_gain: float = 0.0,
+        bar: float = ...,
         descend: Callable[[Array, Array, Array, Array], Array] | None = None,
     ) -> dict[str, Any]: ...
     def laplace(self, weights: Array, normals: Array) -> Array: ...
@@ -142,7 +144,7 @@ class KernelProblem:
         tolerance: float,
         varying_noise: bool,
         should_stop: Callable[[], bool] | None = None,
-    ) -> tuple[Array, bool, int]: ...
+    ) -> tuple[Array, bool]: ...
 
 class Boosting:
     def __init__(
@@ -203,6 +205,16 @@ def inducing_points(
 def whitened_covariances(
     kernel: str, points: Array, whitener: Array, rows: Array, out: Array, threads: int
 ) -> None: ...
+def screen_factors(
+    features: Array,
+    grids: Sequence[tuple[int, str, float, float, Array]],
+    multipliers: Array,
+    wanted: Array,
+    residual: Array,
+    spanned: Array,
+    threads: int,
+    /,
+) -> tuple[Array, Array]: ...
 def search_terms(
     starts: Array,
     inputs: Array,

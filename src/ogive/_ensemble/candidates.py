@@ -66,7 +66,8 @@ JUDGES = (
     Peaks(),
 )
 
-BALANCED: tuple[Candidate, ...] = (
+# These set the pace for the others. They are the likeliest to win, or cannot be stopped early.
+LEADERS: tuple[Candidate, ...] = (
     CONSTANT,
     LINE,
     Polynomial(least_degree=3),
@@ -74,16 +75,22 @@ BALANCED: tuple[Candidate, ...] = (
         kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=800)
     ),
     SparsePolynomial(),
-    replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
-    PURSUIT,
-    SQUARES,
-    Cycles(),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
-    GaussianProcess(kernel=Kernel(additive=COSINE)),
+    GreedySum(dictionary="ridge"),
+    GreedySum(dictionary="product"),
+    PURSUIT,
+    Cycles(),
     multi_index(n_neurons=6, activation="softplus", n_indices=3),
+    multi_index(n_neurons=5, n_indices=2),
+    replace(RESPONSE_SURFACE, strengths=(1.0, 10.0, 0.1)),
+    SQUARES,
+)
+BALANCED: tuple[Candidate, ...] = (
+    *(replace(candidate, leads=True) for candidate in LEADERS),
+    GaussianProcess(kernel=Kernel(additive=FINE_COSINE)),
+    GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, hold=0.5, sharpness=0.6)),
     ShallowNetwork(n_neurons=6, n_second_layer=3, additive=LINEAR, variance=0.5, sharing=SPARSE),
     ShallowNetwork(n_neurons=8, activation="hinge", additive=LINEAR, sharing=SPARSE),
-    GreedySum(dictionary="product"),
     ShallowNetwork(
         n_neurons=4,
         n_factors=3,
@@ -94,7 +101,6 @@ BALANCED: tuple[Candidate, ...] = (
     ),
     replace(SOFTPLUS, activation="exp", variance=0.2, sharing=SPARSE),
     multi_index(n_neurons=6, n_indices=3),
-    GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
     ShallowNetwork(
         n_neurons=4,
         n_indices=2,
@@ -107,19 +113,14 @@ BALANCED: tuple[Candidate, ...] = (
     Peaks(),
     Additive(),
     replace(SUM_AND_PRODUCT, sharing=BY_KIND),
-    replace(RESPONSE_SURFACE, link=True, warped=True, rounds=15),
     RESPONSE_SURFACE,
     TWO_LAYERS,
     ShallowNetwork(
         n_neurons=4, n_factors=2, additive=COSINE, variance=16.0, sharing=SPARSE_PER_NEURON
     ),
-    GreedySum(dictionary="ridge"),
-    GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, hold=0.5, sharpness=0.6)),
     ShallowNetwork(n_neurons=5, n_indices=2, hidden=LOG, variance=0.3, sharing=PER_NEURON),
     multi_index(n_neurons=4, activation="sine", n_indices=1),
-    multi_index(n_neurons=5, n_indices=2),
     ShallowNetwork(additive=FINE_COSINE),
-    replace(SOFTPLUS, n_neurons=5, n_indices=2),
     SINES,
     multi_index(n_neurons=4, activation="sine", n_indices=2),
     ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
@@ -129,11 +130,11 @@ FAST: tuple[Candidate, ...] = tuple(
     for candidate in (
         CONSTANT,
         LINE,
-        replace(RESPONSE_SURFACE, most_terms=70),
+        replace(RESPONSE_SURFACE, most_terms=70, leads=True),
+        multi_index(n_neurons=5, n_indices=2, leads=True),
         SOFTPLUS,
         ShallowNetwork(n_neurons=3, additive=LOG, variance=0.3),
         SINES,
-        multi_index(n_neurons=5, n_indices=2),
     )
 )
 BEST: tuple[Candidate, ...] = (
@@ -142,7 +143,7 @@ BEST: tuple[Candidate, ...] = (
     GaussianProcess(kernel=Kernel(n_scales=2, additive=COSINE, ratio=1.5, tie=0.05), rounds=40),
     GaussianProcess(rounds=40),
     *(
-        replace(resized, rounds=40)
+        replace(resized, rounds=40, leads=False)
         for factor in (1, 1.5, 0.7, 1, 2)
         for candidate in BALANCED
         if (resized := candidate.resized(factor))

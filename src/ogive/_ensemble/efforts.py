@@ -37,6 +37,7 @@ class Effort:
 
     first_rows: int = 1200  # on which every candidate is fitted
     stored_rows: int = 10_000  # whose features are stored, and on which the best go on
+    lead: float = 2.0  # nats behind the leaders, at which a member still counts as level with them
     n_kept: int = 8  # of the best
     n_grown: int = 3  # of the best, which also go on with neurons added
     n_streamed: int = 2  # of the best after that, which go on with all of a very large table
@@ -79,6 +80,7 @@ EFFORTS = {
     "best": Effort(
         candidates=BEST + HELD_OUT_BEST,
         n_follow_ups=15,
+        lead=20.0,
         assembly=Assembly(posterior_rank=512),
         first_rows=1500,
         stored_rows=16_000,

@@ -1,8 +1,10 @@
 """Fitting every candidate to a table's first rows, and carrying the best on to more of them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -126,7 +128,7 @@ class Stages:
         candidates = [self._grown(c, effort.base_rows, len(sample.y)) or c for c in candidates]
         jobs = [Job(c) for c in self._thinned(candidates, len(sample.y))]
         jobs.sort(key=lambda job: not job.candidate.essential)
-        return self._run(sample, jobs, least=max(sum(c.essential for c, _ in jobs), 1))
+        return self._raced(sample, jobs, [c.leads or c.essential for c, _ in jobs])
 
     def _on_stored_rows(self, before: Results) -> Results:
         effort = self.effort
@@ -185,6 +187,19 @@ class Stages:
                 return grown if new_size > size else None
             factor /= 1.1
         return None
+
+    def _raced(self, sample: Sample, jobs: Sequence[Job], leads: Sequence[bool]) -> Results:
+        """The leaders, and then the others, each of which stops if it cannot catch up with them.
+
+        The bar comes only from finished fits, so it depends on neither the clock nor the threads.
+        """
+        leaders = list(compress(jobs, leads))
+        least = max(sum(job.candidate.essential for job in leaders), 1)
+        first = self._run(sample, leaders, least=least)
+        bar = max((fit.merit for fit in first.fits), default=-math.inf)
+        others = [job for job, own in zip(jobs, leads, strict=True) if not own]
+        rest = self._run(sample, others, bar=bar - self.effort.lead, least=int(not first))
+        return Results(sample, first.fits + rest.fits, first.jobs + rest.jobs)
 
     def _run(
         self,

@@ -104,7 +104,7 @@ class SuspectSearch:
         """A judge's evidence. If it spends a weight on one doubted row alone, it has not explained
         that row, and pays for it as for a rare one."""
         alone = np.count_nonzero(fit.leverages[doubted] > self.lone_leverage)
-        return float((fit.evidence or 0.0) - fit.n_chosen / 2 - self.price * alone)
+        return fit.merit - self.price * alone
 
     def _proposals(self, residuals: Array, misfit: Array, rows: Rows) -> list[Array]:
         """The likeliest sets of rare rows if the pilot is right, the smallest first."""

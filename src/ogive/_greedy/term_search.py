@@ -1,8 +1,10 @@
 """Finding a greedy fit's next term. csrc/members/term_search.hpp defines the gain to maximise."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +31,12 @@ N_THRESHOLDS = 12  # quantiles of an input, from which the search for a factor's
 EXPONENTS = (-1, -0.5, 0.5, 1, 2, 3, 5)
 # A product tries a new factor on at most this many inputs, which are ranked on this many bins.
 MOST_INPUTS, N_BINS = 32, 8
+N_PARENTS = 16  # terms that are screened together
 N_REFINED = 3  # how many of the best product terms have their new factor optimised
+
+
+def _floor_share(shape: Shape) -> float:
+    return FLOOR if shape.activation == "hinge" else 0.0
 
 
 class Found(NamedTuple):
@@ -53,7 +60,7 @@ class Aim:
         """Optimise a neuron times `factor` from each start. Returns their weights and gains."""
         multiplier = self.roots if factor is None else self.roots * factor
         data = starts, self.features.T[reads], multiplier, self.residual, self.spanned
-        floor = FLOOR * (multiplier @ multiplier) * (shape.activation == "hinge")
+        floor = _floor_share(shape) * (multiplier @ multiplier)
         floor += 1e-12 * len(multiplier)
         return _core.search_terms(
             *data, shape.activation, shape.degree, floor, shape.lengths, heats, self.threads
@@ -166,16 +173,9 @@ class ProductSearch:
         return 1 + len(term) * (1 if self.degree else 2)
 
     def best(self, aim: Aim, terms: Sequence[Product]) -> Found:
-        screened = []
-        for parent in [(), *terms, self._seed(aim)]:
-            whole = self._values(parent)
-            for j in self._promising(aim, parent, whole):
-                rest = tuple(neuron for neuron in parent if neuron.reads[0] % self.n_inputs != j)
-                factor = whole if len(rest) == len(parent) else self._values(rest)
-                for shape, read, starts in self._starts[j]:
-                    thetas, gains = aim.climb(shape, slice(read, read + 1), starts, (), factor)
-                    neuron = Neuron(shape, (read,), thetas[gains.argmax()])
-                    screened.append(Found(gains.max(), (*rest, neuron)))
+        parents, screened = [(), *terms, self._seed(aim)], []
+        for first in range(0, len(parents), N_PARENTS):
+            screened += self._screened(aim, parents[first : first + N_PARENTS])
         screened.sort(key=lambda found: -found.gain)
         if self.degree:
             return screened[0]
@@ -183,14 +183,54 @@ class ProductSearch:
             (self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
         )
 
-    def _promising(self, aim: Aim, parent: Product, values: Array | None) -> Sequence[int]:
-        """The parent's inputs, and those along which its product with the residual varies most."""
+    def _screened(self, aim: Aim, parents: Sequence[Product]) -> list[Found]:
+        """The best few terms that put a neuron from a grid in a parent, or in place of a factor."""
+        values = iter(term_values([(n,) for parent in parents for n in parent], self.features))
+        rests, multipliers, wanted = [], [], []
+        for parent in parents:
+            factors, inputs = list(islice(values, len(parent))), self._inputs(parent)
+            whole = math.prod(factors, start=aim.roots)
+            rests.append(parent)
+            multipliers.append(whole)
+            wanted.append([j for j in self._promising(aim, whole) if j not in inputs])
+            for k, j in enumerate(inputs):
+                rests.append(parent[:k] + parent[k + 1 :])
+                multipliers.append(math.prod(factors[:k] + factors[k + 1 :], start=aim.roots))
+                wanted.append([j])
+        mask = np.zeros((len(wanted), self.n_inputs), bool)
+        for row, own in zip(mask, wanted, strict=True):
+            row[own] = True
+        (used,) = mask.any(axis=0).nonzero()
+        grids = [grid for j in used for grid in self._starts[j]]
+        mask = mask[:, used].repeat(len(self.shapes), axis=1)
+        best, gains = _core.screen_factors(
+            self.features.T,
+            [(read, s.activation, s.degree, _floor_share(s), thetas) for s, read, thetas in grids],
+            np.array(multipliers),
+            mask,
+            aim.residual,
+            aim.spanned,
+            aim.threads,
+        )
+        found = []
+        for position in np.argsort(np.where(mask, -gains, np.inf), axis=None, kind="stable")[:N_REFINED]:
+            row, column = divmod(int(position), len(grids))
+            if mask[row, column]:
+                shape, read, thetas = grids[column]
+                neuron = Neuron(shape, (read,), thetas[best[row, column]])
+                found.append(Found(gains[row, column], (*rests[row], neuron)))
+        return found
+
+    def _inputs(self, term: Product) -> list[int]:
+        return [neuron.reads[0] % self.n_inputs for neuron in term]
+
+    def _promising(self, aim: Aim, multiplier: Array) -> Sequence[int]:
+        """The inputs along which a multiplier times the residual varies most."""
         if self.n_inputs <= MOST_INPUTS:
             return range(self.n_inputs)
-        pull = aim.residual * aim.roots * (1 if values is None else values)
+        pull = aim.residual * multiplier
         spreads = np.var([np.bincount(bins, pull, N_BINS) for bins in self._bins], axis=1)
-        own = [neuron.reads[0] % self.n_inputs for neuron in parent]
-        return sorted({*own, *np.argsort(-spreads)[:MOST_INPUTS].tolist()})
+        return np.argsort(-spreads)[:MOST_INPUTS].tolist()
 
     @cached_property
     def _bins(self) -> Array:

@@ -17,8 +17,8 @@ from ogive._util.typing import Array
 from .laplace import Laplace
 from .protocol import Candidate, Fit, part_way
 
-# Each solver's iterations between two updates of the prior.
-STEPS = {"lm": 2, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
+# Each solver's most iterations between two updates of the prior.
+STEPS = {"lm": 3, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
 LEVERAGE_ROWS = 16_000  # later rows are given the mean leverage, which costs nothing
 
 
@@ -49,17 +49,14 @@ class EvidenceCandidate(Candidate):
     takes_any_likelihood: ClassVar[bool] = True
 
     warm_up: int = 2  # descents before the first update
-    steps: int = 3
-    least_gain: float = 5
-    floor: float = .1
-    cap: float = 1
+    least_gain: float = 5.0  # a step that gains fewer nats ends its descent
     initial_noise: float = 0.1  # a variance
     least_rounds: int = 12  # when it only has to be ranked
     # MacKay's estimate of the noise loses one row for each determined weight, which overfits
     # small samples.
     rows_per_weight: float = 1.5
-    # A round is the last if it moves the evidence by less than this many nats for each row, or by
-    # less than one nat.
+    # A round is the last if it moves the evidence by less than this many nats for each row. A table
+    # counts as having at least 500 rows, and the limit is at most one nat.
     tolerance: float = 2e-4
     # The curvature is measured on this many rows for each weight, but on at least so many.
     curvature_rows: tuple[int, int] = (12, 3000)
@@ -101,9 +98,10 @@ class EvidenceCandidate(Candidate):
             curvature_rows=max(per_weight * p, least),
             rounds=self.rounds,
             warm_up=1 if resumed else self.warm_up,
-            steps=1 if linear else self.steps,
+            steps=1 if linear else STEPS["lm"],
             damping=0.0 if linear else 1.0,
-            tolerance=min(max(self.tolerance * sample.count,self.floor), self.cap),
+            tolerance=min(self.tolerance * max(sample.count, 500), 1.0),
+bar=control.bar + n_chosen / 2,
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
 least_gain=self.least_gain,
@@ -137,7 +135,6 @@ class LoopResult(NamedTuple):
     n_determined: float
     n_variances: float
     unevenness: float
-    history: Array
     evidence: float
     rounds: int
 
@@ -153,7 +150,6 @@ class LoopResult(NamedTuple):
             "evidence": self.evidence,
             "n_determined": self.n_determined,
             "unevenness": self.unevenness,
-"history": self.history,
         }
 
 

@@ -34,7 +34,6 @@ class GaussianProcess(Candidate):
     rounds: int = 20  # of the search for the kernel
     # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
     link_finder: Candidate | None = None
-    skip: int = 400
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
 
     # Each kernel has at most so many inducing points for each row and some more, but at most
@@ -71,7 +70,7 @@ class GaussianProcess(Candidate):
     ) -> Fit:
         if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
-        fit = self.link_finder.fit(sample, rng, replace(control, solver="lm"))
+        fit = self.link_finder.fit(sample, rng, replace(control, solver="lm", bar=-math.inf))
         for _ in range(2 if state is None else 1):  # the second pass starts from the first's link
             if abs(lambda_ := fit.graph.weights[-1]) < self.least_lambda:
                 raise UnsuitedError("the link is all but straight")
@@ -96,8 +95,9 @@ class GaussianProcess(Candidate):
         )
         found, terms = choice.found, _Terms(self, choice, inside, rng, control)
         solve = partial(terms.solve, math.exp(found.log_noise), choice.varying_noise, control)
+        is_partial = len(sample.y) > self.kernel.block_rows  # the search split the rows
         zeros = np.zeros(terms.design.shape[1])
-        neuron, out = solve(inside, "identity", zeros, rounds=0 if self.link_finder or len(sample.y)<=self.skip else 1)
+        neuron, out = solve(inside, "identity", zeros, rounds=int(is_partial and may_vary))
         if self.link_finder:
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
         additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))

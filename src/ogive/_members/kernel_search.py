@@ -90,7 +90,7 @@ def choose_kernel(
         sample.groups,
         sample.group_ratio,
     )
-    theta, varying_noise, n_steps = problem.search(
+    theta, varying_noise = problem.search(
         np.concatenate(start, axis=None),
         kernel.tie,
         kernel.hold,
@@ -104,11 +104,9 @@ def choose_kernel(
         may_vary and sample.groups is None,
         control.should_stop,
     )
-    STEPS.append(n_steps)
     ends = accumulate([len(scales) * d, d, len(scales), len(kinds)], initial=0)
     log_scales, lambdas, log_amplitudes, log_additive = (theta[a:b] for a, b in pairwise(ends))
     found = Hyperparameters(
         log_scales.reshape(-1, d), lambdas, log_amplitudes, log_additive, float(theta[-1])
     )
     return Choice(found, varying_noise, input_reads, additive_reads, np.exp(log_additive)[sets])
-STEPS=[]

@@ -48,8 +48,13 @@ class Fit:
     # those as given, so it flatters a fit that has many.
     n_chosen: float = 0.0
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
-    history: Any = None
     state: Any = None  # from which its candidate can resume
+
+    @property
+    def merit(self) -> float:
+        """The evidence, less a price for what was chosen."""
+        assert self.evidence is not None
+        return self.evidence - self.n_chosen / 2
 
     def on(self, sample: Sample) -> "Fit":
         """The same fit, on a sample that may store more rows after those that it was fitted to."""
@@ -87,6 +92,8 @@ class Candidate(ABC):
     inputs: tuple[int, ...] | None = None  # those that it reads, if not all
     keeps_all_inputs: bool = False  # however many there are
     essential: bool = False  # whether it is fitted however large the table, or short the time
+    # Leaders are fitted first. Their best merit is the bar that the others must be able to reach.
+    leads: bool = False
     usual_share: float = 0.0  # with no evidence: what it tends to deserve on measured tables
 
     @abstractmethod

@@ -27,6 +27,7 @@ class Control:
     solver: str = "lm"
     threads: int = 1
     should_stop: Callable[[], bool] = lambda: False
+    bar: float = -math.inf  # a fit may stop once it has no hope of reaching this evidence
 
 
 class Runner:
@@ -61,14 +62,14 @@ class Runner:
             sys.stderr.write(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}\n")
 
     def map(
-        self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1
+        self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1, bar: float = -math.inf
     ) -> list[Result | None]:
         """Each job's result, or None if it failed, did not suit or had no time left.
 
         The first `least` always run. With `in_turn`, the jobs take all the threads one by one.
         """
         workers = 1 if in_turn else min(self.threads, len(jobs))
-        control = Control(self.solver, self.threads // max(workers, 1), self.should_stop)
+        control = Control(self.solver, self.threads // max(workers, 1), self.should_stop, bar)
 
         def run(index: int) -> Result | None:
             if self.should_stop() and index >= least:
