@@ -180,6 +180,9 @@ class Soap:
 def whiten(
     scaled: Array, roots: Array, groups: Array, variance: float, /
 ) -> tuple[Array, float]: ...
+def swap_effects(
+    graph: Graph, weights: Array, X: Array, labels: Array, threads: int, /
+) -> tuple[Array, Array]: ...
 def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
 def build_network(
     columns: Array,

@@ -13,7 +13,7 @@ import numpy as np
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.typing import Array
 
-from .scaling import bulk_range
+from .scaling import bulk_of
 
 
 class Kind(IntEnum):
@@ -52,12 +52,6 @@ def plain_basis(n_inputs: int) -> Basis:
     return Basis(builder.build(builder.inputs), np.arange(n_inputs), np.full(n_inputs, Kind.WARPED))
 
 
-def _bulk(x: Array) -> Array:
-    """Sorted values without the distant ones."""
-    low, high = bulk_range(x)
-    return x[(low <= x) & (x <= high)]
-
-
 class Warp(NamedTuple):
     """asinh((x - centre) / width), which is logarithmic far from the centre."""
 
@@ -83,22 +77,26 @@ class Features:
 
     def basis(self, X: Array, ends: Array, n_rows: int) -> Basis:
         """For a sample X of `n_rows` standardised rows, whose least and greatest are `ends`."""
-        inputs = [_bulk(x) for x in np.sort(np.r_[X, ends].T)]
+        rows = np.sort(np.concatenate([X, ends]).T)
         n_cosines = self.n_cosines + self.n_fine_cosines * (n_rows >= self.fine_cosine_rows)
         builder, outputs, kinds = Builder(X.shape[1]), [], []
-        for source, x, own_ends in zip(builder.inputs, inputs, ends.T, strict=True):
-            has_distant = own_ends[0] < x[0] or x[-1] < own_ends[1]
-            values, own = self._add(builder, source, x, has_distant, n_cosines)
+        for source, x in zip(builder.inputs, rows, strict=True):
+            bulk = bulk_of(x)
+            values, own = self._add(builder, source, bulk, len(bulk) < len(x), n_cosines)
             outputs.append(values)
-            kinds.append(np.array(own))
-        raw = builder.build([value for values in outputs for value in values])(X)
-        features, first = [], 0
-        for values, kind in zip(outputs, kinds, strict=True):
-            mixing = self._standardiser(raw[:, first : first + len(kind)], kind)
-            features += builder.add_unordered("identity", [ONE, *values], mixing)
-            first += len(kind)
-        column = np.repeat(np.arange(len(kinds)), [len(kind) for kind in kinds])
-        return Basis(builder.build(features), column, np.concatenate([np.empty(0, int), *kinds]))
+            kinds.append(tuple(own))
+        raw = builder.build([value for values in outputs for value in values])(X).T
+        sizes, mixings = list(map(len, kinds)), {}
+        firsts = np.cumsum([0, *sizes])
+        for kind in set(kinds):  # inputs with the same kinds are standardised together
+            alike = [j for j, own in enumerate(kinds) if own == kind]
+            own_raw = raw[firsts[alike, None] + np.arange(len(kind))]
+            mixings.update(zip(alike, self._standardisers(own_raw, np.array(kind)), strict=True))
+        features = []
+        for j, values in enumerate(outputs):
+            features += builder.add_unordered("identity", [ONE, *values], mixings[j])
+        every_kind = np.array([kind for own in kinds for kind in own], int)
+        return Basis(builder.build(features), np.arange(len(kinds)).repeat(sizes), every_kind)
 
     def _warp(self, values: Array) -> Warp | None:
         """The warp that makes an input's sorted values look most normal, if any does."""
@@ -129,7 +127,7 @@ class Features:
         Returns their values and kinds.
         """
         values, kinds = [source], [Kind.WARPED]
-        ends, n_levels = x[[0, -1]], 1 + int(np.count_nonzero(np.diff(x))) + has_distant
+        ends, n_levels = x[[0, -1]], 1 + int(np.count_nonzero(x[1:] != x[:-1])) + has_distant
         if n_levels <= 2:
             return values, kinds
         if warp := self._warp(x):
@@ -140,21 +138,23 @@ class Features:
         elif has_distant:
             values = [self._drawn_in(builder, source, ends), source]
             kinds = [Kind.WARPED, Kind.LINEAR]
-        slope = 2 / (ends[1] - ends[0])
-        bias = -1 - slope * ends[0]  # t = bias + slope x spans [-1, 1]
+        low, high = ends.tolist()
+        slope = 2 / (high - low)
+        bias = -1 - slope * low  # t = bias + slope x spans [-1, 1]
         reach = 1 + self.overshoot  # the next value is t / reach until it levels off
         (t,) = builder.add("limit", [ONE, source], [bias / reach, slope / reach], self.margin)
         values += builder.add("power", [t], 1.0, 2)
         kinds += [Kind.QUADRATIC]
         if n_levels > 3:
-            k = np.arange(1, min(n_cosines, 2 * n_levels - 4) + 1)
-            phases = np.pi / 2 * np.array([1 + k, k * reach / (1 + self.margin)]).T
+            counts = range(1, min(n_cosines, 2 * n_levels - 4) + 1)
+            stretch, quarter = reach / (1 + self.margin), np.pi / 2
+            phases = [(quarter * (1 + k), quarter * k * stretch) for k in counts]
             values += builder.add("sine", [ONE, t], phases)
-            kinds += [Kind.COSINE if i <= self.n_cosines else Kind.FINE_COSINE for i in k]
-            poles = np.array(self.poles)[:, None]
-            edges = np.kron([[1 + bias, slope], [1 - bias, -slope]], 1 / poles)
+            kinds += [Kind.COSINE] * min(len(counts), self.n_cosines)
+            kinds += [Kind.FINE_COSINE] * (len(counts) - self.n_cosines)
+            edges = [((1 + s * bias) / p, s * slope / p) for s in (1, -1) for p in self.poles]
             values += builder.add("log", [ONE, source], edges)
-            kinds += [Kind.LOG_FROM_LOW] * len(poles) + [Kind.LOG] * len(poles)
+            kinds += [Kind.LOG_FROM_LOW] * len(self.poles) + [Kind.LOG] * len(self.poles)
         return values, kinds
 
     def _drawn_in(self, builder: Builder, source: int, ends: Array) -> int:
@@ -166,24 +166,25 @@ class Features:
         tails = builder.add("log", [above, below], np.eye(2) / width)
         return builder.add("identity", inside + tails, [1, width, -width])[0]
 
-    def _standardiser(self, raw: Array, kind: Array) -> Array:
-        """Weights on a bias and one input's raw functions that give its features.
+    def _standardisers(self, raw: Array, kind: Array) -> Array:
+        """For each input, weights on a bias and its raw functions that give its features.
 
-        Squares are made orthogonal to the input, and cosines to both, so that each kind is
-        switched on only for what the simpler ones cannot do.
+        `raw` is inputs by functions by rows. Squares are made orthogonal to the input, and cosines
+        to both, so that each kind is switched on only for what the simpler ones cannot do.
         """
-        mean = raw.mean(axis=0)
-        centred = raw - mean
-        covariance = centred.T @ centred / len(raw)
-        mixing = np.eye(len(kind))
+        mean = raw.mean(axis=2, keepdims=True)
+        raw -= mean
+        covariance = raw @ raw.mT / raw.shape[2]
+        sizes = np.ones(len(kind))
         for cosines, first, decay in (Kind.COSINE, 1, 2), (Kind.FINE_COSINE, 1 + self.n_cosines, 1):
             (at,) = np.nonzero(kind == cosines)
-            mixing[at, at] = (float(first) + np.arange(len(at))) ** -decay
+            sizes[at] = (float(first) + np.arange(len(at))) ** -decay
+        mixing = np.diag(sizes)[None].repeat(len(raw), axis=0)
         projected = (kind == Kind.QUADRATIC) | (kind == Kind.COSINE)
         for simple in np.flatnonzero((kind == Kind.WARPED) | (kind == Kind.QUADRATIC)):
-            overlap = mixing @ (covariance @ mixing[simple])
-            later = projected & (kind > kind[simple])
-            mixing[later] -= np.outer(overlap[later] / (overlap[simple] + 1e-12), mixing[simple])
-        variances = np.bincount(kind, ((mixing @ covariance) * mixing).sum(axis=1))[kind]
-        mixing /= np.sqrt(np.maximum(variances, 1e-8))[:, None]
-        return np.c_[-mixing @ mean, mixing]
+            own, later = mixing[:, [simple]], projected & (kind > kind[simple])
+            overlap = mixing @ (covariance @ own.mT)
+            mixing[:, later] -= overlap[:, later] / (overlap[:, [simple]] + 1e-12) * own
+        variances = ((mixing @ covariance) * mixing).sum(axis=2) @ (kind[:, None] == kind)
+        mixing /= np.sqrt(np.maximum(variances, 1e-8))[..., None]
+        return np.concatenate([-mixing @ mean, mixing], axis=2)

@@ -17,7 +17,7 @@ from scipy.stats import rankdata
 
 from ogive._util.typing import Array
 
-from .rows import FEW_SETTINGS, Rows, labels, relative
+from .rows import FEW_SETTINGS, Rows, labels, lower_quantile, relative
 
 # Settings are told apart on grids with this many cells along each input's range.
 GRIDS = (8, 32, 128, 512, 2048, 8192)
@@ -126,10 +126,11 @@ def _cells(X: Array, n_cells: int, shift: float = 0.0) -> Array:
     """Each row's cell on a grid, which has a cell centred on each input's median."""
 
     def along(x: Array) -> Array:
-        known = x[~np.isnan(x)] / 4 if not np.isnan(x).all() else np.zeros(1)
+        known = x[~np.isnan(x)] / 4
+        known = known if len(known) else np.zeros(1)
         # The odd factor keeps the cells' edges off the levels of a design.
-        width = np.ptp(known) / (0.987 * n_cells) or 1.0
-        return np.rint((x / 4 - np.quantile(known, 0.5, method="lower")) / width + shift)
+        width = (known.max() - known.min()) / (0.987 * n_cells) or 1.0
+        return np.rint((x / 4 - lower_quantile(known, 0.5)) / width + shift)
 
     return labels(map(along, X.T))
 
@@ -192,6 +193,6 @@ def _crowding(cells: Array) -> Array:
     chance of coming early is divided by its crowding, so the first rows show all that varies.
     """
     counts = np.bincount(cells)
-    enough = max(10 * np.median(counts), 30)
+    enough = max(10 * lower_quantile(counts, 0.5), 30)
     crowded = (counts > len(cells) / 4) & (counts > 5 * enough)
     return np.where(crowded, counts / enough, 1.0)[cells]

@@ -75,8 +75,14 @@ def relative(weight: Array) -> Array:
 
     Rounding to float32 keeps the weights' overall scale from changing the result's last bits.
     """
-    ratios = weight / np.quantile(weight, 0.8, method="lower")
+    ratios = weight / lower_quantile(weight, 0.8)
     return ratios.clip(1e-30, 1e6).astype(np.float32).astype(float)
+
+
+def lower_quantile(values: Array, level: float) -> float:
+    """numpy's quantile with method="lower", without its overhead of tens of microseconds."""
+    rank = int(level * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
 
 
 def labels(columns: Iterable[Array]) -> Array:

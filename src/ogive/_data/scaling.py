@@ -46,24 +46,30 @@ def centre_and_scale(values: Array) -> tuple[float, float]:
     if high - low <= ROUNDING * size or size < 1e-290:
         return low, 0.0
     unit = values / size
-    mean = unit.mean()
+    mean = unit.sum() / len(unit)
     unit -= mean
     return float(mean * size), float(np.sqrt(unit @ unit / len(unit)) * size)
 
 
-def bulk_range(x: Array, most_gap: float = 4.0) -> tuple[float, float]:
-    """The least and greatest of some sorted values, leaving out distant ones.
+def bulk_of(x: Array, most_gap: float = 4.0) -> Array:
+    """Sorted values, without any distant ones.
 
     A distant value lies in the lowest or highest quarter, past an empty stretch that is `most_gap`
     times as long as the range of the values inside it.
     """
-    quarter, ends = len(x) // 4, []
-    for side in -x[::-1] / 16, x / 16:  # which cannot overflow
-        outer = side[len(x) - 1 - quarter :]
+    if (n := len(x)) < 12:
+        return x
+    quarter, x16 = n // 4, x / 16  # which cannot overflow
+    low, first, third, high = x16[[0, quarter, n - 1 - quarter, -1]].tolist()
+    if max(first - low, high - third) / most_gap <= third - first:  # no stretch is that long
+        return x
+    n_distant = []
+    for side in -x16[::-1], x16:
+        outer = side[n - 1 - quarter :]
         inside = outer[:-1] - side[quarter]
         (apart,) = np.nonzero((np.diff(outer) / most_gap > inside) & (inside > 0))
-        ends.append(16 * outer[apart[0] if len(apart) and len(x) >= 12 else -1])
-    return -ends[0], ends[1]
+        n_distant.append(quarter - apart[0] if len(apart) else 0)
+    return x[n_distant[0] : n - n_distant[1]]
 
 
 def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
@@ -74,7 +80,7 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
         values: list[int], label: str, centre: float, scale: float, ends: Any = (0, 1)
     ) -> None:
         low, high = (
-            np.clip(end / 2 - centre / 2, -FAR * scale, FAR * scale) / (scale / 2) for end in ends
+            min(max(end / 2 - centre / 2, -FAR * scale), FAR * scale) / (scale / 2) for end in ends
         )
         outputs.extend(values)
         described.append((source - 1, label, centre, scale, low, high))
@@ -83,13 +89,13 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
         known = x[~np.isnan(x)]
         if column.categories is None:
             # Distant values would set a scale on which all the others look equal.
-            low, high = bulk_range(np.sort(known)) if len(known) else (0, 0)
-            centre, scale = centre_and_scale(known[(low <= known) & (known <= high)])
+            known.sort()
+            centre, scale = centre_and_scale(bulk_of(known))
             if scale:
-                weights = np.array([-centre / scale, 1 / scale]) / FAR
+                weights = [-centre / scale / FAR, 1 / scale / FAR]
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)
                 filled = builder.add("fill", bounded, FAR)
-                emit(filled, column.name, centre, scale, (known.min(), known.max()))
+                emit(filled, column.name, centre, scale, known[[0, -1]].tolist())
         elif len(coded := known[known != UNSEEN]):
             codes, counts = np.unique(coded, return_counts=True)
             matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])

@@ -75,9 +75,8 @@ class Assembly:
         within, disagreement, misfit = self.calibrate(fits, weights, sample)
         for fit, whole, weight in zip(fits, linked, weights.tolist(), strict=True):
             factor = within * self._factor(fit, weight, rng, threads)
-            factor = np.pad(
-                factor, ((0, 0), (0, len(whole.graph.weights) - len(fit.graph.weights)))
-            )
+            if n_link_weights := len(whole.graph.weights) - len(fit.graph.weights):
+                factor = np.pad(factor, ((0, 0), (0, n_link_weights)))
             members.append(Member(fit.name, weight, fit.evidence, fit.reads, whole.graph, factor))
         residuals = self._residuals(linked, weights, units, sample, replicates)
         return Target(
@@ -88,7 +87,7 @@ class Assembly:
             units.scale,
             limits,
             measure_noise(residuals, sample.likelihood, units.centre, units.scale, misfit),
-            relevance(linked, weights, sample, units.scaling.origin, units.graph.n_inputs),
+            relevance(linked, weights, sample, units.scaling.origin, units.scaling.graph.n_inputs, threads),
             disagreement,
             misfit,
         )
@@ -126,7 +125,7 @@ class Assembly:
         if (dimension := fit.posterior.dimension) <= rank:
             projection = np.eye(dimension)
         else:
-            projection = rng.choice([-1.0, 1.0], (rank, dimension)) / np.sqrt(rank)
+            projection = np.copysign(rank**-0.5, rng.random((rank, dimension)) - 0.5)
         factor = fit.posterior.deviations(projection, threads).clip(-1e30, 1e30)
         # float32 halves a saved model, unless large entries must cancel to far below the noise.
         rounding = np.finfo(np.float32).eps * np.linalg.norm(factor)
@@ -144,11 +143,12 @@ def _linked(fit: Fit, likelihood: Likelihood) -> Fit:
 
 def _with_distance(units: Units) -> Graph:
     """The features, and then the squared distance beyond the inputs' ranges, in those ranges."""
-    builder, scaling = Builder(units.graph.n_inputs), units.scaling
+    builder, scaling = Builder(units.scaling.graph.n_inputs), units.scaling
     inputs = builder.graft(scaling.graph, builder.inputs)[: len(scaling.labels)]
     features, squares = builder.graft(units.basis.graph, inputs), []
-    for source, (low, high) in zip(inputs, scaling.ends.T, strict=True):
-        beyond = np.array([[low, -1], [-high, 1]]) / (high - low)
+    for source, (low, high) in zip(inputs, scaling.ends.T.tolist(), strict=True):
+        slope = 1 / (high - low)
+        beyond = [[low * slope, -slope], [-high * slope, slope]]
         squares += builder.add("hinge", [ONE, source], beyond, 2)
     distance = builder.add("sum", squares) if squares else builder.add("identity", [ONE], 0.0)
     return builder.build(features + distance)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class Diagnostics:
     unevenness: Array
     training_error: Array
     absolute_error: Array  # of the leave-one-out residuals
+    typical_error: Array  # their geometric mean size, which a few wild ones hardly move
     # Mean products of the leave-one-out residuals, and of the outputs at each sort of probe.
     left_out: Array
     between_rows: Array
@@ -41,21 +43,24 @@ class Diagnostics:
         left_out = residuals / (1 - np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999))
         outputs = np.array([fit.graph(sample.probes[:, fit.reads])[:, 0] for fit in fits])
         reach = 3 * np.ptp(sample.y)
-        outputs = np.nan_to_num(outputs).clip(-reach, reach)
-        between, among = np.split(outputs - np.median(outputs, axis=0), 2, axis=1)
+        outputs = np.fmin(np.fmax(outputs, -reach), reach)
+        outputs -= np.sort(outputs, axis=0)[len(fits) // 2]  # only differences matter
+        between, among = outputs.reshape(len(fits), 2, -1).swapaxes(0, 1)
+        sizes, noise = np.abs(left_out), np.array([fit.noise for fit in fits])
         return cls(
-            kinds=[re.sub(r"\d+ ?|(?<=cycle)s|(?<=peak)s", "", fit.name).strip() for fit in fits],
+            kinds=[_kind(fit.name) for fit in fits],
             count=sample.count,
             n_inputs=sample.n_inputs,
             pure_error=sample.pure_error,
             evidence=np.array([fit.evidence for fit in fits], float),
-            noise=np.array([fit.noise for fit in fits]),
+            noise=noise,
             n_weights=np.array([fit.posterior.dimension for fit in fits]),
             n_determined=np.array([fit.n_determined for fit in fits]),
             n_chosen=np.array([fit.n_chosen for fit in fits]),
             unevenness=np.array([fit.unevenness for fit in fits]),
             training_error=np.mean(residuals**2, axis=1),
-            absolute_error=np.mean(np.abs(left_out), axis=1),
+            absolute_error=sizes.mean(axis=1),
+            typical_error=np.exp(np.log(sizes + 0.3 * sizes.mean(axis=1).min() + 1e-100).mean(axis=1)),
             left_out=_mean_products(left_out),
             between_rows=_mean_products(between),
             among_rows=_mean_products(among),
@@ -65,6 +70,11 @@ class Diagnostics:
 def squared_distances(products: Array, average: Array) -> Array:
     """Each member's mean squared distance from an average, given their mean products."""
     return (np.diag(products) - 2 * products @ average + average @ products @ average).clip(0)
+
+
+@lru_cache(1000)
+def _kind(name: str) -> str:
+    return re.sub(r"\d+ ?|(?<=cycle)s|(?<=peak)s", "", name).strip()
 
 
 def _mean_products(rows: Array) -> Array:

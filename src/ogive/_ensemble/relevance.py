@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from ogive import _core
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
@@ -21,31 +22,28 @@ MOST_INPUTS = 300  # of those with the largest effects, among which ties are sou
 
 
 def relevance(
-    fits: Sequence[Fit], weights: Array, sample: Sample, origin: Array, n_columns: int
+    fits: Sequence[Fit], weights: Array, sample: Sample, origin: Array, n_columns: int, threads: int = 1
 ) -> Array:
     """Each column's share. `origin` gives the column of each standardised input."""
     owner, rows = origin[sample.column], sample.head(N_ROWS)
-    alone = _effects(fits, weights, rows, owner, n_columns)
+    alone = _effects(fits, weights, rows, owner, n_columns, threads)
     cluster = _clusters(sample, owner, alone)
     tied = np.bincount(cluster)[cluster] > 1
     if tied.any():
-        together = _effects(fits, weights, rows, np.where(tied, cluster, -1)[owner], n_columns)
+        together = _effects(fits, weights, rows, np.where(tied, cluster, -1)[owner], n_columns, threads)
         sums = np.bincount(cluster, alone)[cluster] + 1e-300
         alone = np.where(tied, together[cluster] * (alone / sums), alone)
     return alone / (alone.sum() or 1.0)
 
 
-def _effects(fits: Sequence[Fit], weights: Array, rows: Sample, label: Array, size: int) -> Array:
+def _effects(fits: Sequence[Fit], weights: Array, rows: Sample, label: Array, size: int, threads: int) -> Array:
     """The squared change in the average when the features with each label are swapped, but -1."""
-    changes, most = np.zeros((size, len(rows.y))), np.ptp(rows.y)
+    changes, most = np.zeros((size, len(rows.y))), 2 * np.ptp(rows.y)
     for fit, weight in zip(fits, weights, strict=True):
-        own, labels = rows.read(fit.reads), label[fit.reads]
-        features, others, fitted = own.copy("F"), np.roll(own, 1, axis=0), fit.graph(own)[:, 0]
-        for k in np.unique(labels[labels >= 0]).tolist():
-            swapped = labels == k
-            features[:, swapped] = others[:, swapped]
-            changes[k] += weight * (fit.graph(features)[:, 0] - fitted).clip(-2 * most, 2 * most)
-            features[:, swapped] = own[:, swapped]
+        present, own = _core.swap_effects(
+            fit.graph.core, fit.graph.weights, rows.read(fit.reads), label[fit.reads], threads
+        )
+        changes[present] += weight * own.clip(-most, most)
     return np.sum(changes**2, axis=1)
 
 

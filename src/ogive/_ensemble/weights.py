@@ -78,8 +78,7 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
     """
     errors, n = np.diag(d.left_out), min(d.count, 2000)
     evidence = d.evidence - 0.5 * d.n_chosen
-    by_rank = _by_rank(-evidence) / 2 + _by_rank(errors) / 2
-    average = by_rank if scores is None else softmax(scores)
+    average = (_by_rank(-evidence) + _by_rank(errors)) / 2 if scores is None else softmax(scores)
 
     def against_average(values: Array) -> Array:
         return values - average @ values
@@ -113,8 +112,15 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
     ]
     shared = [np.log(n) - 4.3, np.log1p(d.n_inputs) - 1.7, error / 3 + 1, 2 * freedom / n]
     shared += [average @ between - error, average @ d.unevenness, pure[1] / 4]
-    figures = np.arcsinh(np.c_[np.transpose(own), np.tile(shared, (len(errors), 1))])
-    return np.c_[np.nan_to_num(figures).clip(-7, 7), np.c_[d.kinds] == np.array(kinds)]
+    inputs, size = np.zeros((len(errors), len(own) + len(shared) + len(kinds))), len(own)
+    figures, indicators = inputs[:, : size + len(shared)], inputs[:, size + len(shared) :]
+    figures.T[:size], figures[:, size:] = own, shared
+    figures[np.isnan(figures)] = 0
+    figures[:] = np.arcsinh(figures).clip(-7, 7)
+    for row, kind in zip(indicators, d.kinds, strict=True):
+        if kind in kinds:
+            row[kinds.index(kind)] = 1
+    return inputs
 
 
 def _log(values: Array) -> Array:

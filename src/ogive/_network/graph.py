@@ -97,10 +97,13 @@ class Builder:
     ) -> list[int]:
         """Add a neuron for each row of `weights`, and return their values' numbers."""
         rows = np.array(weights, dtype=float, ndmin=2)
-        self.layers.append(Layer(activation, sources, len(rows), shape))
         self._weights.append(rows.ravel())
-        self._n_values += len(rows)
-        return list(range(self._n_values - len(rows), self._n_values))
+        return self._append(Layer(activation, sources, len(rows), shape))
+
+    def _append(self, layer: Layer) -> list[int]:
+        self.layers.append(layer)
+        self._n_values += layer.width
+        return list(range(self._n_values - layer.width, self._n_values))
 
     def add_unordered(
         self, activation: str, sources: Sequence[int], weights: ArrayLike = (), shape: float = 0.0
@@ -127,9 +130,14 @@ class Builder:
     def graft(self, graph: Graph, inputs: Iterable[int]) -> list[int]:
         """Add a whole graph that reads `inputs`, and return its outputs' numbers."""
         values = [ONE, *inputs]
-        for layer, _, weights in graph.walk():
-            sources = [values[source] for source in layer.sources]
-            values += self.add_unordered(layer.activation, sources, weights, layer.shape)
+        if sorted(values) == values:  # then every layer's sources stay in order
+            self._weights.append(graph.weights)
+            for activation, sources, width, shape in graph.layers:
+                values += self._append(Layer(activation, [values[k] for k in sources], width, shape))
+        else:
+            for layer, _, weights in graph.walk():
+                sources = [values[source] for source in layer.sources]
+                values += self.add_unordered(layer.activation, sources, weights, layer.shape)
         return [values[output] for output in graph.outputs]
 
     def build(self, outputs: Sequence[int], n_frozen: int = 0) -> Graph:
