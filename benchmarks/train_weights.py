@@ -2,7 +2,7 @@
 
 Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE]
 
-Every member is fitted to each generated problem, which takes about 0.25 s of one core. Any weights
+Every member is fitted to each generated problem, which takes about 0.1 s of one core. Any weights
 w then have the test error w'Gw, where G holds the mean products of the members' errors. The rule
 minimises the mean logarithm of that, and replaces the one in the source tree.
 """
@@ -116,14 +116,14 @@ def report(rule, trials):
 def collect(n_problems):
     """Every other problem is also fitted with the fast members, and every twentieth is larger.
 
-    A few more, of up to 40,000 rows, get a whole default fit and serve only the calibration.
+    A few more, of up to 20,000 rows, get a whole default fit and serve only the calibration.
     """
     jobs = [
         delayed(trial)(seed, effort, 700 if seed % 20 else 1600)
         for seed in range(n_problems)
         for effort in ["balanced", "fast"][: 2 - seed % 2]
     ]
-    jobs += [delayed(whole_trial)(seed) for seed in range(10**6, 10**6 + n_problems // 50)]
+    jobs += [delayed(whole_trial)(seed) for seed in range(10**6, 10**6 + n_problems // 36)]
     return [own for own in Parallel(-1, verbose=1)(jobs) if own]
 
 

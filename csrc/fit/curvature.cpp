@@ -174,8 +174,8 @@ void Curvature::root_times(double* vectors, Index count, Index size) {
   std::fill_n(vectors, count * size, 0.0);
   for (Index i = 0; i < n_live(); ++i) {
     for (Index k = 0; k < count; ++k) {
- vectors[k * size + live_[i] - first] = result[i][k] * scales_[live_[i]];
-}
+      vectors[k * size + live_[i] - first] = result[i][k] * scales_[live_[i]];
+    }
   }
 }
 

@@ -247,7 +247,8 @@ EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vecto
   return EvidenceLoop(std::move(problem), likelihood, std::move(start), hyperprior, options).run();
 }
 
-bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count, Index size) {
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count,
+             Index size) {
   Curvature curvature(problem);
   curvature.linearise(weights);
   if (!curvature.factor(1)) return false;

@@ -13,7 +13,8 @@ namespace ogive {
 //   v *= (sum of w^2 / v + strength) / (sum of gamma + strength)
 //
 // with sums over the weight's group, where gamma is how far the data determine a weight.
-// These are the graph's last `n_weights`. groups and strengths are levels by weights. A group of -1 leaves v as it is.
+// These are the graph's last `n_weights`. groups and strengths are levels by weights. A group of -1
+// leaves v as it is.
 struct Hyperprior {
   const double* base;
   const std::int32_t* groups;
@@ -29,13 +30,13 @@ struct PureError {
 };
 
 struct EvidenceOptions {
-  Index rounds = 0;    // of one update and one descent
-  Index warm_up = 0;   // descents before the first update
-  Index steps = 2;     // of Levenberg-Marquardt in a descent
+  Index rounds = 0;       // of one update and one descent
+  Index warm_up = 0;      // descents before the first update
+  Index steps = 2;        // of Levenberg-Marquardt in a descent
   double least_gain = 0;  // a step that gains fewer nats ends its descent
-  double noise = 0.1;  // the variance to start from
-  double damping = 1;  // to start from; a linear member needs none
-  double count = 0;    // how many independent rows the sample weights amount to
+  double noise = 0.1;     // the variance to start from
+  double damping = 1;     // to start from; a linear member needs none
+  double count = 0;       // how many independent rows the sample weights amount to
   PureError pure_error;
   // The evidence of a rival. A fit stops early if it would not catch up at its present pace.
   double bar = -std::numeric_limits<double>::infinity();
@@ -58,7 +59,7 @@ struct EvidenceFit {
   double n_determined;  // the sum of gamma
   double n_variances;   // how many of the finest groups the data determine
   double unevenness;    // the variance over the rows of the logarithm of the noise
-  double evidence;  // a logarithm; minus infinity if the fit failed
+  double evidence;      // a logarithm; minus infinity if the fit failed
   Index rounds;
 };
 
@@ -70,6 +71,7 @@ EvidenceFit fit_by_evidence(Problem problem, const Likelihood& likelihood, Vecto
 // The Laplace approximation at `weights`. Each of `count` vectors, for the last `size` weights, is
 // multiplied by a square root of the posterior covariance. So a standard normal vector becomes a
 // draw from the posterior, less its mean. False if the posterior is singular.
-bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count, Index size);
+bool laplace(const Problem& problem, const Vector& weights, double* vectors, Index count,
+             Index size);
 
 }  // namespace ogive

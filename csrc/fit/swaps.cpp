@@ -27,7 +27,8 @@ void swap_effects(const Pass<double>& pass, const std::int32_t* labels,
     for (Index j = 0; j < X.columns; ++j) fill(j, 0);
     for (Index k = task; k < count; k += n_tasks) {
       fill_labelled(k, 1);
-      Pass<double>{pass.graph, pass.weights, {own.data(), n, X.columns, 1, n}, 1}.predict(out + k * n);
+      Pass<double>{pass.graph, pass.weights, {own.data(), n, X.columns, 1, n}, 1}.predict(out +
+                                                                                          k * n);
       for (Index i = 0; i < n; ++i) out[k * n + i] -= fitted[i];
       fill_labelled(k, 0);
     }

@@ -63,10 +63,11 @@ KernelEvidence::KernelEvidence(const KernelProblem& problem, Index first, Index 
   const Hyperparameters& at = problem.at;
   const View<double>& given = problem.features;
   for (Index f = 0; f < given.rows; ++f) features_.push_back({at.additive(problem.sets[f]), 1});
-  features_.push_back({at.noise(), 0});  // the constant
+  features_.push_back({at.noise(), 0});     // the constant
   std::map<std::int32_t, Index> indicator;  // of each group
   for (Index i = 0; i < n && !problem.groups.labels.empty(); ++i) {
-    const bool is_new = indicator.emplace(problem.groups.labels[first + i], features_.size()).second;
+    const bool is_new =
+        indicator.emplace(problem.groups.labels[first + i], features_.size()).second;
     if (is_new) features_.push_back({at.noise(), 0.5});
   }
   raw_features_ = memory_[0].zeros(Index(features_.size()), n);

@@ -59,7 +59,10 @@ class Search {
         fall = cost - evaluate(trial);
         if (fall > 0) theta = std::move(trial);
         // On an undamped quadratic, the fall is half of the linear one.
-        radius *= fall > 0.45 * linear_fall ? 2 : fall > 0.2 * linear_fall ? 1 : fall > 0 ? 0.5 : 0.25;
+        radius *= fall > 0.45 * linear_fall  ? 2
+                  : fall > 0.2 * linear_fall ? 1
+                  : fall > 0                 ? 0.5
+                                             : 0.25;
         radius = std::min(radius, kMostRadius);
       }
       if (fall > 0) cost -= fall;
@@ -152,7 +155,8 @@ class Search {
       const double before = std::exchange(size, dot(scaled, residual));
       if (i == 0) first_size = size;
       if (!(size > 1e-4 * first_size)) break;
-      for (Index k = 0; k < p; ++k) direction[k] = scaled[k] + (i ? size / before : 0) * direction[k];
+      for (Index k = 0; k < p; ++k)
+        direction[k] = scaled[k] + (i ? size / before : 0) * direction[k];
       const Vector change = curvature_times(direction, damping);
       const double length = size / dot(direction, change);
       for (Index k = 0; k < p; ++k) {
@@ -193,7 +197,7 @@ KernelChoice search_kernel(const KernelProblem& problem, const double* weights, 
   const double price = noise_shape(fitted.data(), squares.data(), n, count, shape.data());
   if (price == 0) return even;
   for (Index i = 0; i < n; ++i) search.weights[i] *= shape[i];
-  const bool is_better = search.descend(start, options.max_steps / 2) + price < cost;
+  const bool is_better = search.descend(start, options.max_steps / 4 + 1) + price < cost;
   return is_better ? KernelChoice{start, true} : even;
 }
 

@@ -213,7 +213,8 @@ std::pair<GraphDraft, Vector> term_layers(const Bases& bases, const std::vector<
       weights.insert(weights.end(), {bases[j].bias, bases[j].slope});
     }
     for (int k = 1; k <= top; ++k) {
-      weights.insert(weights.end(), bases[j].coefficients[k].begin(), bases[j].coefficients[k].end());
+      weights.insert(weights.end(), bases[j].coefficients[k].begin(),
+                     bases[j].coefficients[k].end());
       weights.resize(weights.size() + top - k);
     }
     if (top) factors[j] = graph.add(Activation::identity, powers, top);

@@ -31,7 +31,8 @@ class NetworkBuilder {
   NetworkDraft build() {
     Values hidden = network_.n_units ? units() : network_.n_neurons ? neurons() : Values{};
     Block top = shared(1, Index(hidden.size()), 1);
-    const auto [features, additive] = on_features(network_.additive, 1, network_.additive_variance, 0);
+    const auto [features, additive] =
+        on_features(network_.additive, 1, network_.additive_variance, 0);
     const Block offset = fixed(1, 1, 10, 0), lambda = fixed(1, 1, 1, 0);
     if (network_.link == Link::neurons) {
       hidden = add(Activation::box_cox, joined({kOne}, hidden), {offset, top, lambda});
@@ -49,7 +50,8 @@ class NetworkBuilder {
  private:
   Values units() {
     const Index count = network_.n_units, width = network_.unit_width;
-    const auto [features, first] = on_features(network_.hidden, width * count, network_.variance, 1);
+    const auto [features, first] =
+        on_features(network_.hidden, width * count, network_.variance, 1);
     const Block second = shared(count, width, 4);
     Values units;
     for (Index k = 0; k < count; ++k) {

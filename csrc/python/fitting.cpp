@@ -2,9 +2,9 @@
 #include <set>
 
 #include "../fit/evidence.hpp"
-#include "../fit/swaps.hpp"
 #include "../fit/marquardt.hpp"
 #include "../fit/noise.hpp"
+#include "../fit/swaps.hpp"
 #include "../members/term_search.hpp"
 #include "arrays.hpp"
 
@@ -82,7 +82,8 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                       double noise, double damping, double count,
                       const std::array<double, 3>& pure_error, double tolerance,
                       double rows_per_weight, Index leverage_rows, bool learns_noise,
-                      bool varying_noise, bool settled, double least_gain, double bar, const py::object& descend) {
+                      bool varying_noise, bool settled, double least_gain, double bar,
+                      const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
   const Index p = Index(weights.size()) - held.n_known;
@@ -93,24 +94,17 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
   require(n_groups >= 0 && n_groups <= Index(1) << 24, "a group's number is out of range");
   require(rounds >= 0 && leverage_rows >= 0, "a count must not be negative");
   const Index levels = groups.shape(0);
-  const Hyperprior hyperprior{data_of(base, {p}, "base"), labels.data(),
-                              data_of(strengths, {levels, p}, "strengths"), p, levels, n_groups};
-  EvidenceOptions options{rounds,
-                          warm_up,
-                          steps,
-least_gain,
-                          noise,
-                          damping,
-                          count,
-                          {pure_error[0], pure_error[1], pure_error[2]},
-bar,
-                          tolerance,
-                          rows_per_weight,
-                          leverage_rows,
-                          learns_noise,
-                          varying_noise,
-                          settled,
-                          {}};
+  const Hyperprior hyperprior{data_of(base, {p}, "base"),
+                              labels.data(),
+                              data_of(strengths, {levels, p}, "strengths"),
+                              p,
+                              levels,
+                              n_groups};
+  EvidenceOptions options{
+      rounds,       warm_up,       steps,           least_gain,
+      noise,        damping,       count,           {pure_error[0], pure_error[1], pure_error[2]},
+      bar,          tolerance,     rows_per_weight, leverage_rows,
+      learns_noise, varying_noise, settled,         {}};
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       return with_gil([&] {
@@ -128,9 +122,9 @@ bar,
   return py::dict("weights"_a = last(fit.weights), "scales"_a = last(fit.scales),
                   "precisions"_a = array_of(fit.precisions), "gamma"_a = last(fit.gamma),
                   "n_determined"_a = fit.n_determined, "n_variances"_a = fit.n_variances,
-                  "unevenness"_a = fit.unevenness,
-                  "fitted"_a = array_of(fit.fitted), "leverages"_a = array_of(fit.leverages),
-                  "noise"_a = fit.noise, "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
+                  "unevenness"_a = fit.unevenness, "fitted"_a = array_of(fit.fitted),
+                  "leverages"_a = array_of(fit.leverages), "noise"_a = fit.noise,
+                  "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
 }
 
 py::array_t<double> run_laplace(const HeldProblem& held, const Doubles& at,
@@ -233,7 +227,8 @@ void bind_fitting(py::module_& module) {
            "strengths"_a, "rounds"_a, "warm_up"_a, "steps"_a, "noise"_a, "damping"_a, "count"_a,
            "pure_error"_a = std::array<double, 3>{}, "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0,
            "leverage_rows"_a = 0, "learns_noise"_a = true, "varying_noise"_a = true,
-           "settled"_a = false, "least_gain"_a = 0.0, "bar"_a = EvidenceOptions{}.bar, "descend"_a = py::none())
+           "settled"_a = false, "least_gain"_a = 0.0, "bar"_a = EvidenceOptions{}.bar,
+           "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("whiten", run_whiten);
   module.def("swap_effects", run_swap_effects);

@@ -62,24 +62,25 @@ py::tuple run_build_network(const Labels& columns, const Labels& kinds,
   const FeatureList features{labels_of(columns, n, kMostLabel, "columns"),
                              labels_of(kinds, n, n_kinds, "kinds"),
                              vector_of(kind_variances, n_kinds, "kind_variances")};
-  require_counts({n_neurons, n_indices, n_factors - 1, n_second_layer, n_units, unit_width, n_kinds},
-                 0, 1000);
+  require_counts(
+      {n_neurons, n_indices, n_factors - 1, n_second_layer, n_units, unit_width, n_kinds}, 0, 1000);
   const Index widest = std::max({n_neurons * n_factors, n_indices, n_units * unit_width, Index(1)});
   require_counts({widest * (n * n_kinds + n_indices)}, 0, kMostWeights);
-  const ShallowNetwork network{
-      additive,
-      hidden,
-      activation_named(activation),
-      n_neurons,
-      n_indices,
-      n_factors,
-      n_second_layer,
-      n_units,
-      std::max<Index>(unit_width, 1),
-      link == "output" ? Link::output : link == "neurons" ? Link::neurons : Link::none,
-      sharing,
-      variance,
-      additive_variance};
+  const ShallowNetwork network{additive,
+                               hidden,
+                               activation_named(activation),
+                               n_neurons,
+                               n_indices,
+                               n_factors,
+                               n_second_layer,
+                               n_units,
+                               std::max<Index>(unit_width, 1),
+                               link == "output"    ? Link::output
+                               : link == "neurons" ? Link::neurons
+                                                   : Link::none,
+                               sharing,
+                               variance,
+                               additive_variance};
   const NetworkDraft draft = build_network(network, features);
 
   const Index p = Index(draft.weights.size()), levels = kLevels;

@@ -1,8 +1,8 @@
-"""The core's posterior and the Gaussian process's cost, against numpy."""
+"""The core's posterior against numpy, and its bindings against bad arguments."""
 
 import numpy as np
 import pytest
-from reference import assert_close, central_difference
+from reference import assert_close
 from scipy.stats import multivariate_normal
 
 from ogive import _core
@@ -53,36 +53,6 @@ def test_a_linear_member_reuses_its_curvature_only_where_that_is_exact():
             assert_close(outs[0][key], outs[1][key], 1e-7)
 
 
-@pytest.mark.parametrize("kernel", ["exp", "matern"])
-def test_the_gaussian_process_cost_and_its_slopes(kernel, instruction_set):
-    rng, n = np.random.default_rng(0), 41
-    Z, amplitudes, F = rng.normal(size=(2, 3, n)), rng.normal(size=2), rng.normal(size=(4, n))
-    noise, y = rng.uniform(0.1, 0.3, n), rng.normal(size=n)
-
-    def covariance(Z=Z, amplitudes=amplitudes, F=F, noise=noise):
-        squares = np.sum((Z[..., None] - Z[:, :, None]) ** 2, axis=1)
-        s = np.sqrt(3 * squares)
-        parts = np.exp(-squares / 2) if kernel == "exp" else (1 + s) * np.exp(-s)
-        return np.tensordot(np.exp(amplitudes), parts, 1) + F.T @ F + np.diag(noise)
-
-    def cost(**changed):
-        return -multivariate_normal(cov=covariance(**changed)).logpdf(y) - n / 2 * np.log(2 * np.pi)
-
-    inverse = np.linalg.inv(covariance())
-    expected = [
-        cost(),
-        central_difference(lambda z: cost(Z=z.reshape(Z.shape)), Z.ravel()).reshape(Z.shape),
-        central_difference(lambda a: cost(amplitudes=a), amplitudes),
-        central_difference(lambda f: cost(F=F * np.exp(f)[:, None]), np.zeros(4)),
-        central_difference(lambda v: cost(noise=np.exp(v)), np.log(noise)),
-        inverse @ y / np.diag(inverse),
-    ]
-    for actual, wanted in zip(
-        _core.gaussian_process_cost(Z, amplitudes, F, noise, y, kernel), expected, strict=True
-    ):
-        assert_close(actual, wanted, 1e-6)
-
-
 def test_no_arguments_crash_the_bindings():
     """Each call starts valid, and then has some of its arguments replaced at random."""
     rng, builder, ones = np.random.default_rng(0), Builder(3), np.ones
@@ -96,6 +66,10 @@ def test_no_arguments_crash_the_bindings():
         return _core.Problem(*arguments).minimise(w, 2, 0)
 
     search = ones((5, 4)), X.T, y, y, y[None] / 3, "tanh", 0, 0, (1, 2), [(2, 2)], 2
+    labels = np.arange(3)
+    network = labels, labels, ones(3), 1, 2, "tanh", 2, 1, 1, 2, 0, 4, "output", ones(4), 1, 1
+    kernel = "matern", 2, X.T, X.T, labels * 0, np.zeros(1), y, y, np.arange(9) % 2, 0.5
+    settings = 1, 1, 1, 1, (0, 0, 0), 5, 2, 3, 0.1, True
     calls = [
         (core.predict, w, X, 2),
         (core.loss_and_gradient, w, X, 2, y, y),
@@ -126,7 +100,24 @@ def test_no_arguments_crash_the_bindings():
         (_core.whiten, y, y, np.arange(9) % 3, 0.5),
         (_core.Student(3).terms, y, y, y),
         (_core.noise_shape, X[:, 0], y, 9.0),
-        (_core.gaussian_process_cost, X.T[None], ones(1), X.T, y, y, "matern"),
+        (_core.swap_effects, core, w, X, np.arange(3), 2),
+        (_core.build_network, *network),
+        (lambda *a: _core.Polynomials(*a).up_to(2), X.T, 3),
+        (_core.Polynomials(X.T, 3).select, X[:, 0], y, 2, 30, 5, 0.8, 3, 1e-9),
+        (lambda *a: _core.KernelProblem(*a).search(0 * ones(13), *settings), *kernel),
+        (_core.KernelProblem(*kernel).search, 0 * ones(13), *settings),
+        (_core.inducing_points, "exp", X, 7, 0, 1e-3),
+        (_core.whitened_covariances, "exp", X[:2], np.eye(2), X, ones((2, 9)), 2),
+        (
+            _core.screen_factors,
+            X.T,
+            [(1, "sine", 0, 0, ones((3, 2)))],
+            X.T,
+            ones((3, 1)),
+            y,
+            X.T,
+            2,
+        ),
         (_core.search_terms, *search),
         (_core.Soap, core, w),
         (_core.Soap(core, w).descend, X, y, y, ones(2), w, 0.1, 2),

@@ -4,7 +4,7 @@ from reference import error, sample_of, table
 
 from ogive import HierarchicalRegressor
 from ogive._data.features import Kind
-from ogive._data.scaling import bulk_range
+from ogive._data.scaling import bulk_of
 
 X, y, X_test, y_test = table()
 
@@ -19,9 +19,9 @@ def test_each_kind_of_feature_has_unit_variance_and_a_skewed_input_is_warped():
 
 def test_only_values_beyond_a_wide_gap_are_distant():
     x = np.linspace(0, 1, 40)
-    assert bulk_range(np.r_[-50, x, 9, 1e300]) == (0, 1)
-    assert bulk_range(np.r_[x, 3]) == (0, 3)
-    assert bulk_range(np.r_[np.zeros(38), 1, 1]) == (0, 1)
+    assert bulk_of(np.r_[-50, x, 9, 1e300]).tolist() == x.tolist()
+    assert bulk_of(np.r_[x, 3]).tolist() == [*x, 3]
+    assert len(bulk_of(np.r_[np.zeros(38), 1, 1])) == 40
 
 
 @pytest.mark.parametrize("value", [30, -1e4, 1e15])

@@ -1,20 +1,63 @@
 """The stages, the screening of inputs and the weights, each on members that are given to it."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
 from reference import sample_of, table, with_members
 
-from ogive._ensemble.candidates import CONSTANT, LINE, SINES, SOFTPLUS
+from ogive._ensemble.candidates import CONSTANT, LINE, ROUGH_DEEP, SINES, SOFTPLUS
 from ogive._ensemble.diagnostics import Diagnostics
 from ogive._ensemble.efforts import EFFORTS
 from ogive._ensemble.screening import Screening
 from ogive._ensemble.stages import Stages
 from ogive._ensemble.weights import heaviest, learned_weights, trained_rule
+from ogive._members.shallow_network import ShallowNetwork
 from ogive._util.runner import Control, Runner
 
 RNG = np.random.default_rng
+
+
+def evenly(fits, sample):
+    """Almost equal weights in the usual order, so that no member is dropped."""
+    return 1 + learned_weights(fits, sample)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spy(ShallowNetwork):
+    bars: list = field(default_factory=list, compare=False)
+
+    def fit(self, sample, rng, control, state=None):
+        self.bars.append(control.bar)
+        return super().fit(sample, rng, control, state)
+
+
+def test_the_best_leader_sets_the_bar_for_the_others_on_any_number_of_threads():
+    sample, _ = sample_of(*table(truth=lambda X: X[:, 0])[:2])
+    leader, follower = Spy(leads=True), Spy()
+    effort = replace(EFFORTS["fast"], candidates=(follower, leader, LINE), lead=0)
+    for threads in 1, 3:
+        fits, *_ = Stages(sample, effort, Runner(threads), RNG(0))()
+    assert leader.bars == [-np.inf] * 2
+    assert follower.bars == [fits[0].merit] * 2
+
+
+def test_a_member_stops_early_only_if_it_cannot_reach_the_bar():
+    sample, _ = sample_of(*table(truth=lambda X: np.sin(3 * X[:, 0] * X[:, 1]), noise=0.01)[:2])
+    whole = SINES.fit(sample, RNG(0), Control()).evidence
+    assert SINES.fit(sample, RNG(0), Control(bar=whole - 100)).evidence == whole
+    assert SINES.fit(sample, RNG(0), Control(bar=whole + 1e4)).evidence < whole - 1
+
+
+@pytest.mark.parametrize(("degrees_of_freedom", "is_tried"), [(1000, False), (3, True)])
+def test_members_for_measured_tables_are_tried_only_if_the_evidence_is_in_doubt(
+    degrees_of_freedom, is_tried, capsys
+):
+    X = RNG(0).random((600, 2))
+    sample, _ = sample_of(X, X[:, 0] + 0.1 * RNG(1).standard_t(degrees_of_freedom, 600))
+    effort = replace(EFFORTS["fast"], candidates=(LINE, replace(ROUGH_DEEP, steps=100)))
+    Stages(sample, effort, Runner(1, verbose=1), RNG(0))()
+    assert ("deep network" in capsys.readouterr().err) == is_tried
 
 
 def test_only_the_best_go_on_to_more_rows_and_one_goes_on_with_more_neurons(capsys):
@@ -22,11 +65,11 @@ def test_only_the_best_go_on_to_more_rows_and_one_goes_on_with_more_neurons(caps
         EFFORTS["fast"], candidates=(CONSTANT, LINE, SOFTPLUS), first_rows=300, n_kept=1
     )
     sample, _ = sample_of(*table(900)[:2])
-    results = Stages(sample, effort, Runner(1, verbose=1), RNG(0)).afresh()
+    *_, jobs = Stages(sample, replace(effort, weigh=evenly), Runner(1, verbose=1), RNG(0))()
     assert [line.split("] ")[1][:3] for line in capsys.readouterr().err.splitlines()] == [
         "300"
     ] * 3 + ["900"] * 2
-    larger, same = (job.candidate.n_neurons for job in results.jobs)
+    same, larger = sorted(job.candidate.n_neurons for job in jobs)
     assert larger > same == SOFTPLUS.n_neurons
 
 
@@ -70,7 +113,7 @@ def test_the_rule_was_trained_on_the_present_members():
 
     for name in "fast", "balanced":
         stages = Stages(sample, replace(EFFORTS[name], weigh=weigh), Runner(1), RNG(0))
-        stages.averaged(stages.afresh())
+        stages()
     assert set(seen) <= set(trained_rule().kinds)
 
 

@@ -8,8 +8,8 @@ import pytest
 from reference import survey, with_members
 
 import ogive
+from ogive import _core
 from ogive._members.gaussian_process import GaussianProcess
-from ogive._members.inducing_points import inducing_points
 
 
 def guessed_rows(model):
@@ -57,5 +57,5 @@ def test_no_value_of_a_row_is_in_the_saved_bytes():
 
 def test_points_do_not_lie_in_the_span_of_the_rows():
     rng = np.random.default_rng(0)
-    points = inducing_points(rng.normal(size=(25, 60)), 100, rng)
+    points, _ = _core.inducing_points("exp", rng.normal(size=(25, 60)), 100, 0, 1e-3)
     assert np.linalg.matrix_rank(points, 0.1) == 60

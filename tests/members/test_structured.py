@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from reference import error, table, with_members
 
+from ogive import _core
 from ogive._ensemble.candidates import CONSTANT, RESPONSE_SURFACE
 from ogive._members.additive import Additive
 from ogive._members.cycles import Cycles
 from ogive._members.peaks import Peaks
-from ogive._members.polynomial import Orthonormal, Polynomial
+from ogive._members.polynomial import Polynomial
 from ogive._members.sparse_polynomial import SparsePolynomial
+from ogive._network.graph import Graph, Layer
 
 CASES = {  # the member, rows, inputs, noise, truth and greatest error
     "quadratic": (RESPONSE_SURFACE, 25, 4, 0, lambda X: X[:, 0] * X[:, 3] - X[:, 1] ** 2, 1e-8),
@@ -44,7 +46,8 @@ def test_a_search_finds_nothing_in_pure_noise(member):
 
 def test_polynomials_are_orthonormal_and_stop_at_the_number_of_levels():
     x = np.resize([0.0, 1, 5, 6], 30)
-    basis = Orthonormal.of(x, 8)
-    np.testing.assert_allclose(basis.values @ basis.values.T / 30, np.eye(4), atol=1e-12)
-    powers = np.vander(basis.to_unit[0] + basis.to_unit[1] * x, 4, increasing=True)
-    np.testing.assert_allclose(basis.coefficients @ powers.T, basis.values, atol=1e-9)
+    degrees, layers, weights, last = _core.Polynomials(x[None], 8).up_to(8)
+    assert degrees.ravel().tolist() == [0, 1, 2, 3]
+    terms = Graph(1, [*map(Layer._make, layers)], [0, last - 2, last - 1, last], weights)
+    values = terms(x[:, None])
+    np.testing.assert_allclose(values.T @ values / 30, np.eye(4), atol=1e-9)

@@ -86,7 +86,7 @@ class Features:
             outputs.append(values)
             kinds.append(tuple(own))
         raw = builder.build([value for values in outputs for value in values])(X).T
-        sizes, mixings = list(map(len, kinds)), {}
+        sizes, mixings = list(map(len, kinds)), dict[int, Array]()
         firsts = np.cumsum([0, *sizes])
         for kind in set(kinds):  # inputs with the same kinds are standardised together
             alike = [j for j, own in enumerate(kinds) if own == kind]

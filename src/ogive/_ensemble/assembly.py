@@ -87,7 +87,9 @@ class Assembly:
             units.scale,
             limits,
             measure_noise(residuals, sample.likelihood, units.centre, units.scale, misfit),
-            relevance(linked, weights, sample, units.scaling.origin, units.scaling.graph.n_inputs, threads),
+            relevance(
+                linked, weights, sample, units.scaling.origin, units.scaling.graph.n_inputs, threads
+            ),
             disagreement,
             misfit,
         )

@@ -33,12 +33,13 @@ BY_KIND = Sharing(by_kind=0.1, by_feature=0.1)
 # A function of a few dense directions, which need a wide start and time to be found.
 multi_index = partial(ShallowNetwork, sharing=DENSE, warm_up=6, initial_noise=0.03)
 
-CONSTANT = ShallowNetwork(link="none", essential=True)
+CONSTANT = ShallowNetwork(link="none", essential=True, leads=True)
 LINE = ShallowNetwork(
     additive=LINEAR,
     link="none",
     sharing=Sharing(by_kind=0.1, by_feature=0.5),
     essential=True,
+    leads=True,
     keeps_all_inputs=True,
 )
 SQUARES = ShallowNetwork(additive=QUADRATIC, keeps_all_inputs=True)
@@ -72,7 +73,7 @@ LEADERS: tuple[Candidate, ...] = (
     LINE,
     Polynomial(least_degree=3),
     GaussianProcess(
-        kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=800)
+        kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=600)
     ),
     SparsePolynomial(),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
@@ -126,7 +127,7 @@ BALANCED: tuple[Candidate, ...] = (
     ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
 )
 FAST: tuple[Candidate, ...] = tuple(
-    replace(candidate, rounds=8)
+    replace(candidate, rounds=8, least_gain=20.0)
     for candidate in (
         CONSTANT,
         LINE,
@@ -152,22 +153,25 @@ BEST: tuple[Candidate, ...] = (
 
 # Members with no evidence. This one is narrow and strongly pruned, for smooth functions.
 SPARSE_DEEP = DeepNetwork(
+    least_rows=1000,
+    steps_powers=(0.12, 0.5),
     activations=(
         ("sine", "softplus", "softplus"),
         ("softplus", "softplus", "softplus"),
         ("sine", "sine", "sine"),
         ("sine", "tanh", "softplus"),
-    )
+    ),
 )
 # Wide and hardly pruned, for rough functions of many inputs together.
 ROUGH_DEEP = DeepNetwork(
     activations=(("hinge",) * 4,),
     usual_share=0.15,
     widths=(96, 64, 48, 32),
-    width_power=0.15,
+    width_power=0.23,
     batch_rows=640,
-    steps=5000,
-    steps_powers=(0.2, 0.3),
+    steps=4000,
+    steps_powers=(0.3, 0.3),
+    rate=0.035,
     first_price=0.3,
     later_price=0.3,
     uncertain_weights=0,
@@ -177,17 +181,15 @@ PERIODIC_DEEP = replace(
     ROUGH_DEEP,
     activations=(("softplus",) * 3,),
     widths=(96, 64, 32),
-    n_sines=8,
+    n_sines=6,
     gain=3.0,
-    rate=0.03,
+    rate=0.045,
     first_price=1.0,
     later_price=1.0,
 )
 DEEP = (PERIODIC_DEEP, ROUGH_DEEP, SPARSE_DEEP)
 HELD_OUT: tuple[Candidate, ...] = (BoostedTrees(), *DEEP)
-HELD_OUT_FAST: tuple[Candidate, ...] = (
-    replace(SPARSE_DEEP, n_folds=1, steps=2000, least_rows=1000),
-)
+HELD_OUT_FAST: tuple[Candidate, ...] = (replace(SPARSE_DEEP, n_folds=1, steps=2000),)
 HELD_OUT_BEST: tuple[Candidate, ...] = (
     BoostedTrees(n_trees=4000, first_rate=0.03, last_rate=0.4, rounds=10),
     *(replace(network, n_folds=8, steps=3 * network.steps) for network in DEEP),

@@ -31,6 +31,7 @@ class Diagnostics:
     training_error: Array
     absolute_error: Array  # of the leave-one-out residuals
     typical_error: Array  # their geometric mean size, which a few wild ones hardly move
+    bounded_error: Array  # their mean square if no leverage counts as more than 0.8
     # Mean products of the leave-one-out residuals, and of the outputs at each sort of probe.
     left_out: Array
     between_rows: Array
@@ -40,7 +41,8 @@ class Diagnostics:
     def of(cls, fits: Sequence[Fit], sample: Sample) -> "Diagnostics":
         rows = sample.head(N_ROWS)
         residuals = np.array([rows.residuals(fit.fitted[:N_ROWS]) for fit in fits])
-        left_out = residuals / (1 - np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999))
+        leverages = np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999)
+        left_out = residuals / (1 - leverages)
         outputs = np.array([fit.graph(sample.probes[:, fit.reads])[:, 0] for fit in fits])
         reach = 3 * np.ptp(sample.y)
         outputs = np.fmin(np.fmax(outputs, -reach), reach)
@@ -60,7 +62,10 @@ class Diagnostics:
             unevenness=np.array([fit.unevenness for fit in fits]),
             training_error=np.mean(residuals**2, axis=1),
             absolute_error=sizes.mean(axis=1),
-            typical_error=np.exp(np.log(sizes + 0.3 * sizes.mean(axis=1).min() + 1e-100).mean(axis=1)),
+            typical_error=np.exp(
+                np.log(sizes + 0.3 * sizes.mean(axis=1).min() + 1e-100).mean(axis=1)
+            ),
+            bounded_error=np.mean((residuals / (1 - leverages.clip(max=0.8))) ** 2, axis=1),
             left_out=_mean_products(left_out),
             between_rows=_mean_products(between),
             among_rows=_mean_products(among),

@@ -37,8 +37,9 @@ class Effort:
 
     first_rows: int = 1200  # on which every candidate is fitted
     stored_rows: int = 10_000  # whose features are stored, and on which the best go on
-    lead: float = 2.0  # nats behind the leaders, at which a member still counts as level with them
+    lead: float = 4.0  # nats behind the leaders, at which a member still counts as level with them
     n_kept: int = 8  # of the best
+    kept_time: float = 16  # which their relative times may add up to
     n_grown: int = 3  # of the best, which also go on with neurons added
     n_streamed: int = 2  # of the best after that, which go on with all of a very large table
     resumed_rounds: int = 6
@@ -50,19 +51,21 @@ class Effort:
     base_rows: int = 300
     capacity: float = 70
     capacity_power: float = 0.2
-    # A table is very large at this many times the stored rows. Its first stage only has to rank
-    # the structures, so it leaves out candidates with more than `slack` times the capacity.
-    very_large: float = 3
+    # Between these numbers of rows a table becomes very large. Its first stage then only has to
+    # rank the structures, so it leaves out candidates with more than `slack` times the capacity.
+    large_rows: tuple[int, int] = (4000, 30_000)
+    measured_lead: float = 3  # a measured table counts as having this many times its rows
     slack: float = 1.7
-    trial_time: float = 0.5  # the share of max_time for trying the members that have no evidence
-    n_follow_ups: int = 6  # further folds, which the deep networks that earn a share divide
+    evidence_time: float = 0.6  # the share of max_time for those with evidence, if others follow
+    n_follow_ups: int = 4  # further folds, which the deep networks that earn a share divide
 
     def most_weights(self, n_rows: int) -> float:
         return self.capacity * n_rows**self.capacity_power
 
-    def largeness(self, n_rows: int) -> float:
-        """From 0 at the stored rows to 1 for a very large table."""
-        return min(max(math.log(n_rows / self.stored_rows, self.very_large), 0), 1)
+    def largeness(self, n_rows: float) -> float:
+        """From 0 to 1, over `large_rows`."""
+        low, high = self.large_rows
+        return min(max(math.log(n_rows / low, high / low), 0), 1)
 
 
 EFFORTS = {
@@ -71,6 +74,7 @@ EFFORTS = {
         assembly=Assembly(posterior_rank=96),
         first_rows=1000,
         stored_rows=5000,
+        large_rows=(5000, 15_000),
         n_kept=2,
         n_grown=1,
         n_streamed=1,
@@ -84,7 +88,10 @@ EFFORTS = {
         assembly=Assembly(posterior_rank=512),
         first_rows=1500,
         stored_rows=16_000,
+        large_rows=(16_000, 48_000),
+        measured_lead=1,
         n_kept=24,
+        kept_time=100,
         n_grown=12,
         n_streamed=8,
         capacity=100,

@@ -147,12 +147,8 @@ class EnsembleFit:
         units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
         whole, replicates = self._sample(replicates, units)
         stages = Stages(whole, effort, runner, self.rng)
-        trials = stages.trials() if not warm or warm.has_held_out else None
-        results, weights = stages.averaged(stages.resuming(warm.jobs) if warm else stages.afresh())
+        fits, weights, jobs = stages(warm.jobs, warm.has_held_out) if warm else stages()
         sample = stages.stored
-        fits = [fit.on(sample) for fit in results.fits]
-        if trials:
-            fits, weights = stages.stacked(fits, weights, trials)
         finished = not runner.should_stop()
         target = effort.assembly(
             self.name,
@@ -167,9 +163,7 @@ class EnsembleFit:
         )
         best, has_held_out = fits[0], any(fit.evidence is None for fit in fits)
         error = float(np.mean((best.fitted - sample.y) ** 2)) + replicates.pure_error
-        onward = Warm(
-            effort, units, results.jobs, has_held_out, n_rows, best.reads, best.graph, error
-        )
+        onward = Warm(effort, units, jobs, has_held_out, n_rows, best.reads, best.graph, error)
         return target, onward if finished else None
 
     def _with_tail(self, target: Target, rows: Rows, suspects: Array) -> Target:

@@ -22,7 +22,12 @@ MOST_INPUTS = 300  # of those with the largest effects, among which ties are sou
 
 
 def relevance(
-    fits: Sequence[Fit], weights: Array, sample: Sample, origin: Array, n_columns: int, threads: int = 1
+    fits: Sequence[Fit],
+    weights: Array,
+    sample: Sample,
+    origin: Array,
+    n_columns: int,
+    threads: int = 1,
 ) -> Array:
     """Each column's share. `origin` gives the column of each standardised input."""
     owner, rows = origin[sample.column], sample.head(N_ROWS)
@@ -30,13 +35,17 @@ def relevance(
     cluster = _clusters(sample, owner, alone)
     tied = np.bincount(cluster)[cluster] > 1
     if tied.any():
-        together = _effects(fits, weights, rows, np.where(tied, cluster, -1)[owner], n_columns, threads)
+        together = _effects(
+            fits, weights, rows, np.where(tied, cluster, -1)[owner], n_columns, threads
+        )
         sums = np.bincount(cluster, alone)[cluster] + 1e-300
         alone = np.where(tied, together[cluster] * (alone / sums), alone)
     return alone / (alone.sum() or 1.0)
 
 
-def _effects(fits: Sequence[Fit], weights: Array, rows: Sample, label: Array, size: int, threads: int) -> Array:
+def _effects(
+    fits: Sequence[Fit], weights: Array, rows: Sample, label: Array, size: int, threads: int
+) -> Array:
     """The squared change in the average when the features with each label are swapped, but -1."""
     changes, most = np.zeros((size, len(rows.y))), 2 * np.ptp(rows.y)
     for fit, weight in zip(fits, weights, strict=True):

@@ -47,6 +47,7 @@ class Stacking:
     # Heavy tails lower the ratio of the mean absolute residual to the root mean square. There is
     # full doubt when it is below a Gaussian's by this share.
     doubtful_tails: float = 0.1
+    clear_doubt: float = 0.3
     # The average by evidence saw every row, so it is judged by leave-one-out residuals. Those keep
     # its priors and its choice of members, so they are too small, by about its mean leverage times
     # the first of these with no doubt, or the second with full doubt.
@@ -74,11 +75,15 @@ class Stacking:
         fits = [*fits, *(fit for family in families for fit in family.fits)]
         return [fits[k] for k in kept], weights
 
+    def doubts(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> bool:
+        """Whether an average's residuals are clearly not Gaussian."""
+        return self._baseline(fits, weights, sample).doubt > self.clear_doubt
+
     def promising(
         self, fits: Sequence[Fit], weights: Array, trials: Sequence[Family], sample: Sample
     ) -> Array:
         """The positions of the trials that are worth following up."""
-        claims = self._claims(fits, weights, trials, sample)
+        claims = self._claims(fits, weights, trials, sample) if trials else ()
         return np.flatnonzero(sum(claims, np.zeros(len(trials))) > self.least_share)
 
     def shares(

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,6 +35,9 @@ class Results:
     def __len__(self) -> int:
         return len(self.fits)
 
+    def __add__(self, other: "Results") -> "Results":
+        return Results(self.sample, self.fits + other.fits, self.jobs + other.jobs)
+
     def only(self, positions: Array) -> "Results":
         fits, jobs = [self.fits[i] for i in positions], [self.jobs[i] for i in positions]
         return Results(self.sample, fits, jobs)
@@ -49,33 +51,42 @@ class Stages:
     ) -> None:
         self.n_rows, self.effort, self.runner, self.rng = len(sample.whole.y), effort, runner, rng
         self._whole, self.stored = sample, replace(sample, stream=None)
+        self.largeness = effort.largeness(self.n_rows)
 
-    def afresh(self) -> Results:
-        """The members that have evidence."""
+    def __call__(
+        self, resumed: Sequence[Job] = (), with_held_out: bool = True
+    ) -> tuple[list[Fit], Array, list[Job]]:
+        """The average's fits, the heaviest first; their weights; and the jobs to resume it from."""
         if not len(self.stored.kind):
-            return self._run(self.stored, [Job(CONSTANT)])
-        return self._on_all_rows(self._on_stored_rows(self._on_first_rows()))
+            results = self._run(self.stored, [Job(CONSTANT)])
+            return results.fits, np.ones(1), results.jobs
+        held_out = self._candidates(has_evidence=False) if with_held_out else []
+        leaders, others = ([c for c in held_out if c.leads == own] for own in (True, False))
+        with self.runner.within(self.effort.evidence_time if others else 1.0):
+            results = self._run(self.stored, _resumed(resumed, self.effort.streamed_rounds))
+            first = results or self._on_first_rows()
+            trials = self._on_held_out([Job(c) for c in leaders])
+            results = self._on_all_rows(results or self._on_stored_rows(first, trials))
+        fits, weights, jobs = self._averaged(results)
+        # Where the evidence can be trusted, the members that are made for measured tables lose.
+        stacking = self.effort.stacking
+        if others and not (
+            stacking.doubts(fits, weights, self.stored) or self._earning(fits, weights, trials)
+        ):
+            others = [c for c in others if not c.usual_share]
+        if trials := trials + self._on_held_out([Job(c) for c in others]):
+            families = self._followed_up(self._earning(fits, weights, trials))
+            fits, weights = stacking(fits, weights, families, self.stored)
+        return fits, weights, jobs
 
-    def resuming(self, jobs: Sequence[Job]) -> Results:
-        """The same, from an earlier fit's members."""
-        resumed = self._run(self.stored, _resumed(jobs, self.effort.streamed_rounds))
-        return self._on_all_rows(resumed) if resumed else self.afresh()
-
-    def trials(self) -> Results:
-        """The members that have no evidence, fitted to all rows but those that they hold out."""
-        jobs = [Job(c) for c in self._candidates(has_evidence=False) if len(self.stored.kind)]
-        with self.runner.within(self.effort.trial_time):
-            return self._on_held_out(jobs)
-
-    def stacked(self, fits: list[Fit], weights: Array, trials: Results) -> tuple[list[Fit], Array]:
-        """An average by evidence, joined by the trials that earn a share, once followed up."""
-        stacking, count = self.effort.stacking, self.effort.n_follow_ups
+    def _earning(self, fits: list[Fit], weights: Array, trials: Results) -> Results:
+        """The trials that earn a share beside an average by evidence."""
+        count = self.effort.n_follow_ups
         on_trial = [
             Family([fit], (state is None) + len(c.follow_ups(count)), c.usual_share)
             for fit, (c, state) in zip(trials.fits, trials.jobs, strict=True)
         ]
-        earning = trials.only(stacking.promising(fits, weights, on_trial, self.stored))
-        return stacking(fits, weights, self._followed_up(earning), self.stored)
+        return trials.only(self.effort.stacking.promising(fits, weights, on_trial, self.stored))
 
     def _followed_up(self, trials: Results) -> list[Family]:
         """Each trial with the fits that follow it up, or only those if they resume from it."""
@@ -92,14 +103,16 @@ class Stages:
         return families
 
     def _on_held_out(self, jobs: Sequence[Job]) -> Results:
+        """Members with no evidence, fitted to all rows but those that they hold out."""
         # Drawn and not spawned, so that the other members start alike with these or without.
-        seeds = [np.random.default_rng(seed) for seed in self.rng.integers(2**63, size=len(jobs))]
+        seeds = [np.random.default_rng(self.rng.integers(2**63)) for _ in jobs]
         return self._run(self._whole, jobs, seeds, least=0)
 
-    def averaged(self, results: Results) -> tuple[Results, Array]:
-        """The results that have a say, the heaviest first, and their weights."""
+    def _averaged(self, results: Results) -> tuple[list[Fit], Array, list[Job]]:
+        """The results that have a say, on the stored rows and the heaviest first."""
         kept, weights = heaviest(self.effort.weigh(results.fits, results.sample))
-        return results.only(kept), weights
+        results = results.only(kept)
+        return [fit.on(self.stored) for fit in results.fits], weights, results.jobs
 
     def _candidates(self, has_evidence: bool) -> list[Candidate]:
         least_squares = self.stored.likelihood.is_least_squares
@@ -117,10 +130,6 @@ class Stages:
             np.argsort(-self.effort.weigh(results.fits, results.sample), kind="stable")
         )
 
-    def _tapered(self, usual: int, least: int) -> int:
-        """A count that falls from `usual` to `least` as the table becomes very large."""
-        return part_way(usual, least, self.effort.largeness(self.n_rows))
-
     def _on_first_rows(self) -> Results:
         effort, sample = self.effort, self.stored.head(self.effort.first_rows)
         candidates = self._candidates(has_evidence=True)
@@ -128,19 +137,30 @@ class Stages:
         candidates = [self._grown(c, effort.base_rows, len(sample.y)) or c for c in candidates]
         jobs = [Job(c) for c in self._thinned(candidates, len(sample.y))]
         jobs.sort(key=lambda job: not job.candidate.essential)
-        return self._raced(sample, jobs, [c.leads or c.essential for c, _ in jobs])
+        return self._raced(sample, jobs)
 
-    def _on_stored_rows(self, before: Results) -> Results:
+    def _on_stored_rows(self, before: Results, trials: Results) -> Results:
         effort = self.effort
         if self.n_rows <= effort.first_rows or self.runner.should_stop():
             return before
         best, sizes = self._ranked(before), (effort.first_rows, len(self.stored.y))
+        fits, weights, _ = self._averaged(before)
+        thrift = self.largeness
+        # On a measured table, the members with no evidence take over sooner as the rows grow.
+        if effort.stacking.doubts(fits, weights, self.stored) and self._earning(
+            fits, weights, trials
+        ):
+            thrift = effort.largeness(self.n_rows * effort.measured_lead)
         larger = [
             Job(grown, state)
             for candidate, state in best.jobs
             if candidate.resumes_resized and (grown := self._grown(candidate, *sizes))
-        ][: self._tapered(effort.n_grown, 0)]
-        kept = best.jobs[: self._tapered(effort.n_kept, effort.n_kept // 2)]
+        ][: part_way(effort.n_grown, 0, thrift)]
+        kept, time_left = list[Job](), (1 - thrift / 2) * effort.kept_time
+        for candidate, state in best.jobs[: part_way(effort.n_kept, effort.n_kept // 2, thrift)]:
+            if not kept or candidate.relative_time <= time_left:
+                kept.append(Job(candidate.cheapened(thrift - self.largeness), state))
+                time_left -= candidate.relative_time
         jobs = _resumed(larger, effort.grown_rounds) + _resumed(kept, effort.resumed_rounds)
         # The slowest go first, so that no thread is left with one at the end.
         jobs.sort(key=lambda job: -job.candidate.relative_time)
@@ -152,7 +172,7 @@ class Stages:
             return before
         best = self._ranked(before)
         able = [job for job in best.jobs if job.candidate.streams]
-        kept = able[: self._tapered(effort.n_kept // 2, effort.n_streamed)]
+        kept = able[: part_way(effort.n_kept // 2, effort.n_streamed, self.largeness)]
         jobs = _resumed(kept, effort.streamed_rounds)
         return self._carried(best, self._run(sample, jobs, in_turn=True))
 
@@ -175,9 +195,8 @@ class Stages:
         small, known = sizes <= self.effort.slack * self.effort.most_weights(n_rows), sizes < np.inf
         # With many inputs few are small, and then all whose size is known are tried.
         (costly,) = np.nonzero(~small if small.sum() > known.sum() / 3 else ~known)
-        dropped = costly[self._tapered(len(costly), 0) :]
-        share = self.effort.largeness(self.n_rows)
-        return [c.cheapened(share) for k, c in enumerate(candidates) if k not in dropped]
+        dropped = costly[part_way(len(costly), 0, self.largeness) :]
+        return [c.cheapened(self.largeness) for k, c in enumerate(candidates) if k not in dropped]
 
     def _grown(self, candidate: Candidate, before: int, after: int) -> Candidate | None:
         """A larger version of a candidate that suits `before` rows, if `after` rows support one."""
@@ -188,18 +207,17 @@ class Stages:
             factor /= 1.1
         return None
 
-    def _raced(self, sample: Sample, jobs: Sequence[Job], leads: Sequence[bool]) -> Results:
+    def _raced(self, sample: Sample, jobs: Sequence[Job]) -> Results:
         """The leaders, and then the others, each of which stops if it cannot catch up with them.
 
         The bar comes only from finished fits, so it depends on neither the clock nor the threads.
         """
-        leaders = list(compress(jobs, leads))
+        leaders = [job for job in jobs if job.candidate.leads]
         least = max(sum(job.candidate.essential for job in leaders), 1)
         first = self._run(sample, leaders, least=least)
         bar = max((fit.merit for fit in first.fits), default=-math.inf)
-        others = [job for job, own in zip(jobs, leads, strict=True) if not own]
-        rest = self._run(sample, others, bar=bar - self.effort.lead, least=int(not first))
-        return Results(sample, first.fits + rest.fits, first.jobs + rest.jobs)
+        others = [job for job in jobs if not job.candidate.leads]
+        return first + self._run(sample, others, bar=bar - self.effort.lead, least=int(not first))
 
     def _run(
         self,

@@ -198,9 +198,9 @@ class ProductSearch:
                 multipliers.append(math.prod(factors[:k] + factors[k + 1 :], start=aim.roots))
                 wanted.append([j])
         mask = np.zeros((len(wanted), self.n_inputs), bool)
-        for row, own in zip(mask, wanted, strict=True):
-            row[own] = True
-        (used,) = mask.any(axis=0).nonzero()
+        for flags, own in zip(mask, wanted, strict=True):
+            flags[own] = True
+        used = np.flatnonzero(mask.any(axis=0))
         grids = [grid for j in used for grid in self._starts[j]]
         mask = mask[:, used].repeat(len(self.shapes), axis=1)
         best, gains = _core.screen_factors(
@@ -213,7 +213,9 @@ class ProductSearch:
             aim.threads,
         )
         found = []
-        for position in np.argsort(np.where(mask, -gains, np.inf), axis=None, kind="stable")[:N_REFINED]:
+        for position in np.argsort(np.where(mask, -gains, np.inf), axis=None, kind="stable")[
+            :N_REFINED
+        ]:
             row, column = divmod(int(position), len(grids))
             if mask[row, column]:
                 shape, read, thetas = grids[column]

@@ -59,6 +59,7 @@ class BoostedTrees(Candidate):
     streams: ClassVar[bool] = True
 
     least_rows: int = 100
+    leads: bool = True
     usual_share: float = 0.3
     rounds: int = 4  # of the trial
     n_trees: int = 1200  # the most, in all bags together

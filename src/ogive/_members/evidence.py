@@ -101,10 +101,10 @@ class EvidenceCandidate(Candidate):
             steps=1 if linear else STEPS["lm"],
             damping=0.0 if linear else 1.0,
             tolerance=min(self.tolerance * max(sample.count, 500), 1.0),
-bar=control.bar + n_chosen / 2,
+            bar=control.bar + n_chosen / 2,
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
-least_gain=self.least_gain,
+            least_gain=self.least_gain,
             descend=None if native else _descent(whole, X, control),
         )
         graph, shared = start.graph.with_weights(out.weights), sample.group_ratio * out.noise

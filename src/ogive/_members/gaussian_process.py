@@ -20,7 +20,7 @@ from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
 from .evidence import LoopResult, Prior, State, evidence_loop
-from .kernel_search import Choice, Hyperparameters, Kernel, choose_kernel
+from .kernel_search import Choice, Kernel, choose_kernel
 from .laplace import Laplace
 from .protocol import Candidate, Fit, part_way
 from .shallow_network import ShallowNetwork
@@ -66,7 +66,11 @@ class GaussianProcess(Candidate):
         return self.kernel.additive <= Kind.LINEAR
 
     def fit(
-        self, sample: Sample, rng: np.random.Generator, control: Control, state: Hyperparameters | None = None
+        self,
+        sample: Sample,
+        rng: np.random.Generator,
+        control: Control,
+        state: Choice | None = None,
     ) -> Fit:
         if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
@@ -86,7 +90,7 @@ class GaussianProcess(Candidate):
         lambda_: float,
         rng: np.random.Generator,
         control: Control,
-        state: Hyperparameters | None,
+        state: Choice | None,
     ) -> Fit:
         """`inside` is the sample as it looks inside the link, if there is one."""
         may_vary = not self.link_finder
@@ -95,9 +99,12 @@ class GaussianProcess(Candidate):
         )
         found, terms = choice.found, _Terms(self, choice, inside, rng, control)
         solve = partial(terms.solve, math.exp(found.log_noise), choice.varying_noise, control)
-        is_partial = len(sample.y) > self.kernel.block_rows  # the search split the rows
+        # A round learns the noise's shape, and the amplitudes from rows that the search left out.
+        is_partial = len(sample.y) > self.kernel.block_rows * self.kernel.n_blocks
         zeros = np.zeros(terms.design.shape[1])
-        neuron, out = solve(inside, "identity", zeros, rounds=int(is_partial and may_vary))
+        neuron, out = solve(
+            inside, "identity", zeros, rounds=int(may_vary and (is_partial or choice.varying_noise))
+        )
         if self.link_finder:
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
         additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
@@ -117,7 +124,7 @@ class GaussianProcess(Candidate):
             graph=terms.graph(neuron),
             posterior=_Posterior(terms, whitened),
             n_chosen=float(in_use),
-            state=found,
+            state=choice,
             **out.diagnostics(sample),
         )
 
@@ -247,7 +254,10 @@ class _Terms:
         """Weights on the terms, and any lambda, along the first axis."""
         additive, *rest = (whitened[own] for own in self._slices)
         kernels = (k.whitener.T @ (k.std * own) for k, own in zip(self._kernels, rest, strict=True))
-        waves, lambdas = np.zeros((self.n_fourier, *whitened.shape[1:])), whitened[len(self._part) :]
+        waves, lambdas = (
+            np.zeros((self.n_fourier, *whitened.shape[1:])),
+            whitened[len(self._part) :],
+        )
         return np.concatenate([(self._additive * additive.T).T, *kernels, waves, lambdas])
 
     def remainders(self, normals: Array) -> Array:

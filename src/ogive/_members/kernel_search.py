@@ -36,7 +36,9 @@ class Kernel:
     # The evidence is that of the first few blocks of rows, taken as independent.
     block_rows: int = 400
     n_blocks: int = 2
-    tolerance: float = 0.2  # a step of the search that gains fewer nats is the last
+    # A step of the search is the last if it gains fewer nats than this for each row in the blocks.
+    # They count as having at least 200.
+    tolerance: float = 1e-3
 
 
 class Hyperparameters(NamedTuple):
@@ -64,14 +66,14 @@ def choose_kernel(
     control: Control,
     max_steps: int,
     may_vary: bool,
-    start: Hyperparameters | None,
+    earlier: Choice | None,
 ) -> Choice:
     """`may_vary` says whether to try a noise that follows the fitted value."""
     input_reads, additive_reads = (sample.up_to(k, inputs) for k in (Kind.WARPED, kernel.additive))
     labels = (sample.column * N_KINDS + sample.kind)[additive_reads]
     labels, sets = np.unique(labels, return_inverse=True)
     d, kinds, scales = len(input_reads), labels % N_KINDS, np.arange(kernel.n_scales)
-    start = start or Hyperparameters(
+    start = earlier.found if earlier else Hyperparameters(
         log_scales=np.log(kernel.sharpness * kernel.ratio**scales / (d + 2) ** 0.5).repeat(d),
         lambdas=np.zeros(d),
         log_amplitudes=-3.0 * scales,
@@ -100,7 +102,7 @@ def choose_kernel(
         kernel.block_rows,
         kernel.n_blocks,
         max_steps,
-        kernel.tolerance,
+        kernel.tolerance * min(max(len(sample.y), 200), kernel.block_rows * kernel.n_blocks),
         may_vary and sample.groups is None,
         control.should_stop,
     )
@@ -109,4 +111,5 @@ def choose_kernel(
     found = Hyperparameters(
         log_scales.reshape(-1, d), lambdas, log_amplitudes, log_additive, float(theta[-1])
     )
+    varying_noise |= bool(earlier and earlier.varying_noise)
     return Choice(found, varying_noise, input_reads, additive_reads, np.exp(log_additive)[sets])

@@ -13,6 +13,7 @@ from ogive._util.typing import Array
 from .protocol import Fit
 
 LEAST_NOISE = 1e-8  # a variance that keeps the precisions finite
+ROWS_PER_WEIGHT, LEAST_ROWS = 5, 3000  # the first rows, which stand for all in the curvature
 # Rounding can leave a very sharp posterior short of positive definite. It is then widened, by
 # multiplying the rows' precisions by each of these in turn.
 WIDENINGS = 1e-3 ** np.arange(6)
@@ -38,11 +39,16 @@ class Laplace:
         graph, X = self.graph, self.features.T[self.reads].T
         padded = np.zeros((len(normals), len(self.scales)))
         padded[:, self.scales != 0] = normals
+        n_rows = max(ROWS_PER_WEIGHT * self.dimension, LEAST_ROWS)
         for widening in WIDENINGS:
             with suppress(FloatingPointError):
                 data = graph.core, X, np.zeros(len(X)), widening * self.precisions, self.scales
                 problem = _core.Problem(
-                    *data, threads=threads, groups=self.groups, group_variance=self.group_variance
+                    *data,
+                    curvature_rows=n_rows,
+                    threads=threads,
+                    groups=self.groups,
+                    group_variance=self.group_variance,
                 )
                 return problem.laplace(graph.weights, padded)
         raise FloatingPointError("the posterior is singular")

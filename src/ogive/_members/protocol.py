@@ -92,7 +92,7 @@ class Candidate(ABC):
     inputs: tuple[int, ...] | None = None  # those that it reads, if not all
     keeps_all_inputs: bool = False  # however many there are
     essential: bool = False  # whether it is fitted however large the table, or short the time
-    # Leaders are fitted first. Their best merit is the bar that the others must be able to reach.
+    # Leaders are fitted first, and what they achieve decides how much is spent on the others.
     leads: bool = False
     usual_share: float = 0.0  # with no evidence: what it tends to deserve on measured tables
 

@@ -91,7 +91,9 @@ class ShallowNetwork(EvidenceCandidate):
         unit_neurons = self.n_units * NEURONS_PER_ORDER * self.n_indices
         width = unit_neurons or self.n_neurons * self.n_factors
         sums = unit_neurons or self.n_indices or width
-        first = np.count_nonzero(kind <= self.additive) + sums * np.count_nonzero(kind <= self.hidden)
+        first = np.count_nonzero(kind <= self.additive) + sums * np.count_nonzero(
+            kind <= self.hidden
+        )
         return int(first + width * (2 + self.n_second_layer + self.n_indices))
 
     def resized(self, factor: float) -> Self | None:

@@ -133,7 +133,9 @@ class Builder:
         if sorted(values) == values:  # then every layer's sources stay in order
             self._weights.append(graph.weights)
             for activation, sources, width, shape in graph.layers:
-                values += self._append(Layer(activation, [values[k] for k in sources], width, shape))
+                values += self._append(
+                    Layer(activation, [values[k] for k in sources], width, shape)
+                )
         else:
             for layer, _, weights in graph.walk():
                 sources = [values[source] for source in layer.sources]

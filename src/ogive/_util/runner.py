@@ -62,7 +62,12 @@ class Runner:
             sys.stderr.write(f"[ogive {time.monotonic() - self.started:6.2f} s] {message}\n")
 
     def map(
-        self, jobs: Sequence[Callable[[Control], Result]], *, in_turn: bool = False, least: int = 1, bar: float = -math.inf
+        self,
+        jobs: Sequence[Callable[[Control], Result]],
+        *,
+        in_turn: bool = False,
+        least: int = 1,
+        bar: float = -math.inf,
     ) -> list[Result | None]:
         """Each job's result, or None if it failed, did not suit or had no time left.
 
