@@ -3,13 +3,14 @@ from functools import partial
 import numpy as np
 
 import ogive
-from benchmarks import categories, problems
+from benchmarks import categories, problems, scaling
 
 CASES = {  # the estimator, and a function with its rows
     "fast": (partial(ogive.HierarchicalRegressor, "fast"), "enzyme", 200),
+    "default, 30 rows": (ogive.HierarchicalRegressor, "enzyme", 30),
     "default": (ogive.HierarchicalRegressor, "enzyme", 200),
     "best": (partial(ogive.HierarchicalRegressor, "best"), "enzyme", 200),
-    "default, 1000 rows": (ogive.HierarchicalRegressor, "enzyme", 1000),
+    "default, 2000 rows": (ogive.HierarchicalRegressor, "enzyme", 2000),
     "default, 5000 rows with steps": (ogive.HierarchicalRegressor, "tariff", 5000),
     "default, 100,000 rows": (ogive.HierarchicalRegressor, "sources", 100_000),
     "Bauer-Kohler": (ogive.BauerKohlerRegressor, "enzyme", 200),
@@ -61,6 +62,13 @@ class Throughput:
     def time_fit_many(self):
         for _ in ogive.fit_many(ogive.HierarchicalRegressor("fast"), self.sets):
             pass
+
+    def time_fit_many_on_one_core(self):
+        for _ in ogive.fit_many(ogive.HierarchicalRegressor("fast"), self.sets, n_jobs=1):
+            pass
+
+    def track_serial_share(self):
+        return scaling.measure(200, ["enzyme"])[0]
 
     def time_warm_start(self):
         self.warm.fit(*self.sets[0])

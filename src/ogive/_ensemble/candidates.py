@@ -126,16 +126,17 @@ BALANCED: tuple[Candidate, ...] = (
     multi_index(n_neurons=4, activation="sine", n_indices=2),
     ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
 )
+# These are too few and too quick for a race to pay, so all of them lead.
 FAST: tuple[Candidate, ...] = tuple(
-    replace(candidate, rounds=8, least_gain=20.0)
+    replace(candidate, rounds=8, least_gain=12.0, leads=True)
     for candidate in (
         CONSTANT,
         LINE,
-        replace(RESPONSE_SURFACE, most_terms=70, leads=True),
-        multi_index(n_neurons=5, n_indices=2, leads=True),
-        SOFTPLUS,
         ShallowNetwork(n_neurons=3, additive=LOG, variance=0.3),
+        SOFTPLUS,
         SINES,
+        multi_index(n_neurons=5, n_indices=2),
+        replace(RESPONSE_SURFACE, most_terms=70),
     )
 )
 BEST: tuple[Candidate, ...] = (

@@ -191,6 +191,8 @@ class Stages:
 
     def _thinned(self, candidates: list[Candidate], n_rows: int) -> list[Candidate]:
         """For a larger table: fewer of the costly candidates, and quicker fits."""
+        if not self.largeness:
+            return candidates
         sizes = np.array([0 if c.essential else c.n_weights(self.stored) for c in candidates])
         small, known = sizes <= self.effort.slack * self.effort.most_weights(n_rows), sizes < np.inf
         # With many inputs few are small, and then all whose size is known are tried.

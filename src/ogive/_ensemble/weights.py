@@ -96,8 +96,6 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
         # How the average's leave-one-out error would change with a little more of this member.
         (d.left_out @ average / np.exp(error) - 1) * np.sqrt(d.count),
         against_average(_log(d.absolute_error)) * 2,
-        against_average(_log(d.typical_error)) * 3,
-        against_average(_log(d.bounded_error)),
         _log(d.noise) - error,
         _log(d.training_error) - error,
         _log(d.noise / (pure[0] + 1e-12)) * pure[1] / 8,

@@ -5,7 +5,7 @@ term has one neuron for each input that it involves.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -76,8 +76,7 @@ def shapes_for(dictionary: str, activation: str, degree: int) -> list[Shape]:
     return suitable[activation]
 
 
-@dataclass(frozen=True)
-class Neuron:
+class Neuron(NamedTuple):
     shape: Shape
     reads: tuple[int, ...]  # features, ascending
     theta: Array  # its bias, then a slope for each
@@ -106,9 +105,9 @@ def term_values(terms: Sequence[Product], features: Array) -> Array:
 
 def with_weights(terms: Sequence[Product], weights: Array) -> list[Product]:
     """The terms with their neurons' weights taken from those of their `sum_graph`."""
-    ends = np.cumsum([len(neuron.theta) for term in terms for neuron in term])
-    thetas = iter(np.split(weights, ends))
-    return [tuple(replace(neuron, theta=next(thetas)) for neuron in term) for term in terms]
+    ends = accumulate((len(neuron.theta) for term in terms for neuron in term), initial=0)
+    thetas = (weights[first:end] for first, end in pairwise(ends))
+    return [tuple(neuron._replace(theta=next(thetas)) for neuron in term) for term in terms]
 
 
 def normalised(term: Product, norm: float) -> Product:
@@ -120,5 +119,5 @@ def normalised(term: Product, norm: float) -> Product:
             theta = neuron.theta - [np.log(norm), 0]
         else:
             theta = neuron.theta / norm ** (1 / neuron.shape.degree)
-        return (*term[:k], replace(neuron, theta=theta), *term[k + 1 :])
+        return (*term[:k], neuron._replace(theta=theta), *term[k + 1 :])
     return term

@@ -46,21 +46,30 @@ class Greedy:
 
     def path(self) -> Iterator[Stage]:
         """The constant fit, then each further one, until the error is nil or no term helps."""
-        stage = self._solved([], None)
+        values = np.empty((0, len(self.y)))  # of the stage's terms
+        stage = self._solved([], values, None)
         yield stage
         while stage.error > EXACT and self.features.shape[1] and not self.should_stop():
-            found = self.search.best(self._aim(stage), stage.terms)
+            found = self.search.best(self._aim(stage, values), stage.terms)
             if not found.gain > 0:
                 return
-            relaxed = self.update in ("relaxed", "correlation")
-            terms = [*stage.terms, *self._normalised([found.term])]
-            stage = self.refitted(self._solved(terms, stage if relaxed else None))
+            term, own = self._normalised([found.term], term_values([found.term], self.features))
+            values, relaxed = (
+                np.concatenate([values, own]),
+                self.update in ("relaxed", "correlation"),
+            )
+            stage = self._solved([*stage.terms, *term], values, stage if relaxed else None)
+            stage, values = self._moved(stage, 1) or (stage, values)
             yield stage
 
-    def refitted(self, stage: Stage, effort: int = 1) -> Stage:
+    def refitted(self, stage: Stage, effort: int) -> Stage:
         """With the "refit" update, all of the terms moved together, if that lowers the error."""
+        return moved[0] if (moved := self._moved(stage, effort)) else stage
+
+    def _moved(self, stage: Stage, effort: int) -> tuple[Stage, Array] | None:
+        """The better stage that a refit finds, if any, and its terms' values."""
         if self.update != "refit" or not stage.terms or stage.error <= EXACT:
-            return stage
+            return None
         graph = sum_graph(stage.terms, stage.coefficients, self.features.shape[1])
         p, precisions = len(graph.weights), self.weight / stage.error
         scales = REFIT_SCALE * np.maximum(np.abs(graph.weights), 1)
@@ -70,16 +79,20 @@ class Greedy:
         method, steps = ("lm", LM_STEPS) if p <= MAX_LM_WEIGHTS else ("L-BFGS-B", LBFGS_STEPS)
         tolerance = REFIT_TOLERANCE / effort**2
         weights = problem.minimise(graph.weights, method, effort * steps, tolerance).x
-        moved = self._solved(self._normalised(with_weights(stage.terms, weights)), None)
-        return moved if moved.error < stage.error else stage
+        values = graph.with_weights(weights)(self.features).T[1:]
+        terms, values = self._normalised(with_weights(stage.terms, weights), values)
+        moved = self._solved(terms, values, None)
+        return (moved, values) if moved.error < stage.error else None
 
-    def _normalised(self, terms: Sequence[Product]) -> list[Product]:
-        norms = np.sqrt(term_values(terms, self.features) ** 2 @ self.weight / len(self.y))
-        return [normalised(term, norm) for term, norm in zip(terms, norms, strict=True)]
+    def _normalised(self, terms: Sequence[Product], values: Array) -> tuple[list[Product], Array]:
+        norms = np.sqrt(values**2 @ self.weight / len(self.y))
+        scaled = list(map(normalised, terms, norms.tolist()))
+        changed = [new is not old for new, old in zip(scaled, terms, strict=True)]
+        return scaled, values / np.where(changed, norms, 1)[:, None]
 
-    def _aim(self, stage: Stage) -> Aim:
+    def _aim(self, stage: Stage, values: Array) -> Aim:
         """The residual, and the span of what the update can adjust, which a term must add to."""
-        roots, values = np.sqrt(self.weight), term_values(stage.terms, self.features)
+        roots = np.sqrt(self.weight)
         fitted = stage.coefficients[0] + stage.coefficients[1:] @ values
         bound_holds = self.l1_bound and np.abs(stage.coefficients[1:]).sum() > 0.999 * self.l1_bound
         if self.update == "correlation" or bound_holds or not stage.terms:
@@ -89,9 +102,9 @@ class Greedy:
         spanned = _orthonormal(np.vstack([roots, free * roots]))
         return Aim(self.features, roots, roots * (self.y - fitted), spanned, self.threads)
 
-    def _solved(self, terms: Sequence[Product], old: Stage | None) -> Stage:
+    def _solved(self, terms: Sequence[Product], values: Array, old: Stage | None) -> Stage:
         """The best coefficients. Those of an `old` stage can only be rescaled together."""
-        values, mixing = term_values(terms, self.features), np.eye(len(terms))
+        mixing = np.eye(len(terms))
         if old and old.terms:
             variation = np.abs(old.coefficients[1:]).sum() or 1.0
             mixing = np.array([[*old.coefficients[1:] / variation, 0], mixing[-1]])
@@ -99,8 +112,9 @@ class Greedy:
         means = rows @ self.weight / len(self.y)
         rows = (rows - means[:, None]) * np.sqrt(self.weight)
         solution = _least_squares(rows, self.l1_bound)
-        error = float(np.mean((rows[-1] - solution @ rows[:-1]) ** 2))
-        coefficients = np.r_[means[-1] - solution @ means[:-1], solution @ mixing]
+        residuals = rows[-1] - solution @ rows[:-1]
+        error = float(residuals @ residuals) / len(residuals)
+        coefficients = np.append(means[-1] - solution @ means[:-1], solution @ mixing)
         return Stage(terms, coefficients, error, sum(map(self.search.n_parameters, terms)))
 
 

@@ -39,9 +39,14 @@ def _floor_share(shape: Shape) -> float:
     return FLOOR if shape.activation == "hinge" else 0.0
 
 
+def _unit(rows: Array) -> Array:
+    return rows / (np.sqrt((rows * rows).sum(axis=1, keepdims=True)) + 1e-300)
+
+
 class Found(NamedTuple):
     gain: float
     term: Product
+    factor: Array | None = None  # the values of all of its neurons but the last, if known
 
 
 @dataclass(frozen=True)
@@ -99,24 +104,25 @@ class RidgeSearch:
         random = rng.normal(size=(N_STARTS, X.shape[1]))
         curved = random[:4]
         for _ in range(4):  # power iteration on X' diag(residual) X
-            curved = (curved @ X.T * pull) @ X
-            curved /= np.linalg.norm(curved, axis=1, keepdims=True) + 1e-300
+            curved = _unit((curved @ X.T * pull) @ X)
         used = [term[0].theta[1:] for term in terms[-N_STARTS // 2 :]]
-        directions = np.vstack([*[pull @ X] * 4, curved, curved, *used, *used, random])
-        return directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-300)
+        return _unit(np.concatenate([[pull @ X] * 4, curved, curved, [*used, *used, *random]]))
 
     def _neuron(self, aim: Aim, shape: Shape, directions: Array) -> Found:
-        rng, everything, count = self.rng, slice(None), len(directions)
+        rng, count = self.rng, len(directions)
         # Each start has z = 0 at some row, so that it is nonlinear where there is data.
         through = aim.features[rng.integers(len(aim.features), size=count)]
-        starts = np.c_[-np.sum(through * directions, axis=1), directions]
-        starts *= rng.choice([-1, 1], (count, 1)) * np.exp(rng.uniform(-0.5, 1, (count, 1)))
+        biases = -(through * directions).sum(axis=1, keepdims=True)
+        starts = np.concatenate([biases, directions], axis=1)
+        starts *= (2 * rng.integers(2, size=(count, 1)) - 1) * np.exp(
+            rng.uniform(-0.5, 1, (count, 1))
+        )
         if shape == COSINE:
-            starts = np.r_[starts, self._peaks(aim)]
+            starts = np.concatenate([starts, self._peaks(aim)])
         if shape.is_step:
             gain, theta = self._step(aim, starts)
         else:
-            thetas, gains = aim.climb(shape, everything, starts, self.heats)
+            thetas, gains = aim.climb(shape, slice(None), starts, self.heats)
             gain, theta = gains.max(), thetas[gains.argmax()]
         return Found(gain, (Neuron(shape, tuple(range(len(theta) - 1)), theta),))
 
@@ -139,22 +145,22 @@ class RidgeSearch:
         exp(-|t - frequency|^2 / 2). So from anywhere on a bump, its peak is t + grad log |J|.
         """
         count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
-        frequencies = self.rng.normal(size=(count, aim.features.shape[1]))
-        lengths = np.linalg.norm(frequencies, axis=1, keepdims=True)
-        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1)) / lengths
-        both_phases = np.c_[np.repeat([0, np.pi / 2], count), np.tile(frequencies, (2, 1))]
-        heights = aim.climb(COSINE, slice(None), both_phases, ())[1].reshape(2, count).sum(axis=0)
-        t = frequencies[np.argsort(-heights)[:N_PEAKS]]
+        frequencies = _unit(self.rng.normal(size=(count, d := aim.features.shape[1])))
+        frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1))
+        both_phases = np.zeros((2, count, 1 + d))
+        both_phases[1, :, 0], both_phases[:, :, 1:] = np.pi / 2, frequencies
+        heights = aim.climb(COSINE, slice(None), both_phases.reshape(-1, 1 + d), ())[1]
+        t = frequencies[np.argsort(-heights[:count] - heights[count:])[:N_PEAKS]]
         X, pull = aim.features[:JUMP_ROWS], (aim.residual * aim.roots)[:JUMP_ROWS]
-        peaks = []
-        for _ in range(N_JUMPS + 1):
+        peaks = np.empty((N_JUMPS + 1, len(t), 1 + d))
+        for peak in peaks:
             phases = (t @ X.T).astype(np.float32)  # whose sines numpy vectorises
             real, imaginary = pull * np.cos(phases), -pull * np.sin(phases)
             J = real.sum(axis=1) + 1j * imaginary.sum(axis=1) + 1e-300
-            peaks.append(np.c_[np.angle(J) + np.pi / 2, t])
+            peak[:, 0], peak[:, 1:] = np.angle(J) + np.pi / 2, t
             jumps = ((real @ X + 1j * (imaginary @ X)) / J[:, None]).imag
             t = t + jumps.clip(-MAX_FREQUENCY, MAX_FREQUENCY)
-        return np.concatenate(peaks)
+        return peaks.reshape(-1, 1 + d)
 
 
 @dataclass(frozen=True)
@@ -186,16 +192,15 @@ class ProductSearch:
     def _screened(self, aim: Aim, parents: Sequence[Product]) -> list[Found]:
         """The best few terms that put a neuron from a grid in a parent, or in place of a factor."""
         values = iter(term_values([(n,) for parent in parents for n in parent], self.features))
-        rests, multipliers, wanted = [], [], []
+        rests, products, wanted, ones = [], [], [], np.ones(len(aim.roots))
         for parent in parents:
             factors, inputs = list(islice(values, len(parent))), self._inputs(parent)
-            whole = math.prod(factors, start=aim.roots)
             rests.append(parent)
-            multipliers.append(whole)
-            wanted.append([j for j in self._promising(aim, whole) if j not in inputs])
+            products.append(math.prod(factors, start=ones))
+            wanted.append([j for j in self._promising(aim, products[-1]) if j not in inputs])
             for k, j in enumerate(inputs):
                 rests.append(parent[:k] + parent[k + 1 :])
-                multipliers.append(math.prod(factors[:k] + factors[k + 1 :], start=aim.roots))
+                products.append(math.prod(factors[:k] + factors[k + 1 :], start=ones))
                 wanted.append([j])
         mask = np.zeros((len(wanted), self.n_inputs), bool)
         for flags, own in zip(mask, wanted, strict=True):
@@ -206,7 +211,7 @@ class ProductSearch:
         best, gains = _core.screen_factors(
             self.features.T,
             [(read, s.activation, s.degree, _floor_share(s), thetas) for s, read, thetas in grids],
-            np.array(multipliers),
+            aim.roots * products,
             mask,
             aim.residual,
             aim.spanned,
@@ -220,17 +225,17 @@ class ProductSearch:
             if mask[row, column]:
                 shape, read, thetas = grids[column]
                 neuron = Neuron(shape, (read,), thetas[best[row, column]])
-                found.append(Found(gains[row, column], (*rests[row], neuron)))
+                found.append(Found(gains[row, column], (*rests[row], neuron), products[row]))
         return found
 
     def _inputs(self, term: Product) -> list[int]:
         return [neuron.reads[0] % self.n_inputs for neuron in term]
 
-    def _promising(self, aim: Aim, multiplier: Array) -> Sequence[int]:
-        """The inputs along which a multiplier times the residual varies most."""
+    def _promising(self, aim: Aim, factor: Array) -> Sequence[int]:
+        """The inputs along which a factor times the residual varies most."""
         if self.n_inputs <= MOST_INPUTS:
             return range(self.n_inputs)
-        pull = aim.residual * multiplier
+        pull = aim.residual * aim.roots * factor
         spreads = np.var([np.bincount(bins, pull, N_BINS) for bins in self._bins], axis=1)
         return np.argsort(-spreads)[:MOST_INPUTS].tolist()
 
@@ -253,12 +258,9 @@ class ProductSearch:
         thetas, gains = like_input.climb(shape, slice(read, read + 1), starts, ())
         return (Neuron(shape, (read,), thetas[gains.argmax()]),)
 
-    def _values(self, term: Product) -> Array | None:
-        return term_values([term], self.features)[0] if term else None
-
     def _refined(self, aim: Aim, found: Found) -> Found:
         *rest, neuron = found.term
-        (read,), factor = neuron.reads, self._values(tuple(rest))
+        (read,), factor = neuron.reads, found.factor
         if neuron.shape.is_step:
             side = np.sign(neuron.theta[1])
             gain, threshold = aim.threshold(side * self.features[:, read], factor)
@@ -267,7 +269,7 @@ class ProductSearch:
             (theta,), (gain,) = aim.climb(
                 neuron.shape, slice(read, read + 1), neuron.theta[None], THOROUGH[-1:], factor
             )
-        return Found(gain, (*rest, replace(neuron, theta=theta)))
+        return Found(gain, (*rest, neuron._replace(theta=theta)))
 
     @cached_property
     def _starts(self) -> list[list[tuple[Shape, int, Array]]]:

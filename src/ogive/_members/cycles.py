@@ -1,9 +1,9 @@
 """A member for cycles and short waves, whose frequencies start from peaks of the periodogram."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import combinations
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import fft
@@ -60,11 +60,18 @@ class Cycles(SeededSum):
         cells = np.ravel_multi_index(tuple(np.rint(shares * n_bins).astype(int)), shape)
         binned = np.bincount(cells, residuals, shape[0] ** k).reshape(shape)
         top = most * shape[0] // n_bins
-        steps = [np.arange(-top, top + 1)] * (k - 1) + [np.arange(top + 1)]
-        power = np.abs(fft.rfftn(binned)[np.ix_(*steps)]) ** 2
-        cycles = np.array(np.meshgrid(*steps, indexing="ij")) * n_bins / shape[0]
-        power[np.linalg.norm(cycles, axis=0) < self.least_cycles] = 0
-        return power.max(), cycles.reshape(k, -1)[:, power.argmax()]
+        steps, cycles, is_fast = _frequencies(k, top, n_bins / shape[0], self.least_cycles)
+        spectrum = fft.rfftn(binned)[steps]
+        power = (spectrum.real**2 + spectrum.imag**2).ravel() * is_fast
+        return power.max(), cycles[:, power.argmax()]
+
+
+@lru_cache(16)
+def _frequencies(k: int, top: int, step: float, least: float) -> tuple[Any, Array, Array]:
+    """An index of a k-dimensional real FFT, the cycles there, and whether those are enough."""
+    steps = [np.arange(-top, top + 1)] * (k - 1) + [np.arange(top + 1)]
+    cycles = np.array(np.meshgrid(*steps, indexing="ij")).reshape(k, -1) * step
+    return np.ix_(*steps), cycles, np.linalg.norm(cycles, axis=0) >= least
 
 
 def _refined(frequencies: Array, x: Array, residuals: Array) -> Array:

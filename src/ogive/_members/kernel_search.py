@@ -73,12 +73,16 @@ def choose_kernel(
     labels = (sample.column * N_KINDS + sample.kind)[additive_reads]
     labels, sets = np.unique(labels, return_inverse=True)
     d, kinds, scales = len(input_reads), labels % N_KINDS, np.arange(kernel.n_scales)
-    start = earlier.found if earlier else Hyperparameters(
-        log_scales=np.log(kernel.sharpness * kernel.ratio**scales / (d + 2) ** 0.5).repeat(d),
-        lambdas=np.zeros(d),
-        log_amplitudes=-3.0 * scales,
-        log_additive=0.5 * np.log(0.1 / d * KIND_VARIANCE[kinds]),
-        log_noise=-3.0,
+    start = (
+        earlier.found
+        if earlier
+        else Hyperparameters(
+            log_scales=np.log(kernel.sharpness * kernel.ratio**scales / (d + 2) ** 0.5).repeat(d),
+            lambdas=np.zeros(d),
+            log_amplitudes=-3.0 * scales,
+            log_additive=0.5 * np.log(0.1 / d * KIND_VARIANCE[kinds]),
+            log_noise=-3.0,
+        )
     )
     problem = _core.KernelProblem(
         kernel.activation,

@@ -49,7 +49,7 @@ class Peaks(SeededSum):
             *combinations(range(d), 1),
             *(combinations(range(d), 2) if d <= self.most_paired_inputs else ()),
         ]
-        involved = np.array([np.isin(np.arange(d), own) for own in axes], np.float32)
+        involved = np.array([[j in own for j in range(d)] for own in axes], np.float32)
         centres = inputs.T[np.argsort(-np.abs(residuals))[: self.n_centres]]
         # In float32, as centres by axes by widths by rows.
         squares = involved @ ((inputs - centres[:, :, None]) ** 2).astype(np.float32)
