@@ -15,6 +15,10 @@ namespace {
 // A hyperparameter with the slope g gets the damping (|g| + kLeastSlope) / radius, so it moves by
 // about the radius at most. The information alone vanishes for a variance on its way to zero.
 constexpr double kFirstRadius = 0.8, kMostRadius = 4, kLeastSlope = 0.1;
+// Logarithms: of the factors on the scales that are tried after a descent, and of that on the
+// noise.
+constexpr double kShortenings[] = {1.2, 2.6}, kNoiseDrop = 2.5;
+constexpr double kShorteningPrice = 3;  // nats, since a very short scale can pass for noise
 constexpr int kAttempts = 4, kConjugateSteps = 30;
 
 double dot(const Vector& a, const Vector& b) {
@@ -67,6 +71,25 @@ class Search {
       }
       if (fall > 0) cost -= fall;
       if (!(fall > options_.tolerance)) break;
+    }
+    return cost;
+  }
+
+  // What a descent took for noise may be detail at a much shorter scale, past a plateau of the
+  // cost. Descends from there if that is lower. Returns theta's cost.
+  double try_shorter_scales(Vector& theta, double cost, const Vector& start) {
+    const Index s = at_.n_scales - 1;
+    for (double shortening : kShortenings) {
+      Vector trial = theta;
+      for (Index c = 0; c < at_.n_inputs; ++c) {
+        trial[at_.scale(s, c)] =
+            std::max(theta[at_.scale(s, c)], start[at_.scale(s, c)]) + shortening;
+      }
+      trial[at_.amplitude(s)] = std::max(theta[at_.amplitude(s)], theta[at_.noise()]);
+      trial[at_.noise()] -= kNoiseDrop;
+      if (!(evaluate(trial) < cost - kShorteningPrice)) continue;
+      theta = std::move(trial);
+      return descend(theta, options_.max_steps);
     }
     return cost;
   }
@@ -179,11 +202,13 @@ class Search {
 
 }  // namespace
 
-KernelChoice search_kernel(const KernelProblem& problem, const double* weights, Vector start,
+KernelChoice search_kernel(const KernelProblem& problem, const double* weights, const Vector& start,
                            const KernelPrior& prior, const KernelSearchOptions& options) {
   Search search(problem, weights, prior, options);
-  const double cost = search.descend(start, options.max_steps);
-  KernelChoice even{start, false};
+  Vector theta = start;
+  const double cost =
+      search.try_shorter_scales(theta, search.descend(theta, options.max_steps), start);
+  KernelChoice even{theta, false};
   if (!options.varying_noise) return even;
 
   const Index n = Index(search.left_out.size());
@@ -197,8 +222,8 @@ KernelChoice search_kernel(const KernelProblem& problem, const double* weights, 
   const double price = noise_shape(fitted.data(), squares.data(), n, count, shape.data());
   if (price == 0) return even;
   for (Index i = 0; i < n; ++i) search.weights[i] *= shape[i];
-  const bool is_better = search.descend(start, options.max_steps / 4 + 1) + price < cost;
-  return is_better ? KernelChoice{start, true} : even;
+  const bool is_better = search.descend(theta, options.max_steps / 4 + 1) + price < cost;
+  return is_better ? KernelChoice{theta, true} : even;
 }
 
 }  // namespace ogive

@@ -30,7 +30,7 @@ struct KernelChoice {
   bool varying_noise;  // whether that was better
 };
 
-KernelChoice search_kernel(const KernelProblem& problem, const double* weights, Vector start,
+KernelChoice search_kernel(const KernelProblem& problem, const double* weights, const Vector& start,
                            const KernelPrior& prior, const KernelSearchOptions& options);
 
 }  // namespace ogive

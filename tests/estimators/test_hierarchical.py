@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from reference import error, smooth, table, with_members
 from scipy.special import expit
+from sklearn.linear_model import LinearRegression
 
 from ogive import HierarchicalRegressor
 from ogive._data.features import Kind
@@ -245,4 +246,7 @@ def test_time_can_run_out_after_any_member_without_losing_the_best(n_fits, monke
     monkeypatch.setattr(runner.Runner, "say", lambda _, message: said.append(message))
     monkeypatch.setattr(runner.Runner, "should_stop", lambda _: len(said) >= n_fits)
     X, y, X_test, y_test = table(8000)
-    assert error(fit(X, y, effort="fast", n_jobs=1), X_test, y_test) < 0.001
+    # The constant and the line come first, and always run.
+    line = np.mean((LinearRegression().fit(X, y).predict(X_test) - y_test) ** 2)
+    most = 0.001 if n_fits > 2 else 1.01 * line
+    assert error(fit(X, y, effort="fast", n_jobs=1), X_test, y_test) < most

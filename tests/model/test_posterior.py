@@ -92,9 +92,10 @@ def test_the_errors_quantiles_are_interpolated_and_grow_in_proportion_beyond_the
     assert_close(noise.errors(np.array([-8.0, 6.0])), quantiles[[0, -1]] * [2, 1.5], 1e-12)
 
 
-def test_a_gaussian_process_is_unsure_in_a_hole_between_its_rows():
-    x = np.r_[np.linspace(0, 1, 60), np.linspace(9, 10, 60)][:, None]
+@pytest.mark.parametrize("start", [3, 4])
+def test_a_gaussian_process_is_unsure_in_a_hole_between_its_rows(start):
+    x = np.r_[np.linspace(0, 1, 60), np.linspace(start, start + 1, 60)][:, None]
     y = np.sin(12 * x[:, 0])
-    draws = with_members(GaussianProcess()).fit(x, y).sample_y([[0.5], [5]], 2000, kind="mean")
+    draws = with_members(GaussianProcess()).fit(x, y).sample_y([[0.5], [2]], 2000, kind="mean")
     assert draws[0].std() < 0.02
     assert draws[1].std() > 0.7 * y.std()

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from ogive import _core
 from ogive._data.features import Kind
@@ -46,7 +47,7 @@ class DeepNetwork(Candidate):
     margin: float = 0.15
     n_sines: int = 0  # periodic features of each input that has more than a few values
     most_sines: int = 160  # of all inputs
-    frequency: float = 4.5  # their standard deviation at the start
+    frequency: float = 5.0  # their standard deviation at the start
 
     usual_rows: int = 100_000
     widths: tuple[int, ...] = (48, 24, 16)
@@ -178,7 +179,11 @@ class DeepNetwork(Candidate):
             raise UnsuitedError("there are no inputs for periodic features, or too many")
         sines = []
         for source in sources:
-            weights = np.c_[rng.uniform(-np.pi, np.pi, count), rng.normal(0, self.frequency, count)]
+            # One frequency from each equally likely band, so that no band is missed.
+            frequencies = self.frequency * ndtri(
+                0.5 + (np.arange(count) + rng.random(count)) / count / 2
+            )
+            weights = np.c_[rng.uniform(-np.pi, np.pi, count), frequencies]
             sines += builder.add("sine", [ONE, source], weights)
         return sines
 

@@ -38,8 +38,8 @@ class GaussianProcess(Candidate):
 
     # Each kernel has at most so many inducing points for each row and some more, but at most
     # `n_points` times the rows to a power.
-    points_per_row: float = 0.8
-    extra_points: int = 80
+    points_per_row: float = 1.5
+    extra_points: int = 100
     n_points: int = 130
     points_power: float = 0.22
     # A point is dropped if the others give its value to within this share of the noise variance.
