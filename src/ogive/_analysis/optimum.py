@@ -91,7 +91,9 @@ def optimum(
         if domain.boxed or limits:  # which make many local optima
             climb = replace(climb, n_parents=24, n_children=500, n_rounds=8)
         # The second climb refines the first one's best, which may have moved into another box.
-        found = replace(climb, n_descents=1, n_rounds=2, n_steps=200)(climb(starts).points[:64])
+        found = replace(climb, n_descents=1, n_rounds=2, n_evaluations=100)(
+            climb(starts).points[:64]
+        )
 
     best = found.points[:1]
     row, (inputs,) = domain.rows(best), domain.runs(best)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive._search.acquisition import is_undominated
-from ogive._search.batch import Goal, next_points
+from ogive._search.batch import LARGEST_BATCH, Goal, next_points
 from ogive._search.campaign import Campaign
 from ogive._search.climb import Climb
 from ogive._search.goals import GivenLimits, parse_goals, parse_limits
@@ -21,7 +21,6 @@ from .domain import Domain
 from .runs import Runs
 from .surrogate import Surrogate
 
-MOST_RUNS = 1000  # in a batch
 N_DRAWS = 128  # of the posterior, which stand for its covariance
 TAPER = 0.12  # the length over which its correlations fade, as a share of the ranges
 N_POINTS = 1500  # that stand for the whole region
@@ -41,7 +40,7 @@ def suggest(
     random_state: RandomState = 0,
 ) -> list[dict[str, Any]]:
     """See `Model.suggest`. If the model's `runs` are at hand, an optimum is sought from them."""
-    n, rng = checks.integer(n, "n", 1, MOST_RUNS), checks.generator(random_state)
+    n, rng = checks.integer(n, "n", 1, LARGEST_BATCH), checks.generator(random_state)
     names, domain = [t.name for t in model.targets], Domain(model, space, constraints, boxed=False)
     goals = parse_goals(goal, target, names, ("max", "min", "explore"))
     bounds, region = parse_limits(limits, names), domain.region

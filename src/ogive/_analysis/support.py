@@ -122,7 +122,7 @@ def _boxes(bins: Array) -> Array:
         """The boxes within this one, or just itself if nothing in it is trimmed."""
         whole = [np.r_[first, last]]
         # The largest boxes are the best test. If they show nothing, the rest are not tried.
-        if len(rows) < 2 * LEAST_ROWS or (len(rows) < len(bins) / 6 and not related.any()):
+        if len(rows) < 2 * LEAST_ROWS or (len(rows) < len(bins) / 3 and not related.any()):
             return whole
         # Arrays are the two halves, by the column that is split, by the columns.
         ranked = np.sort(rows, axis=0).astype(int)

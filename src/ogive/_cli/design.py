@@ -13,7 +13,7 @@ def run(args: Namespace) -> int:
     if both := [name for name in targets if name in space.columns]:
         raise ValueError(f"--target names {both[0]!r}, which is a column of {args.space}")
     count = args.runs or max(2 * int((space.region.counts > 1).sum()), 8)
-    runs = [rounded(space, own) for own in space.design(count, args.seed)]
+    runs = rounded(space, space.design(count, args.seed))
     if args.output or not args.json:
         rows = [[*own.values(), *[""] * len(targets)] for own in runs]
         write_sheet(args.output, [[*space.columns, *targets], *rows])

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ogive._io.files import replacing
 from ogive._search.axis import Axis
-from ogive._search.constraints import Run
+from ogive._search.constraints import Run, runs_of
 from ogive._search.space import Space
 
 from .output import check_ending, check_output, write_csv, write_workbook
 
-DIGITS = 4  # of a value that no constraint reads. One that is constrained needs all of its digits
+DIGITS = 4  # of a column's range
 
 
 def check_sheet_output(output: Path | None, *inputs: Path) -> None:
@@ -23,18 +25,18 @@ def check_sheet_output(output: Path | None, *inputs: Path) -> None:
         raise ValueError(f"{output} exists, and may hold results. Choose another --output")
 
 
-def rounded(space: Space, run: Run) -> Run:
-    """The run with no more digits than a person would set."""
-    exact = space.region.tied | bool(space.region.conditions)
-    return {
-        axis.name: run[axis.name] if keep else _rounded(axis, run[axis.name])
-        for axis, keep in zip(space.axes, exact, strict=True)
-    }
+def rounded(space: Space, runs: list[Run]) -> list[Run]:
+    """The runs with no more digits than a person would set, unless a constraint needs them."""
+    points = np.array([[axis.encode(run[axis.name]) for axis in space.axes] for run in runs], float)
+    for j, axis in enumerate(space.axes):
+        if axis.count == math.inf and not axis.dated:
+            shorter = points.copy()
+            shorter[:, j] = [_rounded(axis, value) for value in points[:, j].tolist()]
+            points = np.where(space.region.holds(shorter)[:, None], shorter, points)
+    return runs_of(space.axes, points)
 
 
-def _rounded(axis: Axis, value: Any) -> Any:
-    if axis.count < math.inf or axis.dated:
-        return value
+def _rounded(axis: Axis, value: float) -> float:
     size = min(value, axis.high - axis.low) if axis.log else axis.high - axis.low
     return min(max(round(value, DIGITS - math.ceil(math.log10(size))), axis.low), axis.high)
 

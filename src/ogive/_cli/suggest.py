@@ -11,6 +11,7 @@ import numpy as np
 
 import ogive
 from ogive._search.axis import Axis
+from ogive._search.batch import LARGEST_BATCH
 from ogive._search.campaign import LEAST_RESULTS, Campaign
 from ogive._search.constraints import Run, runs_of
 from ogive._search.goals import parse_goals, parse_limits
@@ -19,6 +20,7 @@ from ogive._tables import labels
 from ogive._tables.columns import Column
 from ogive._tables.missing_codes import USUAL_CODES, codes_for
 from ogive._tables.typed import Field, TypedTable
+from ogive._util import checks
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
@@ -39,6 +41,7 @@ def run(args: Namespace) -> int:
         raise ValueError(
             "say what the runs are for, with --maximize, --minimize, --hit or --explore"
         )
+    checks.integer(args.runs, "--runs", 1, LARGEST_BATCH)
     args.missing = [*args.missing, FAILED, FAILED.title(), FAILED.upper()]
     table = Table(args, list(wanted))
     inputs = [table.find(axis.name) for axis in space.axes]
@@ -60,7 +63,7 @@ def run(args: Namespace) -> int:
         rng = np.random.default_rng([args.seed, len(table)])
         runs = runs_of(space.axes, campaign.next_points(args.runs, points[~done], rng))
 
-    _write(args, table, inputs, [rounded(space, own) for own in runs])
+    _write(args, table, inputs, rounded(space, runs))
     notes = [f"no result yet, so taken as under way: {listed(table.lines[~done])}"] * (
         not done.all()
     )

@@ -13,6 +13,7 @@ from .goals import Goals, Limits
 from .region import Region
 
 Score = Callable[[Array], Array]
+LARGEST_BATCH = 1000
 N_RANDOM, N_NEARBY = 512, 256  # starting points: anywhere, and near the best runs
 N_BEST = 5  # of those runs, for each aim
 # The distance within which a run repels others of its batch. Many runs may all hit a value, so

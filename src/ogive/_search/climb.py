@@ -36,7 +36,7 @@ class Climb:
     n_children: int = 160  # in each round
     n_rounds: int = 4
     n_descents: int = 2
-    n_steps: int = 25  # of each descent
+    n_evaluations: int = 35  # in each descent
     slopes: Slopes | None = None  # in place of finite differences, where nothing constrains
 
     def __call__(self, starts: Array) -> Ranked:
@@ -47,7 +47,9 @@ class Climb:
         for free in numeric, np.isinf(region.counts):
             if free.any():
                 descents = (Descent(region, self.objective, self.slopes, p, free) for p in parents)
-                parents = region.settled(np.array([own.end(self.n_steps) for own in descents]))
+                parents = region.settled(
+                    np.array([own.end(self.n_evaluations) for own in descents])
+                )
                 ranked = self._ranked(parents[region.holds(parents)], ranked)
             if np.isinf(region.counts[numeric]).all():
                 break

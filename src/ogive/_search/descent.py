@@ -1,6 +1,7 @@
 """Gradient steps from one point of a region to a local optimum."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -17,6 +18,10 @@ Slopes = Callable[[Array], Array]  # the score's gradient at one point
 STEP = 1e-6  # of a finite difference, as a share of the axis
 SLACK = 1e-6  # within a curved constraint, since the solver meets those only nearly
 MOST_FREE = 40  # axes in a descent by finite differences
+
+
+class _SpentError(Exception):
+    """No evaluations are left. SLSQP has no such limit of its own."""
 
 
 class Descent:
@@ -39,10 +44,10 @@ class Descent:
         self._steps = np.maximum(1 / (region.counts[free] - 1), STEP)
         self._known: dict[bytes, tuple[Array, Array]] = {}
 
-    def end(self, n_steps: int) -> Array:
+    def end(self, n_evaluations: int) -> Array:
         from scipy.optimize import Bounds, minimize  # slow to import
 
-        region = self.region
+        region, self._left = self.region, n_evaluations
         lows, highs = (region.to_unit(ends)[0, self.free] for ends in region.bounds(self.start))
         first = self._origin[0, self.free].clip(lows, highs)
         # A constraint that the free axes do not affect would make the solver's system singular.
@@ -53,17 +58,20 @@ class Descent:
             for kind, own in (("eq", rows[equal]), ("ineq", rows[~equal]))
             if len(own)
         ]
-        options = {"maxiter": n_steps, "ftol": 1e-9}
-        shares = minimize(
-            partial(self._values, 0),
-            first,
-            jac=partial(self._gradients, 0),
-            method="SLSQP" if constraints else "L-BFGS-B",
-            bounds=Bounds(lows, highs),
-            constraints=constraints,
-            options=options if constraints else options | {"maxfun": 2 * n_steps},
-        ).x
-        return self._points(np.where(np.isfinite(shares), shares, first)[None])[0]
+        path = [first]
+        with suppress(_SpentError):
+            found = minimize(
+                partial(self._values, 0),
+                first,
+                jac=partial(self._gradients, 0),
+                method="SLSQP" if constraints else "L-BFGS-B",
+                bounds=Bounds(lows, highs),
+                constraints=constraints,
+                callback=lambda shares: path.append(shares.copy()),
+                options={"ftol": 1e-8 if constraints else 1e-9},
+            )
+            path.append(found.x)
+        return self._points(np.where(np.isfinite(path[-1]), path[-1], first)[None])[0]
 
     def _values(self, rows: Array | int, shares: Array) -> Array:
         return self._at(shares)[0][rows]
@@ -74,6 +82,9 @@ class Descent:
     def _at(self, shares: Array) -> tuple[Array, Array]:
         """What `_measure` gives, and the gradient of each. scipy asks for these one at a time."""
         if (key := shares.tobytes()) not in self._known:
+            if not self._left:
+                raise _SpentError
+            self._left -= 1
             self._known = {key: self._with_gradients(shares.clip(0, 1))}
         return self._known[key]
 

@@ -6,7 +6,9 @@ from ogive._util.typing import Array
 
 from .region import Region
 
-MOST_OPTIMISED = 200  # runs in a Latin hypercube whose discrepancy is lowered, which is slow
+# The most runs in a hypercube whose discrepancy is lowered, and that are chosen to lie far apart.
+# Both take time that grows quickly, and gain little on more.
+MOST_OPTIMISED, MOST_CHOSEN = 100, 2000
 
 
 def design(region: Region, n: int, rng: np.random.Generator, taken: Array | None = None) -> Array:
@@ -27,7 +29,10 @@ def design(region: Region, n: int, rng: np.random.Generator, taken: Array | None
             if len(np.unique(points := region.spread(shares), axis=0)) == n:
                 return points
     pool = np.unique(region.draws(max(min(100 * n, 4000), 8 * n), rng), axis=0)
-    return _far_apart(region, rng.permutation(pool), n, taken)
+    pool = rng.permutation(pool)
+    return (
+        _far_apart(region, pool, n, taken) if n <= MOST_CHOSEN else pool[np.arange(n) % len(pool)]
+    )
 
 
 def _far_apart(region: Region, pool: Array, n: int, taken: Array) -> Array:

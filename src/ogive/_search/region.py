@@ -41,7 +41,8 @@ class Region:
         self.spans = np.where(self.highs > self.lows, self.highs - self.lows, 1.0)
         self.counts = np.array([axis.count for axis in axes], float)
         self.categorical = np.array([bool(axis.labels) for axis in axes])
-        self._log = np.flatnonzero([axis.log and axis.count > 1 for axis in axes])
+        self._is_log = np.array([axis.log and axis.count > 1 for axis in axes])
+        self._log = np.flatnonzero(self._is_log)
         self._log_spans = np.log(self.highs[self._log] / self.lows[self._log])
         self._discrete = [j for j, axis in enumerate(axes) if 1 < axis.count < np.inf]
         A = np.reshape([c.coefficients for c in self.linear], (-1, len(axes)))
@@ -135,7 +136,11 @@ class Region:
             points[:, tied] = self.lows[tied] + U * self.spans[tied]
         for j in self._discrete:
             points[:, j] = self.axes[j].nearest(points[:, j])
-        return points.clip(self.lows, self.highs)
+        # A value that rounding has left a hair from an end of its range goes to that end.
+        points = np.where(
+            points < self.lows + 1e-12 * self.spans * ~self._is_log, self.lows, points
+        )
+        return np.where(points > self.highs - 1e-12 * self.spans, self.highs, points)
 
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` random points that obey the constraints, and at least one."""
