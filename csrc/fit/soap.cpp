@@ -10,8 +10,11 @@ namespace {
 
 // The share of each step in Adam's running mean and mean square.
 constexpr float kMeanShare = 0.1f, kSquareShare = 0.01f;
-// Steps between refreshes of the eigenvectors, and the share of the covariances that each keeps.
-constexpr Index kRefreshSteps = 10;
+// With those shares, the mean is never more than this many root mean squares. Only a refresh can
+// break that, by turning a large mean into a direction that has had none.
+constexpr float kLongestStep = 2.5f;
+// Between refreshes, so many gradients are added to the covariances, which then keep this share.
+constexpr Index kGradientsPerRefresh = 4;
 constexpr float kCovarianceKept = 0.9f;
 // Added to a covariance, as a share of its trace, so that its factorisation is safe from rounding.
 constexpr double kShift = 1e-6;
@@ -21,6 +24,9 @@ constexpr Index kLongestSide = 200;
 constexpr float kCorner = 0.01f;
 // The least root mean square that a step is divided by.
 constexpr float kLeastRoot = 1e-10f;
+
+// Steps from a refresh of the eigenvectors to the next. They turn more slowly as the fit goes on.
+Index refresh_interval(Index step) { return step < 10 ? 1 : std::min<Index>(10 + step / 50, 40); }
 
 // Zero in place of a number so small that products of it would be subnormal, which are slow.
 float flushed(float x, float least = 1e-15f) { return std::abs(x) < least ? 0 : x; }
@@ -111,12 +117,13 @@ void Soap::Block::refresh() {
 // Replaces the gradient by the direction of a step, whose entries are about one in size.
 void Soap::Block::direction(Index step) {
   rotate(gradient, false);
-  const float filled = 1 - std::pow(1 - kSquareShare, float(step + 1));  // of the mean square
+  // The mean square starts from zero, and this makes up for that.
+  const float gain = 1 / (1 - std::pow(1 - kSquareShare, float(step + 1)));
   for_each_entry(gradient, [&](Index i, Index j) {
     const float g = flushed(gradient[i][j]);
     const float m = mean[i][j] + kMeanShare * (g - mean[i][j]);
     const float s = square[i][j] + kSquareShare * (g * g + kLeastRoot * kLeastRoot - square[i][j]);
-    gradient[i][j] = m * std::sqrt(filled / s);
+    gradient[i][j] = m / std::max(std::sqrt(gain * s), std::abs(m) * (1 / kLongestStep));
     square[i][j] = s;
     mean[i][j] = flushed(m);
   });
@@ -144,7 +151,9 @@ void Soap::descend(const Batches& batches, int threads) {
     double loss;
     pass.loss_and_gradient(batches.y + first, batches.precisions + first, loss, sums.data());
     const float rate = float(batches.rates[step]);
-    const bool refreshes = n_steps_ < kRefreshSteps || n_steps_ % kRefreshSteps == 0;
+    const Index wait = next_refresh_ - n_steps_, interval = refresh_interval(n_steps_);
+    const bool samples = wait % std::max<Index>(interval / kGradientsPerRefresh, 1) == 0;
+    if (wait == 0) next_refresh_ += interval;
     for (Block& block : blocks_) {
       const Matrix<float>& G = block.gradient;
       const auto at = [&](Index i, Index j) { return block.first_weight + i * G.columns + j; };
@@ -153,8 +162,8 @@ void Soap::descend(const Batches& batches, int threads) {
         const float pull = weight / std::max(std::abs(weight), kCorner);
         G[i][j] = flushed(sums[at(i, j)] * share + penalties[at(i, j)] * pull);
       });
-      block.add_covariances();
-      if (refreshes) block.refresh();
+      if (samples) block.add_covariances();
+      if (wait == 0) block.refresh();
       block.direction(n_steps_);
       for_each_entry(G, [&](Index i, Index j) {
         float& weight = weights_[at(i, j)];

@@ -59,7 +59,7 @@ class Soap {
   const Graph& graph_;
   std::vector<float> weights_;
   std::vector<Block> blocks_;
-  Index n_steps_ = 0;
+  Index n_steps_ = 0, next_refresh_ = 0;
 };
 
 }  // namespace ogive

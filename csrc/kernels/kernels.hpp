@@ -13,9 +13,10 @@
 
 namespace ogive {
 
-// Rows of dense matrices are padded to a multiple of this many entries: the widest vector.
+// Rows of dense matrices are padded to a multiple of the widest vector.
+constexpr Index kLineBytes = 64;  // which is also a line of the cache
 template <class T>
-constexpr Index kPadOf = 64 / sizeof(T);
+constexpr Index kPadOf = kLineBytes / sizeof(T);
 constexpr Index kPad = kPadOf<double>;
 
 constexpr Index round_up(Index n, Index multiple) {
@@ -50,7 +51,8 @@ struct TileKernels {
   void (*backward)(const Layout&, const T* weights, const Tile<T>&, bool to_inputs, T* room);
   void (*start_gradient)(const Layout&, T* room);
   void (*finish_gradient)(const Layout&, const T* room, T* gradient);
-  void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride);
+  void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride,
+                   bool streams);
   void (*tangent)(const Layout&, const Tile<T>&, const T* direction, T* out);
 };
 

@@ -120,12 +120,13 @@ OGIVE_INLINE void dot_block(Left A, Right B, Index i0, Index j0, Index length, V
 
 template <class T, int M, int N, class Left, class Right>
 OGIVE_INLINE void lane_dot_block(Left A, Right B, Spaced<T> C, Index i0, Index j0, Index length) {
-  Vec<T> sums[M * N];
-  OGIVE_UNROLL
-  for (int s = 0; s < M * N; ++s) sums[s] = load(C[i0 + s / N] + (j0 + s % N) * kLanes<T>);
+  Vec<T> sums[M * N] = {};
   dot_block<T, M, N>(A, B, i0, j0, length, sums);
   OGIVE_UNROLL
-  for (int s = 0; s < M * N; ++s) store(C[i0 + s / N] + (j0 + s % N) * kLanes<T>, sums[s]);
+  for (int s = 0; s < M * N; ++s) {
+    T* total = C[i0 + s / N] + (j0 + s % N) * kLanes<T>;
+    store(total, load(total) + sums[s]);
+  }
 }
 
 template <class T, int M, class Left, class Right>

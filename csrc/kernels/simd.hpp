@@ -52,6 +52,26 @@ OGIVE_INLINE void store(T* to, Vec<T> x) {
   *reinterpret_cast<typename VectorOf<T>::unaligned*>(to) = x;
 }
 
+// A store that goes around the cache where it can, to an address that is aligned for the vector.
+// Other threads see it after finish_streams().
+#ifdef OGIVE_X86_DISPATCH
+template <class T>
+OGIVE_INLINE void stream(T* to, Vec<T> x) {
+  if constexpr (kVectorBytes < 32) {
+    store(to, x);
+  } else {
+    asm("vmovntps %1, %0" : "=m"(*reinterpret_cast<Vec<T>*>(to)) : "v"(x));
+  }
+}
+OGIVE_INLINE void finish_streams() { asm volatile("sfence" ::: "memory"); }
+#else
+template <class T>
+OGIVE_INLINE void stream(T* to, Vec<T> x) {
+  store(to, x);
+}
+inline void finish_streams() {}
+#endif
+
 template <class T>
 OGIVE_INLINE Vec<T> splat(T x) {
   return x - Vec<T>{};

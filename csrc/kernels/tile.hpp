@@ -1,6 +1,6 @@
 // One tile of rows through a network, forward and backward.
 
-// Columns of X, or of a Jacobian, lie too far apart for the processor to fetch them early by
+// Columns of X lie too far apart for the processor to fetch them early by
 // itself.
 constexpr Index kColumnsAhead = 4;
 
@@ -291,10 +291,11 @@ void backward(const Layout& layout, const T* weights, const Tile<T>& tile, bool 
 }
 
 // After backward: one row of `out` per weight, holding scale * d output / d weight for the tile's
-// rows. Weights whose scale is zero get no row. Null scales are all one.
+// rows. Weights whose scale is zero get no row. Null scales are all one. `streams` suits an `out`
+// that is too large for the cache.
 template <class T>
-void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out,
-              Index out_stride) {
+void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out, Index out_stride,
+              bool streams) {
   const Index stride = tile.stride, rows = tile.rows;
   for (Index l = layout.n_frozen; l < layout.n_layers; ++l) {
     const Layer& layer = layout.layers[l];
@@ -313,8 +314,13 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
         const T* delta = (is_lambda ? tile.lambda_slopes : tile.deltas) + own;
         const T* source = tile.values + (is_lambda ? 0 : layer.sources[k] * stride);
         Index r = 0;
+        for (; streams && r < rows && std::uintptr_t(out + r) % kLineBytes; ++r) {
+          out[r] = delta[r] * source[r] * scale;
+        }
+        const Index streamed = streams ? rows - (rows - r) % kPadOf<T> : 0;  // whole lines only
+        for (; r < streamed; r += kLanes<T>)
+          stream(out + r, load(delta + r) * load(source + r) * scale);
         for (; r + kLanes<T> <= rows; r += kLanes<T>) {
-          prefetch(out + kColumnsAhead * out_stride + r);
           store(out + r, load(delta + r) * load(source + r) * scale);
         }
         for (; r < rows; ++r) out[r] = delta[r] * source[r] * scale;
@@ -322,6 +328,7 @@ void jacobian(const Layout& layout, const Tile<T>& tile, const T* scales, T* out
       }
     }
   }
+  if (streams) finish_streams();
 }
 
 // After backward: out = J direction for the tile's rows.

@@ -11,14 +11,16 @@ namespace ogive {
 namespace {
 
 // A longer tile spreads each layer's overhead; a shorter one keeps a large network in the cache.
-constexpr Index kTileVectors = 16, kTileBytes = 1 << 20, kMaxTileRows = 256;
+constexpr Index kTileRows = 256, kTileBytes = 1 << 20;
+// A Jacobian of this size would not stay in the cache. It is written around it, from longer tiles.
+constexpr Index kStreamedBytes = 1 << 24, kStreamedTile = 2;
 // Each chunk of rows has a gradient of its own. More chunks balance more threads.
 constexpr Index kMaxChunks = 128, kPartialBytes = 1 << 27;
 // Rows that repay clearing and summing a chunk's gradient, once there are chunks for a few threads.
 constexpr Index kChunkRows = 512, kFewChunks = 2;
 // The fewest vectors of rows that do so at all, and how many the kernels take together.
 constexpr Index kChunkVectors = 12, kStripVectors = 4;
-constexpr Index kPageBytes = 4096, kHugePageBytes = 1 << 21;
+constexpr Index kPageBytes = 4096;
 
 // Per thread, and kept between calls: fresh pages would cost more than a small pass.
 struct Scratch {
@@ -37,12 +39,12 @@ enum class By { nothing, weights, inputs };
 template <class T>
 class Sweep {
  public:
-  Sweep(const Pass<T>& pass, By by, Index repeats = 1)
+  Sweep(const Pass<T>& pass, By by, Index repeats = 1, Index tile_factor = 1)
       : pass_(pass), layout_(pass.graph.layout()), by_(by) {
-    const Index rows = pass.X.rows, vector_bytes = kernels.lanes * Index(sizeof(T));
-    Index vectors = kTileVectors;
-    while (vectors > 1 && vectors * vector_bytes * layout_.n_values > kTileBytes) vectors /= 2;
-    tile_rows_ = vectors * kernels.lanes;
+    const Index rows = pass.X.rows, row_bytes = layout_.n_values * Index(sizeof(T));
+    tile_rows_ = kTileRows;
+    while (tile_rows_ > kernels.lanes && tile_rows_ * row_bytes > kTileBytes) tile_rows_ /= 2;
+    tile_rows_ *= tile_factor;
     n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
     // Per byte, since float has twice the lanes.
     work_ = double(rows) * double(pass.graph.cost()) * double((by != By::nothing) + repeats) *
@@ -111,7 +113,7 @@ class Sweep {
     chunks([&](Index chunk) {
       T* room = scratch().room.get<T>(p * kernels.lanes);
       kernels.start_gradient(layout_, room);
-      std::array<T, kMaxTileRows> seeds;
+      std::array<T, kTileRows> seeds;
       tiles(chunk, [&](const Tile<T>& tile, Index first) {
         backward(tile, seed(chunk, tile, first, seeds.data()), room);
       });
@@ -144,11 +146,9 @@ class Sweep {
 // at its first use, and threads that split the columns would all wait for it at the same pages.
 template <class T>
 void touch_pages(T* out, Index rows, Index columns, Index stride, int threads) {
-  const Index n_tasks =
-      std::min<Index>(threads, rows * columns * Index(sizeof(T)) / kHugePageBytes);
-  if (n_tasks < 2) return;
-  parallel_for(n_tasks, double(n_tasks) * kWorkPerThread, threads, [&](Index task) {
-    for (Index i = rows * task / n_tasks; i < rows * (task + 1) / n_tasks; ++i) {
+  if (threads < 2) return;
+  parallel_for(threads, double(threads) * kWorkPerThread, threads, [&](Index task) {
+    for (Index i = rows * task / threads; i < rows * (task + 1) / threads; ++i) {
       for (Index j = 0; j < columns; j += kPageBytes / sizeof(T)) out[i * stride + j] = 0;
     }
   });
@@ -197,11 +197,13 @@ template <class T>
 bool Pass<T>::jacobian(const T* row_scales, const T* scales, T* out, Index stride) const {
   const Index first_weight = graph.n_frozen_weights(), n_weights = graph.n_weights();
   const Index n_dead = scales ? std::count(scales + first_weight, scales + n_weights, T(0)) : 0;
-  touch_pages(out, n_weights - first_weight - n_dead, X.rows, stride, threads);
-  Sweep<T> sweep(*this, By::weights, 4);
+  const Index n_live = n_weights - first_weight - n_dead;
+  const bool streams = n_live * X.rows * Index(sizeof(T)) >= kStreamedBytes;
+  if (streams) touch_pages(out, n_live, X.rows, stride, threads);
+  Sweep<T> sweep(*this, By::weights, 4, streams ? kStreamedTile : 1);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
     sweep.backward(tile, row_scales ? row_scales + first : nullptr);
-    sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride);
+    sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride, streams);
   });
 }
 
@@ -209,7 +211,7 @@ template <class T>
 bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
   Sweep<T> sweep(*this, By::weights, n);
   return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
-    std::array<T, kMaxTileRows> sums;
+    std::array<T, kTileRows> sums;
     sweep.backward(tile, nullptr);
     for (Index k = 0; k < n; ++k) {
       const T* direction = directions + k * graph.n_weights();

@@ -1,11 +1,16 @@
-// The core with no Python at all: derivatives, single rows and a fit, on each instruction set.
+// The core with no Python at all: derivatives, single rows, matrices and fits, on each instruction
+// set.
 #include <atomic>
 #include <cmath>
 #include <cstdio>
+#include <numeric>
 #include <random>
 #include <thread>
 
 #include "../../csrc/fit/marquardt.hpp"
+#include "../../csrc/fit/soap.hpp"
+#include "../../csrc/linalg/matrix.hpp"
+#include "../../csrc/members/boosting.hpp"
 #include "../../csrc/network/block_jacobian.hpp"
 #include "../../csrc/network/predictor.hpp"
 
@@ -87,6 +92,67 @@ void check_everything() {
   }
 }
 
+// With G = A A' + I, the inverse from its Cholesky factor times G is I.
+void check_matrices(Index n) {
+  constexpr Index kColumns = 300;
+  std::mt19937 random(2);
+  Buffer memory[5];
+  const Dense A = memory[0].matrix(n, kColumns), G = memory[1].matrix(n, n);
+  const Dense U = memory[2].zeros(n, n), inverse = memory[3].zeros(n, n);
+  for (Index i = 0; i < n; ++i) {
+    for (Index k = 0; k < kColumns; ++k) A[i][k] = double(random()) / 2147483648.0 - 1;
+    for (Index j = 0; j <= i; ++j) {
+      G[i][j] = G[j][i] = std::inner_product(A[i], A[i] + kColumns, A[j], double(i == j));
+    }
+    U[i][i] = 1;
+  }
+  add_row_gram(A, U, 2);
+  const bool factored = kernels().dense.cholesky(U);
+  column_gram(inverse_factor(U, memory[4]), inverse, true, 2);
+  double total = 0;
+  for (Index i = 0; i < n; ++i) {
+    for (Index j = 0; j < n; ++j) {
+      double gap = -double(i == j);
+      for (Index k = 0; k < n; ++k) gap += G[i][k] * inverse[std::min(j, k)][std::max(j, k)];
+      total += std::abs(gap);
+    }
+  }
+  check(factored && total < 1e-10, "a Gram matrix is inverted");
+}
+
+void check_float_fits() {
+  constexpr Index n = 509;
+  std::mt19937 random(3);
+  const auto draw = [&] { return float(double(random()) / 2147483648.0 - 1); };
+  std::vector<float> X(2 * n), y(n), ones(n, 1), gradient;
+  std::generate(X.begin(), X.end(), draw);
+  for (Index i = 0; i < n; ++i) y[i] = std::sin(2 * X[2 * i]) * X[2 * i + 1];
+  const View<float> rows{X.data(), n, 2, 2, 1};
+  const double squares = std::inner_product(y.begin(), y.end(), y.begin(), 0.0);
+
+  Boosting boosting(rows, y.data(), ones.data(), {1}, {5, 2, 5, 1.0}, 300, 1);
+  const Vector rates(60, 0.3);
+  std::vector<float> trees(rates.size() * boosting.tree_size());
+  boosting.grow(rates.data(), Index(rates.size()), 1, trees.data());
+  const float* left = boosting.residuals(0);
+  check(std::inner_product(left, left + n, left, 0.0) < 0.01 * squares, "trees fit");
+
+  const auto graph = make_graph();
+  Vector start(graph->n_weights()), penalties(start.size());
+  std::generate(start.begin(), start.end(), draw);
+  Soap soap(*graph, start);
+  for (double rate = 0.03; rate > 0; rate -= 1e-4) {
+    soap.descend({rows, y.data(), ones.data(), 1, &rate, penalties.data(), 0}, 1);
+  }
+  const Vector weights = soap.weights();
+  const std::vector<float> rounded(weights.begin(), weights.end());
+  gradient.resize(weights.size());
+  double loss;
+  Pass<float>{*graph, rounded.data(), rows, 1}.loss_and_gradient(y.data(), nullptr, loss,
+                                                                 gradient.data());
+  check(loss < 0.01 * squares, "SOAP fits");
+}
+
 // Scratch memory is thread_local, and each fit has threads that come and go.
 void check_thread_exit() {
   static std::atomic<int> n_intact{0};
@@ -108,6 +174,8 @@ int main() {
   for (const std::string& name : instruction_sets()) {
     use_instruction_set(name);
     check_everything();
+    for (Index n : {1, 7, 33, 101}) check_matrices(n);
+    check_float_fits();
   }
   check_thread_exit();
   std::printf("core: %d passed, %d failed\n", n_passed, n_failed);

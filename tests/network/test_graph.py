@@ -144,3 +144,22 @@ def test_a_grafted_graph_computes_the_same_on_inputs_in_any_order():
 def test_a_malformed_graph_is_refused(layer, output):
     with pytest.raises(ValueError, match="invalid network"):
         _core.Graph(2, [layer], [output])
+
+
+@pytest.mark.parametrize("activation", ["logistic", "softplus", "hinge"])
+@pytest.mark.parametrize("widths", [(9, 1), (30, 28, 5), (64, 13)])
+def test_the_gradient_of_full_layers_is_the_jacobians(widths, activation, instruction_set):
+    """Narrow and wide layers sum their gradients in different ways, and the Jacobian in neither."""
+    rng, builder = np.random.default_rng(0), Builder(12)
+    values = builder.inputs[::2] + builder.inputs[-1:]
+    for width in widths:
+        weights = rng.normal(size=(width, len(values) + 1)) / len(values) ** 0.5
+        values = builder.add(activation, [ONE, *values], weights, activation == "hinge")
+    graph = builder.build(builder.add("identity", values, rng.normal(size=len(values))))
+    core, X, u = graph.core, rng.normal(size=(613, 12)), rng.normal(size=613)
+    J, v = core.jacobian(graph.weights, X, 1)[0], rng.normal(size=len(graph.weights))
+    up, down = (core.predict(graph.weights + h * v, X, 1)[0][0] for h in (1e-8, -1e-8))
+    assert_close(v @ J, (up - down) / 2e-8, 1e-6)
+    for dtype, tolerance in (np.float64, 1e-12), (np.float32, 1e-4):
+        gradient, _ = core.transposed_times(graph.weights.astype(dtype), X, 2, u)
+        assert_close(gradient, J @ u, tolerance)

@@ -185,3 +185,12 @@ def test_a_jacobian_too_large_for_memory_is_refused(method):
     X = np.broadcast_to(0.0, (10**9, 3))
     with pytest.raises(MemoryError, match="jacobian_operator"):
         getattr(SMALL, method)(SMALL.initial_weights(0), X)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_jacobian_too_large_for_the_cache_equals_its_parts(dtype, instruction_set):
+    n_rows = 2**22 // SMALL.n_weights | 1  # odd, so that its columns start at every alignment
+    w, X, _ = draw(SMALL, n_rows + 2)
+    w = w.astype(dtype)
+    parts = [SMALL.jacobian(w, rows) for rows in np.array_split(X, 4)]
+    assert np.array_equal(SMALL.jacobian(w, X), np.concatenate(parts))
