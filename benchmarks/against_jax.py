@@ -13,25 +13,10 @@ from scipy.stats import gmean
 
 import ogive
 
+from .kernels import MAX_JACOBIAN, SIZES
 from .peers import seconds
 
 jax.config.update("jax_enable_x64", True)
-
-# rows, inputs, level, terms, order, units
-SIZES = [
-    (200, 7, 0, 1, 1, 4),
-    (200, 7, 1, 2, 2, 4),
-    (10_000, 10, 0, 1, 2, 11),
-    (10_000, 10, 1, 2, 2, 4),
-    (200_000, 20, 0, 1, 2, 11),
-    (5_000, 100, 0, 1, 2, 6),
-    (37, 3, 0, 1, 3, 2),
-    (1_001, 5, 2, 2, 1, 3),
-    (3_000, 13, 0, 1, 1, 21),
-    (50_000, 4, 1, 3, 1, 5),
-    (2_000, 50, 1, 1, 3, 3),
-]
-MAX_JACOBIAN = 20_000_000
 
 
 def split(net, flat):

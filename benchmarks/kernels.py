@@ -2,10 +2,13 @@
 
 Usage: python -m benchmarks.kernels
 
-The peak is the best rate of numpy's matrix product on one core, which comes within a few percent
-of it. Without AVX-512 a core has half of that. Only multiply-adds with weights count as work.
+The peak is the best rate of numpy's matrix product on one core, with the same instruction set.
+Only multiply-adds with weights count as work.
 """
 
+import os
+import subprocess
+import sys
 import time
 
 import numpy as np
@@ -19,34 +22,57 @@ from ogive import _core
 from . import problems
 from .peers import seconds
 
+# The networks that are timed beside JAX: rows, inputs, level, terms, order, units
+SIZES = [
+    (200, 7, 0, 1, 1, 4),
+    (200, 7, 1, 2, 2, 4),
+    (10_000, 10, 0, 1, 2, 11),
+    (10_000, 10, 1, 2, 2, 4),
+    (200_000, 20, 0, 1, 2, 11),
+    (5_000, 100, 0, 1, 2, 6),
+    (37, 3, 0, 1, 3, 2),
+    (1_001, 5, 2, 2, 1, 3),
+    (3_000, 13, 0, 1, 1, 21),
+    (50_000, 4, 1, 3, 1, 5),
+    (2_000, 50, 1, 1, 3, 3),
+]
+MAX_JACOBIAN = 20_000_000
+OPENBLAS_CORES = {"avx512": "SkylakeX", "avx2": "Haswell"}
+
 
 def draw(n_rows, *shape, n_jobs=1):
     net, rng = ogive.Network(*shape, n_jobs=n_jobs), np.random.default_rng(0)
     return net, net.initial_weights(0), rng.normal(size=(n_rows, shape[0])), rng.normal(size=n_rows)
 
 
+def peak(instruction_set):
+    """Operations a second. OpenBLAS chooses its kernels as it loads, so this takes a process."""
+    code = "import numpy, timeit; A = numpy.ones((480, 480));"
+    code += "print(2 * len(A) ** 3 / min(timeit.repeat(lambda: A @ A, number=1, repeat=50)))"
+    settings = {"OPENBLAS_CORETYPE": OPENBLAS_CORES[instruction_set], "OPENBLAS_NUM_THREADS": "1"}
+    return float(subprocess.check_output([sys.executable, "-c", code], env=os.environ | settings))
+
+
+def passes(n_inputs):
+    """Each kernel's operations with weights, and a call of it."""
+    net, w, X, y = draw(2000, n_inputs, 0, 2, 1, 6)
+    J, work = net.jacobian_operator(w, X), 2 * len(X) * net.n_weights
+    return {
+        "forward": (work, lambda: net.predict(w, X)),
+        "gradient": (2 * work, lambda: net.loss_and_gradient(w, X, y)),
+        "Jv": (2 * work, lambda: J.matvec(w)),
+        "J'u": (2 * work, lambda: J.rmatvec(y)),
+        "input gradient": (2 * work, lambda: net.input_gradient(w, X)),
+    }
+
+
 def rates():
-    A = np.ones((1500, 1500))
-    with threadpool_limits(1):
-        peak = 2 * len(A) ** 3 / seconds(lambda: A @ A, 0.5)
-    print(f"peak {peak / 1e9:.0f} GFLOP/s")
     names = _core.instruction_sets()
     for name in names[:-1]:
         _core.use_instruction_set(name)
-        own_peak = peak / (1 + (name != names[0]))
+        print(f"{name}: peak {(most := peak(name)) / 1e9:.0f} GFLOP/s")
         for d in 10, 100:
-            net, w, X, y = draw(2000, d, 0, 2, 1, 6)
-            operator, work = net.jacobian_operator(w, X), 2 * len(X) * net.n_weights
-            kernels = {  # and the passes over the weights that each needs
-                "forward": (1, lambda net=net, w=w, X=X: net.predict(w, X)),
-                "gradient": (2, lambda net=net, w=w, X=X, y=y: net.loss_and_gradient(w, X, y)),
-                "Jv": (2, lambda J=operator, w=w: J.matvec(w)),
-                "J'u": (2, lambda J=operator, y=y: J.rmatvec(y)),
-                "input gradient": (2, lambda net=net, w=w, X=X: net.input_gradient(w, X)),
-            }
-            shares = (
-                f"{k} {n * work / seconds(call) / own_peak:.0%}" for k, (n, call) in kernels.items()
-            )
+            shares = (f"{k} {work / seconds(f) / most:.0%}" for k, (work, f) in passes(d).items())
             print(f"{name}, {d} inputs:", ", ".join(shares))
     _core.use_instruction_set(names[0])
 

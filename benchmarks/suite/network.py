@@ -1,6 +1,12 @@
+from functools import partial
+
 import numpy as np
+from scipy.stats import gmean
 
 import ogive
+from benchmarks import kernels
+from ogive import _core
+from ogive._network.graph import ONE, Builder
 
 SIZES = {  # rows, then Network's arguments
     "small": (200, 7, 0, 1, 1, 4),
@@ -35,6 +41,66 @@ class Kernels:
 
     def time_gauss_newton_blocks(self, *_):
         self.net.gauss_newton_blocks(self.w, self.X[:1000])
+
+
+class SizesBesideJax:
+    """ogive's side of benchmarks.against_jax, as the geometric mean over its sizes."""
+
+    params, param_names, unit = ["loss_and_gradient", "jacobian"], ("kernel",), "seconds"
+
+    def track_time(self, kernel):
+        times = []
+        for n_rows, n_inputs, level, terms, order, units in kernels.SIZES:
+            net, w, X, y = kernels.draw(n_rows, n_inputs, level, order, terms, units, n_jobs=None)
+            if kernel == "loss_and_gradient":
+                times.append(kernels.seconds(partial(net.loss_and_gradient, w, X, y), 0.01))
+            elif n_rows * net.n_weights <= kernels.MAX_JACOBIAN:
+                times.append(kernels.seconds(partial(net.jacobian, w, X), 0.01))
+        return gmean(times)
+
+
+class TenInputs:
+    """On one core, where the logistic function costs as much as the weights do."""
+
+    params, param_names, unit = _core.instruction_sets(), ("instruction_set",), "GFLOP/s"
+
+    def setup(self, name):
+        _core.use_instruction_set(name)
+
+    def teardown(self, _):
+        _core.use_instruction_set(self.params[0])
+
+    def track_rate(self, _):
+        passes = kernels.passes(10).values()
+        return gmean([work / kernels.seconds(call, 0.01) / 1e9 for work, call in passes])
+
+
+class UnitsOfFits:
+    """The steps that a default fit repeats most, on one core."""
+
+    def setup(self):
+        rng = np.random.default_rng(0)
+        self.X = rng.normal(size=(10_000, 12))
+        self.y, self.ones = np.sin(self.X[:, 0] * self.X[:, 1]), np.ones(len(self.X))
+        builder = Builder(12)
+        values = builder.inputs
+        for width in 64, 48, 32, 1:
+            weights = rng.normal(size=(width, len(values) + 1)) / len(values)
+            values = builder.add("softplus", [ONE, *values], weights)
+        self.graph = builder.build(values)
+
+    def time_minibatch_steps(self):
+        soap, zeros = _core.Soap(self.graph.core, self.graph.weights), 0 * self.graph.weights
+        for _ in range(10):
+            soap.descend(self.X, self.y, self.ones, np.full(40, 0.01), zeros, 0.01, 1)
+
+    def time_trees(self):
+        boosting = _core.Boosting(self.X, self.y, self.ones[None], [0], 8, 9, 5, 1.0, 32_000, 1)
+        boosting.grow(np.full(50, 0.1), 1)
+
+    def time_marquardt_steps(self):
+        net = ogive.Network(12, n_units=8, n_jobs=1)
+        ogive.least_squares(net, self.X[:2000], self.y[:2000], "lm", max_iter=5)
 
 
 class GradientMemory:
