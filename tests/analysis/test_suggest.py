@@ -86,3 +86,11 @@ def test_wrong_arguments_are_named(model):
 def test_a_space_that_holds_none_of_the_runs_is_still_optimised(model):
     (run,) = model.suggest(space={"a": (0, 1), "b": 0.123456})
     assert run == pytest.approx({"a": 0.7, "b": 0.123456}, abs=0.05)
+
+
+def test_once_a_peak_is_found_most_runs_look_elsewhere():
+    near = [{"a": 0.7 + step, "b": 0.4} for step in (-1e-3, 0, 1e-3)]
+    X = pd.DataFrame(SQUARE.design(8) + near)
+    model = HierarchicalRegressor("fast").fit(X, np.exp(-30 * cdist(X, [[0.7, 0.4]])[:, 0] ** 2))
+    runs = pd.DataFrame(model.suggest(6, space=SQUARE))
+    assert np.sum(cdist(runs, [[0.7, 0.4]]) > 0.1) >= 3

@@ -29,6 +29,7 @@ class Goal:
     aims: Sequence[Aim] = ()
     hit: tuple[Belief, float] | None = None
     limits: Sequence[Limit] = ()
+    ambition: float = 0.0  # the least improvement that counts
 
     @classmethod
     def of(cls, goals: Goals, limits: Limits, beliefs: Mapping[int, Belief]) -> "Goal":
@@ -71,7 +72,7 @@ class Goal:
                 return log_chance_between(*belief.at(points), centre - width, centre + width)
 
         elif len(results):
-            gain = Improvement(self.aims, results)
+            gain = Improvement(self.aims, results - self.ambition)
         else:  # the first task is to meet the limits
             return self.log_chance
         return lambda points: gain(points) + self.log_chance(points)
@@ -105,7 +106,10 @@ def next_points(
         ranks = results.argsort(axis=0).argsort(axis=0).min(axis=1) + len(known) * ~allowed
         best = known[np.argsort(ranks)[: N_BEST * results.shape[1]]]
         nearby = mutated(region, best, N_NEARBY, rng)
-        found = Climb(region, unlimited(score), rng)(np.vstack([pool, nearby])).points
+        if goal.ambition:  # a climb would end in the corners, where the doubt is greatest
+            found = pool[np.argsort(-score(pool))]
+        else:
+            found = Climb(region, unlimited(score), rng)(np.vstack([pool, nearby])).points
         new = _newest(region, np.vstack([found, pool]), np.vstack([taken, pending]))
         pending = np.vstack([pending, new])
     return pending[-n:]

@@ -1,5 +1,6 @@
 """The next runs from the runs so far: what Optuna's sampler and `ogive suggest` share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,11 +9,12 @@ import numpy as np
 from ogive._util.threads import serial_blas
 from ogive._util.typing import Array
 
-from .acquisition import Limit
+from .acquisition import Aim, Limit
 from .batch import Goal, next_points
 from .design import design
 from .goals import Goals, Limits
-from .process import Process, fit_process
+from .kernel import Structure
+from .process import STRUCTURES, Process, fit_process
 from .region import Region
 
 LEAST_RESULTS = 3  # below which the runs only fill the region
@@ -20,6 +22,9 @@ MOST_RUNS = 400  # that a process is conditioned on: the best, and others at ran
 # The power on a run's chance of success. Above one, since nothing corrects the targets' predictions
 # where runs fail, and those may promise large gains for ever.
 FEAR_OF_FAILURE = 4.0
+# Once so many runs are within this share of a valley's depth from the best, most further runs look
+# for one that is deeper by a greater share.
+N_ON_FLOOR, FLOOR, FAR_SHARE, AMBITION = 3, 3e-4, 2 / 3, 0.05
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,32 @@ class Campaign:
         if not telling or (region.counts == 1).all():
             return design(region, n, rng, np.vstack([taken, pending]))
         with serial_blas():
-            goal, rivals = self._goal(rng), taken[complete]
-            return next_points(region, goal, n, rivals, pending, taken, rng)
+            elsewhere = self._elsewhere(rng)
+            n_far = rng.binomial(n, FAR_SHARE) if elsewhere else 0
+            parts = [(self._goal(rng), n - n_far)] if n_far < n else []
+            parts += [(elsewhere, n_far)] if elsewhere and n_far else []
+            for goal, count in parts:
+                goal = self._avoiding_failure(goal, rng)
+                new = next_points(region, goal, count, taken[complete], pending, taken, rng)
+                pending = np.vstack([pending, new])
+        return pending[-n:]
+
+    def _elsewhere(self, rng: np.random.Generator) -> Goal | None:
+        """If the runs have found the floor of one valley: the goal of finding a much deeper one.
+
+        A warp would magnify that floor, and the search would go on polishing it. So this process
+        has none.
+        """
+        ((k, goal), *others) = self.goals.items()
+        if others or self.limits or goal not in ("min", "max"):
+            return None
+        sign = 1 if goal == "min" else -1
+        gaps = sign * self.results[:, k] - np.nanmin(sign * self.results[:, k])
+        depth = np.nanquantile(gaps, 0.75)
+        if np.sum(gaps < FLOOR * depth) < N_ON_FLOOR:
+            return None
+        process = self._process(self.results[:, k], goal, rng, [Structure(warped=False)])
+        return Goal([Aim(process, sign)], ambition=AMBITION * depth)
 
     def _goal(self, rng: np.random.Generator) -> Goal:
         known = ~np.isnan(self.results)
@@ -55,21 +84,29 @@ class Campaign:
             for k in sorted({*self.goals, *self.limits})
             if known[:, k].any()
         }
-        goal = Goal.of(self.goals, self.limits, beliefs)
-        if not (failed := ~known.any(axis=1)).any():
+        return Goal.of(self.goals, self.limits, beliefs)
+
+    def _avoiding_failure(self, goal: Goal, rng: np.random.Generator) -> Goal:
+        if not (failed := np.isnan(self.results).all(axis=1)).any():
             return goal
         # Nothing can be learned where a run fails, so doubt there is no reason to go back.
         goal = goal.given(self.points[failed][-MOST_RUNS:])
         failure = self._process(failed.astype(float), None, rng)
         return replace(goal, limits=[*goal.limits, Limit(failure, -np.inf, 0.5, FEAR_OF_FAILURE)])
 
-    def _process(self, y: Array, goal: str | float | None, rng: np.random.Generator) -> Process:
+    def _process(
+        self,
+        y: Array,
+        goal: str | float | None,
+        rng: np.random.Generator,
+        structures: Sequence[Structure] = STRUCTURES,
+    ) -> Process:
         rows = np.flatnonzero(~np.isnan(y))
         if len(rows) > MOST_RUNS:
             badness = y if goal == "min" else -y if goal == "max" else np.abs(y - float(goal or 0))
             best, rest = np.split(rows[np.argsort(badness[rows])], [MOST_RUNS // 2])
             rows = np.r_[best, rng.choice(rest, MOST_RUNS // 2, replace=False)]
-        return fit_process(self._whole, self.points[rows], y[rows], rng)
+        return fit_process(self._whole, self.points[rows], y[rows], rng, structures)
 
     @cached_property
     def _whole(self) -> Region:

@@ -29,6 +29,7 @@ class Structure:
     additive: bool = False
     trend: bool = False
     terms: bool = False
+    warped: bool = True
     price: float = 0.0  # taken from the logarithm of its evidence
     sharpness: float = 16.0  # the usual sum of the s_j
     spread: float = 1.5  # of their logarithms, whose prior has Student's tails
@@ -114,7 +115,7 @@ class Evidence:
             "c": (int(structure.trend), -2, 3, -20, 9),
             "e": (int(structure.terms), -2, 2, -9, 5),
             "noise": (1, -8, 4, -21, 0.5),
-            "bend": (1, 0, 1.5, -7, 10),
+            "bend": (1, 0, 1.5, -7 * structure.warped, 10 * structure.warped),
         }
         sizes, *rest = zip(*(table[name] for name in Parameters._fields), strict=True)
         self.centres, self.widths, *ends = (np.repeat(own, sizes).astype(float) for own in rest)

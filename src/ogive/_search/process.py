@@ -4,6 +4,7 @@ A saved Model must not give its rows away, and a search needs the opposite: a po
 passes through each run, and is sure of the target just there.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -113,7 +114,13 @@ class _Places:
         return Pairs(squares, products, terms.ravel())
 
 
-def fit_process(region: Region, points: Array, y: Array, rng: np.random.Generator) -> Process:
+def fit_process(
+    region: Region,
+    points: Array,
+    y: Array,
+    rng: np.random.Generator,
+    structures: Sequence[Structure] = STRUCTURES,
+) -> Process:
     """Fit each structure, and draw one with a chance that follows its evidence.
 
     So the suggestions vary between the structures for as long as the runs cannot tell them apart.
@@ -121,7 +128,7 @@ def fit_process(region: Region, points: Array, y: Array, rng: np.random.Generato
     low, span = y.min(), np.ptp(y) or 1.0
     t, rows = (y - low) / span, np.sort(rng.permutation(len(y))[:MOST_SEARCHED])
     fits = []
-    for structure in STRUCTURES:
+    for structure in structures:
         terms, price = np.empty(0, int), 0.0
         if structure.terms:
             numeric = _Places(region, points[rows], terms).numeric
