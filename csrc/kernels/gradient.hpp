@@ -4,6 +4,8 @@
 // lanes at the end. A wide layer's vectors would not fit in the cache, and would cost as much to
 // add up as a small batch. So its neurons go in the lanes, and each source has a row of sums.
 
+constexpr Index kWideWeights = 256;
+
 template <class T>
 OGIVE_INLINE Index padded_width(const Layer& layer) {
   return round_up(layer.width, kPadOf<T>);
@@ -11,7 +13,8 @@ OGIVE_INLINE Index padded_width(const Layer& layer) {
 
 template <class T>
 OGIVE_INLINE bool is_wide(const Layer& layer) {
-  return layer.width * layer.stride >= 256 && 3 * padded_width<T>(layer) <= 4 * layer.width &&
+  const bool fills_lanes = 5 * padded_width<T>(layer) <= 6 * layer.width;
+  return layer.width * layer.stride >= kWideWeights && fills_lanes &&
          layer.stride == layer.n_sources && layer.activation < Activation::sum && kLanes<T> > 1;
 }
 

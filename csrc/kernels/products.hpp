@@ -131,10 +131,11 @@ OGIVE_INLINE void lane_dot_block(Left A, Right B, Spaced<T> C, Index i0, Index j
 
 template <class T, int M, class Left, class Right>
 OGIVE_INLINE void lane_dot_strip(Left A, Right B, Spaced<T> C, Index i0, Index n, Index length) {
-  constexpr int N = M == 1 ? 4 : kBlock;
+  constexpr int N = M == 1 || kRegisters > 16 ? 4 : 3;
   Index j = 0;
   for (; j + N <= n; j += N) {
-    if (N > 2 && j + N + 1 == n) return lane_dot_block<T, M, N + 1>(A, B, C, i0, j, length);
+    if (N == 3 && j + 4 == n) break;  // which is quicker as 2 and 2
+    if (N > 3 && j + N + 1 == n) return lane_dot_block<T, M, N + 1>(A, B, C, i0, j, length);
     lane_dot_block<T, M, N>(A, B, C, i0, j, length);
   }
   if (N > 3 && j + 3 == n) return lane_dot_block<T, M, 3>(A, B, C, i0, j, length);

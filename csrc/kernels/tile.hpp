@@ -77,21 +77,29 @@ OGIVE_INLINE void pool(const Layer& layer, Picked<T> sources, Index length, T* o
   }
 }
 
+// With enough registers, the logistic function is applied before the sums leave them.
+constexpr bool kFusesLogistic = kRegisters > 16;
+
 // Sums that start from each neuron's bias, which saves multiplying it by the constant one.
-template <class T>
+// A is the identity or the logistic function.
+template <class T, Activation A>
 struct FromBias : Into<T, Write::assign, Spaced<T>> {
   Spaced<const T> biases;
   OGIVE_INLINE Vec<T> start(Index i, Index) const { return splat(T(0) + *biases[i]); }
+  OGIVE_INLINE void finish(Index i, Index at, Vec<T> sum) const {
+    store(this->C[i] + at, A == Activation::logistic ? logistic<T>(sum) : sum);
+  }
 };
 
-// out[j] = the sum over sources of weight * source, for each neuron j.
-template <class T>
+// out[j] = A(the sum over sources of weight * source), for each neuron j.
+template <class T, Activation A = Activation::identity>
 OGIVE_INLINE void weighted_sums(const Layer& layer, const T* weights, const Tile<T>& tile, T* out) {
   static constexpr T zero = 0;
   const Index n_biases = layer.sources[0] == 0;
   const T* own = weights + layer.first_weight;
   const View<T> W{own + n_biases, layer.width, layer.n_sources - n_biases, layer.stride, 1};
-  const FromBias<T> sums{{{out, tile.stride}}, {n_biases ? own : &zero, n_biases * layer.stride}};
+  const FromBias<T, A> sums{{{out, tile.stride}},
+                            {n_biases ? own : &zero, n_biases * layer.stride}};
   combine<T>(W, Picked<T>{tile.values, tile.stride, layer.sources + n_biases}, sums, tile.stride);
 }
 
@@ -126,6 +134,10 @@ void forward(const Layout& layout, const T* weights, const Tile<T>& tile, Index 
     }
     if (layer.activation == Activation::tree) {
       forward_trees(layer, weights, tile);
+      continue;
+    }
+    if (kFusesLogistic && layer.activation == Activation::logistic) {
+      weighted_sums<T, Activation::logistic>(layer, weights, tile, values);
       continue;
     }
     weighted_sums(layer, weights, tile, values);
