@@ -56,7 +56,10 @@ class Effort:
     large_rows: tuple[int, int] = (4000, 30_000)
     measured_lead: float = 3  # a measured table counts as having this many times its rows
     slack: float = 1.7
-    evidence_time: float = 0.6  # the share of max_time for those with evidence, if others follow
+    # The share of max_time for the members, which leaves the rest for the posterior. Then the share
+    # of that for those with evidence, if others follow.
+    members_time: float = 0.9
+    evidence_time: float = 0.6
     n_follow_ups: int = 4  # further folds, which the deep networks that earn a share divide
 
     def most_weights(self, n_rows: int) -> float:

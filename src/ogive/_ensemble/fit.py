@@ -147,9 +147,9 @@ class EnsembleFit:
         units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
         whole, replicates = self._sample(replicates, units)
         stages = Stages(whole, effort, runner, self.rng)
-        fits, weights, jobs = stages(warm.jobs, warm.has_held_out) if warm else stages()
-        sample = stages.stored
-        finished = not runner.should_stop()
+        with runner.within(effort.members_time):
+            fits, weights, jobs = stages(warm.jobs, warm.has_held_out) if warm else stages()
+            sample, finished = stages.stored, not runner.should_stop()
         target = effort.assembly(
             self.name,
             units,
