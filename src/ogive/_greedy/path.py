@@ -11,7 +11,7 @@ from ogive._network.solvers import Squares
 from ogive._util.typing import Array
 
 from .dictionary import Product, normalised, sum_graph, term_values, with_weights
-from .term_search import Aim, ProductSearch, RidgeSearch
+from .term_search import ProductSearch, RidgeSearch, TermProblem
 
 UPDATES = ("relaxed", "correlation", "forward", "refit")
 EXACT = 1e-15  # a standardised squared error that leaves nothing to fit
@@ -50,7 +50,7 @@ class Greedy:
         stage = self._solved([], values, None)
         yield stage
         while stage.error > EXACT and self.features.shape[1] and not self.should_stop():
-            found = self.search.best(self._aim(stage, values), stage.terms)
+            found = self.search.best(self._problem(stage, values), stage.terms)
             if not found.gain > 0:
                 return
             term, own = self._normalised([found.term], term_values([found.term], self.features))
@@ -90,7 +90,7 @@ class Greedy:
         changed = [new is not old for new, old in zip(scaled, terms, strict=True)]
         return scaled, values / np.where(changed, norms, 1)[:, None]
 
-    def _aim(self, stage: Stage, values: Array) -> Aim:
+    def _problem(self, stage: Stage, values: Array) -> TermProblem:
         """The residual, and the span of what the update can adjust, which a term must add to."""
         roots = np.sqrt(self.weight)
         fitted = stage.coefficients[0] + stage.coefficients[1:] @ values
@@ -100,7 +100,7 @@ class Greedy:
         else:
             free = fitted[None] if self.update == "relaxed" else values
         spanned = _orthonormal(np.vstack([roots, free * roots]))
-        return Aim(self.features, roots, roots * (self.y - fitted), spanned, self.threads)
+        return TermProblem(self.features, roots, roots * (self.y - fitted), spanned, self.threads)
 
     def _solved(self, terms: Sequence[Product], values: Array, old: Stage | None) -> Stage:
         """The best coefficients. Those of an `old` stage can only be rescaled together."""

@@ -50,7 +50,7 @@ class Found(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Aim:
+class TermProblem:
     """What the next term should fit. Each row is scaled by `roots`, the root of its weight."""
 
     features: Array  # rows by features, in Fortran order
@@ -93,14 +93,14 @@ class RidgeSearch:
     def n_parameters(self, term: Product) -> int:
         return len(term[0].theta) + 1
 
-    def best(self, aim: Aim, terms: Sequence[Product]) -> Found:
-        directions = self._directions(aim, terms)
-        found = [self._neuron(aim, shape, directions) for shape in self.shapes]
+    def best(self, problem: TermProblem, terms: Sequence[Product]) -> Found:
+        directions = self._directions(problem, terms)
+        found = [self._neuron(problem, shape, directions) for shape in self.shapes]
         return max(found, key=lambda candidate: candidate.gain)
 
-    def _directions(self, aim: Aim, terms: Sequence[Product]) -> Array:
+    def _directions(self, problem: TermProblem, terms: Sequence[Product]) -> Array:
         """Unit directions: the residual's slope and curvature, those in use, and random ones."""
-        X, pull, rng = aim.features, aim.residual * aim.roots, self.rng
+        X, pull, rng = problem.features, problem.residual * problem.roots, self.rng
         random = rng.normal(size=(N_STARTS, X.shape[1]))
         curved = random[:4]
         for _ in range(4):  # power iteration on X' diag(residual) X
@@ -108,50 +108,52 @@ class RidgeSearch:
         used = [term[0].theta[1:] for term in terms[-N_STARTS // 2 :]]
         return _unit(np.concatenate([[pull @ X] * 4, curved, curved, [*used, *used, *random]]))
 
-    def _neuron(self, aim: Aim, shape: Shape, directions: Array) -> Found:
+    def _neuron(self, problem: TermProblem, shape: Shape, directions: Array) -> Found:
         rng, count = self.rng, len(directions)
         # Each start has z = 0 at some row, so that it is nonlinear where there is data.
-        through = aim.features[rng.integers(len(aim.features), size=count)]
+        through = problem.features[rng.integers(len(problem.features), size=count)]
         biases = -(through * directions).sum(axis=1, keepdims=True)
         starts = np.concatenate([biases, directions], axis=1)
         starts *= (2 * rng.integers(2, size=(count, 1)) - 1) * np.exp(
             rng.uniform(-0.5, 1, (count, 1))
         )
         if shape == COSINE:
-            starts = np.concatenate([starts, self._peaks(aim)])
+            starts = np.concatenate([starts, self._peaks(problem)])
         if shape.is_step:
-            gain, theta = self._step(aim, starts)
+            gain, theta = self._step(problem, starts)
         else:
-            thetas, gains = aim.climb(shape, slice(None), starts, self.heats)
+            thetas, gains = problem.climb(shape, slice(None), starts, self.heats)
             gain, theta = gains.max(), thetas[gains.argmax()]
         return Found(gain, (Neuron(shape, tuple(range(len(theta) - 1)), theta),))
 
-    def _step(self, aim: Aim, thetas: Array) -> tuple[float, Array]:
+    def _step(self, problem: TermProblem, thetas: Array) -> tuple[float, Array]:
         """A step has no gradient, so sigmoids of growing sharpness find its direction."""
         steps: list[tuple[float, Array]] = []
         for sharpness in SHARPNESS:
             sigmoid = TANH._replace(lengths=(sharpness, sharpness))
-            thetas, gains = aim.climb(sigmoid, slice(None), thetas, self.heats[len(steps) > 0 :])
+            thetas, gains = problem.climb(
+                sigmoid, slice(None), thetas, self.heats[len(steps) > 0 :]
+            )
             thetas = thetas[np.argsort(-gains)[: self.heats[-1][0]]]
             slopes = thetas[0, 1:] / sharpness
-            gain, threshold = aim.threshold(aim.features @ slopes)
+            gain, threshold = problem.threshold(problem.features @ slopes)
             steps.append((gain, np.r_[-threshold, slopes]))
         return max(steps, key=lambda step: step[0])
 
-    def _peaks(self, aim: Aim) -> Array:
+    def _peaks(self, problem: TermProblem) -> Array:
         """Cosines at peaks of J(t) = the sum of residual * exp(-i t.x).
 
         For Gaussian inputs and a sum of sinusoids, Barron shows that |J| is a sum of bumps
         exp(-|t - frequency|^2 / 2). So from anywhere on a bump, its peak is t + grad log |J|.
         """
         count = N_FREQUENCIES * (1 if len(self.shapes) > 1 else 48)
-        frequencies = _unit(self.rng.normal(size=(count, d := aim.features.shape[1])))
+        frequencies = _unit(self.rng.normal(size=(count, d := problem.features.shape[1])))
         frequencies *= self.rng.uniform(0, MAX_FREQUENCY, (count, 1))
         both_phases = np.zeros((2, count, 1 + d))
         both_phases[1, :, 0], both_phases[:, :, 1:] = np.pi / 2, frequencies
-        heights = aim.climb(COSINE, slice(None), both_phases.reshape(-1, 1 + d), ())[1]
+        heights = problem.climb(COSINE, slice(None), both_phases.reshape(-1, 1 + d), ())[1]
         t = frequencies[np.argsort(-heights[:count] - heights[count:])[:N_PEAKS]]
-        X, pull = aim.features[:JUMP_ROWS], (aim.residual * aim.roots)[:JUMP_ROWS]
+        X, pull = problem.features[:JUMP_ROWS], (problem.residual * problem.roots)[:JUMP_ROWS]
         peaks = np.empty((N_JUMPS + 1, len(t), 1 + d))
         for peak in peaks:
             phases = (t @ X.T).astype(np.float32)  # whose sines numpy vectorises
@@ -178,26 +180,26 @@ class ProductSearch:
     def n_parameters(self, term: Product) -> int:
         return 1 + len(term) * (1 if self.degree else 2)
 
-    def best(self, aim: Aim, terms: Sequence[Product]) -> Found:
-        parents, screened = [(), *terms, self._seed(aim)], []
+    def best(self, problem: TermProblem, terms: Sequence[Product]) -> Found:
+        parents, screened = [(), *terms, self._seed(problem)], []
         for first in range(0, len(parents), N_PARENTS):
-            screened += self._screened(aim, parents[first : first + N_PARENTS])
+            screened += self._screened(problem, parents[first : first + N_PARENTS])
         screened.sort(key=lambda found: -found.gain)
         if self.degree:
             return screened[0]
         return max(
-            (self._refined(aim, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
+            (self._refined(problem, found) for found in screened[:N_REFINED]), key=lambda f: f.gain
         )
 
-    def _screened(self, aim: Aim, parents: Sequence[Product]) -> list[Found]:
+    def _screened(self, problem: TermProblem, parents: Sequence[Product]) -> list[Found]:
         """The best few terms that put a neuron from a grid in a parent, or in place of a factor."""
         values = iter(term_values([(n,) for parent in parents for n in parent], self.features))
-        rests, products, wanted, ones = [], [], [], np.ones(len(aim.roots))
+        rests, products, wanted, ones = [], [], [], np.ones(len(problem.roots))
         for parent in parents:
             factors, inputs = list(islice(values, len(parent))), self._inputs(parent)
             rests.append(parent)
             products.append(math.prod(factors, start=ones))
-            wanted.append([j for j in self._promising(aim, products[-1]) if j not in inputs])
+            wanted.append([j for j in self._promising(problem, products[-1]) if j not in inputs])
             for k, j in enumerate(inputs):
                 rests.append(parent[:k] + parent[k + 1 :])
                 products.append(math.prod(factors[:k] + factors[k + 1 :], start=ones))
@@ -211,11 +213,11 @@ class ProductSearch:
         best, gains = _core.screen_factors(
             self.features.T,
             [(read, s.activation, s.degree, _floor_share(s), thetas) for s, read, thetas in grids],
-            aim.roots * products,
+            problem.roots * products,
             mask,
-            aim.residual,
-            aim.spanned,
-            aim.threads,
+            problem.residual,
+            problem.spanned,
+            problem.threads,
         )
         found = []
         for position in np.argsort(np.where(mask, -gains, np.inf), axis=None, kind="stable")[
@@ -231,11 +233,11 @@ class ProductSearch:
     def _inputs(self, term: Product) -> list[int]:
         return [neuron.reads[0] % self.n_inputs for neuron in term]
 
-    def _promising(self, aim: Aim, factor: Array) -> Sequence[int]:
+    def _promising(self, problem: TermProblem, factor: Array) -> Sequence[int]:
         """The inputs along which a factor times the residual varies most."""
         if self.n_inputs <= MOST_INPUTS:
             return range(self.n_inputs)
-        pull = aim.residual * aim.roots * factor
+        pull = problem.residual * problem.roots * factor
         spreads = np.var([np.bincount(bins, pull, N_BINS) for bins in self._bins], axis=1)
         return np.argsort(-spreads)[:MOST_INPUTS].tolist()
 
@@ -245,28 +247,28 @@ class ProductSearch:
         ranks = self.features.T[: self.n_inputs].argsort(kind="stable").argsort()
         return ranks * N_BINS // len(self.features)
 
-    def _seed(self, aim: Aim) -> Product:
+    def _seed(self, problem: TermProblem) -> Product:
         """One factor of the residual's strongest two-way interaction.
 
         Neither factor of a pure interaction gains anything alone, so the search would miss it.
         """
         X = self.features[:, : self.n_inputs]
-        strengths = np.abs(np.triu(X.T * (aim.residual * aim.roots) @ X, 1))
+        strengths = np.abs(np.triu(X.T * (problem.residual * problem.roots) @ X, 1))
         j = int(strengths.argmax()) // self.n_inputs
-        like_input = replace(aim, residual=X[:, j] * aim.roots, spanned=aim.spanned[:0])
+        like_input = replace(problem, residual=X[:, j] * problem.roots, spanned=problem.spanned[:0])
         shape, read, starts = self._starts[j][0]
         thetas, gains = like_input.climb(shape, slice(read, read + 1), starts, ())
         return (Neuron(shape, (read,), thetas[gains.argmax()]),)
 
-    def _refined(self, aim: Aim, found: Found) -> Found:
+    def _refined(self, problem: TermProblem, found: Found) -> Found:
         *rest, neuron = found.term
         (read,), factor = neuron.reads, found.factor
         if neuron.shape.is_step:
             side = np.sign(neuron.theta[1])
-            gain, threshold = aim.threshold(side * self.features[:, read], factor)
+            gain, threshold = problem.threshold(side * self.features[:, read], factor)
             theta = np.array([-threshold, side])
         else:
-            (theta,), (gain,) = aim.climb(
+            (theta,), (gain,) = problem.climb(
                 neuron.shape, slice(read, read + 1), neuron.theta[None], THOROUGH[-1:], factor
             )
         return Found(gain, (*rest, neuron._replace(theta=theta)))

@@ -207,12 +207,12 @@ class _Terms:
         frequencies = rng.normal(size=(member.n_frequencies, len(warped)))
         if activation == "matern":  # whose spectrum is Student's
             frequencies /= np.sqrt(rng.chisquare(3, (len(frequencies), 1)) / 3)
-        self._waves = np.zeros((2 * len(frequencies), 1 + len(warped)))  # sines, then cosines
-        self._waves[len(frequencies) :, 0] = np.pi / 2
-        self._waves[:, 1:] = np.concatenate([frequencies, frequencies])
-        self.n_fourier = len(self._waves) * len(self._kernels)
+        self._fourier = np.zeros((2 * len(frequencies), 1 + len(warped)))  # sines, then cosines
+        self._fourier[len(frequencies) :, 0] = np.pi / 2
+        self._fourier[:, 1:] = np.concatenate([frequencies, frequencies])
+        self.n_fourier = len(self._fourier) * len(self._kernels)
         for scale in scales:
-            self._values += builder.add("sine", [ONE, *warped], self._waves * np.append(1, scale))
+            self._values += builder.add("sine", [ONE, *warped], self._fourier * np.append(1, scale))
 
     def solve(
         self,
@@ -254,11 +254,11 @@ class _Terms:
         """Weights on the terms, and any lambda, along the first axis."""
         additive, *rest = (whitened[own] for own in self._slices)
         kernels = (k.whitener.T @ (k.std * own) for k, own in zip(self._kernels, rest, strict=True))
-        waves, lambdas = (
+        fourier, lambdas = (
             np.zeros((self.n_fourier, *whitened.shape[1:])),
             whitened[len(self._part) :],
         )
-        return np.concatenate([(self._additive * additive.T).T, *kernels, waves, lambdas])
+        return np.concatenate([(self._additive * additive.T).T, *kernels, fourier, lambdas])
 
     def remainders(self, normals: Array) -> Array:
         """Weights on the terms for draws of what the inducing points miss, along the first axis.
@@ -266,14 +266,14 @@ class _Terms:
         Each is a draw from the prior by Fourier features, less its interpolation at the inducing
         points. So it is zero at those, and has the prior's variance far from them.
         """
-        on_kernels, on_waves = [], []
+        on_kernels, on_fourier = [], []
         parts = np.split(normals, len(self._kernels))
         for (points, whitener, std), own in zip(self._kernels, parts, strict=True):
-            on_waves.append(own * std * (2 / len(own)) ** 0.5)
-            values = np.sin(self._waves[:, 0] + points @ self._waves[:, 1:].T) @ on_waves[-1]
+            on_fourier.append(own * std * (2 / len(own)) ** 0.5)
+            values = np.sin(self._fourier[:, 0] + points @ self._fourier[:, 1:].T) @ on_fourier[-1]
             on_kernels.append(whitener.T @ (whitener @ -values))
         additive = np.zeros((len(self._additive), normals.shape[1]))
-        return np.concatenate([additive, *on_kernels, *on_waves])
+        return np.concatenate([additive, *on_kernels, *on_fourier])
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
         _confine(cut := unlimited - limited, 10 * wider)
         parts.append(_column_sums(weights[:, None] * cut)[None])
     unknown = ratio * np.hypot(target.misfit, -np.expm1(-distance))
-    parts.append(unknown * target.waves(features.T, threads).T)
+    parts.append(unknown * target.fourier_features(features.T, threads).T)
     return limits.middle + limits.half * mean, np.concatenate(parts)
 
 

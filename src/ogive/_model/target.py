@@ -153,7 +153,7 @@ class Target:
         return builder.build([wider, *limited])
 
     @cached_property
-    def waves(self) -> Graph:
+    def fourier_features(self) -> Graph:
         """Random Fourier features of the basis, whose squares add up to one.
 
         In the posterior they make the error that all members share a smooth function of the inputs.

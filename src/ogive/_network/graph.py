@@ -7,6 +7,7 @@ A layer reads any earlier values, so a block-sparse layer is several of these.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,27 +156,26 @@ def step_positions(trees: Array, depth: int, n_sources: int) -> Array:
 
 def pruned(graph: Graph) -> Graph:
     """The same function, without the neurons and sources that cannot reach an output."""
-    layers = list(graph.walk())
-    needed = np.zeros(1 + graph.n_inputs + sum(layer.width for layer in graph.layers), bool)
-    needed[list(graph.outputs)] = True
-    kept = []
+    layers, kept = list(graph.walk()), []
+    needed = {*range(1 + graph.n_inputs), *graph.outputs}
     for layer, first, weights in reversed(layers):
-        (neurons,) = needed[first : first + layer.width].nonzero()
-        if not len(neurons):
+        if not (neurons := [k for k in range(layer.width) if first + k in needed]):
             continue
-        sources, weights = np.asarray(layer.sources), weights[neurons]
-        if layer.weighs_sources:
+        sources, weights = (
+            layer.sources,
+            weights if len(neurons) == layer.width else weights[neurons],
+        )
+        if layer.weighs_sources and np.count_nonzero(weights) < weights.size:
             used = np.asarray(weights.any(axis=0))
             used[0] |= not used[: len(sources)].any()  # a layer must read something
             used[len(sources) :] = True
-            sources, weights = sources[used[: len(sources)]], weights[:, used]
-        needed[sources] = True
+            sources, weights = list(compress(sources, used)), weights[:, used]
+        needed.update(sources)
         kept.append((layer, sources, weights))
-    needed[: 1 + graph.n_inputs] = True
-    number, builder = np.cumsum(needed) - 1, Builder(graph.n_inputs)
+    number, builder = {value: k for k, value in enumerate(sorted(needed))}, Builder(graph.n_inputs)
     for layer, sources, weights in reversed(kept):
-        builder.add(layer.activation, number[sources].tolist(), weights, layer.shape)
-    return builder.build(number[list(graph.outputs)].tolist())
+        builder.add(layer.activation, [number[k] for k in sources], weights, layer.shape)
+    return builder.build([number[k] for k in graph.outputs])
 
 
 def chained(first: Graph, second: Graph, frozen: bool = False) -> Graph:
