@@ -166,6 +166,7 @@ SPARSE_DEEP = DeepNetwork(
 # Wide and hardly pruned, for rough functions of many inputs together.
 ROUGH_DEEP = DeepNetwork(
     activations=(("hinge",) * 4,),
+    least_rows=100,
     usual_share=0.15,
     widths=(96, 64, 48, 32),
     width_power=0.23,

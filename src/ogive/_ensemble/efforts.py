@@ -57,7 +57,7 @@ class Effort:
     measured_lead: float = 3  # a measured table counts as having this many times its rows
     slack: float = 1.7
     # The share of max_time for the members, which leaves the rest for the posterior. Then the share
-    # of that for those with evidence, if others follow.
+    # of that for those with evidence, on a table large enough for the others to matter more.
     members_time: float = 0.9
     evidence_time: float = 0.6
     n_follow_ups: int = 4  # further folds, which the deep networks that earn a share divide

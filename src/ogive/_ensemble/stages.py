@@ -62,7 +62,8 @@ class Stages:
             return results.fits, np.ones(1), results.jobs
         held_out = self._candidates(has_evidence=False) if with_held_out else []
         leaders, others = ([c for c in held_out if c.leads == own] for own in (True, False))
-        with self.runner.within(self.effort.evidence_time if others else 1.0):
+        is_shared = others and self.n_rows > self.effort.first_rows
+        with self.runner.within(self.effort.evidence_time if is_shared else 1.0):
             results = self._run(self.stored, _resumed(resumed, self.effort.streamed_rounds))
             first = results or self._on_first_rows()
             trials = self._on_held_out([Job(c) for c in leaders])

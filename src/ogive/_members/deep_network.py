@@ -136,7 +136,8 @@ class DeepNetwork(Candidate):
         training = np.delete(np.arange(len(sample.whole.y), dtype=np.int32), held_out)
         graph, prices = self._start(sample, reads, size**self.width_power, rng)
         rates = self._rates(round(self.steps * size ** self.steps_powers[size > 1]))
-        batch = TILE_ROWS * round(self.batch_rows / TILE_ROWS * min(size, 1) ** self.batch_power)
+        n_tiles = round(self.batch_rows / TILE_ROWS * min(size, 1) ** self.batch_power)
+        batch = TILE_ROWS * max(n_tiles, 1)
         n_steps = int(np.clip(ROUND_CELLS // (batch * len(reads)), 1, ROUND_STEPS))
         soap = _core.Soap(graph.core, graph.weights)
         for first in range(0, len(rates), n_steps):
