@@ -12,6 +12,8 @@ namespace {
 
 // A longer tile spreads each layer's overhead; a shorter one keeps a large network in the cache.
 constexpr Index kTileRows = 256, kTileBytes = 1 << 20;
+// Every layer adds to the inputs' deltas, so a shorter tile that keeps those close is quicker.
+constexpr Index kInputTileVectors = 8;
 // A Jacobian of this size would not stay in the cache. It is written around it, from longer tiles.
 constexpr Index kStreamedBytes = 1 << 24, kStreamedTile = 2;
 // Each chunk of rows has a gradient of its own. More chunks balance more threads.
@@ -42,7 +44,7 @@ class Sweep {
   Sweep(const Pass<T>& pass, By by, Index repeats = 1, Index tile_factor = 1)
       : pass_(pass), layout_(pass.graph.layout()), by_(by) {
     const Index rows = pass.X.rows, row_bytes = layout_.n_values * Index(sizeof(T));
-    tile_rows_ = kTileRows;
+    tile_rows_ = by == By::inputs ? kInputTileVectors * kernels.lanes : kTileRows;
     while (tile_rows_ > kernels.lanes && tile_rows_ * row_bytes > kTileBytes) tile_rows_ /= 2;
     tile_rows_ *= tile_factor;
     n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
