@@ -141,7 +141,8 @@ def trials(rng):
     if rng.random() < 0.4:
         y = (rng.random(len(X)) < (mean := expit(mean))).astype(float)
     else:
-        y = mean + rng.choice([0, 0.1, 1, 1]) * rng.normal(size=len(X))
+        # Some noise is needed, since exact repeats are copies and say nothing more than one row.
+        y = mean + rng.choice([0.1, 1, 1]) * rng.normal(size=len(X))
     return Problem("trials", "effects", X[:n], y[:n], X[n:], mean[n:], y[n:])
 
 

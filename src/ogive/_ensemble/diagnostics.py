@@ -30,8 +30,6 @@ class Diagnostics:
     unevenness: Array
     training_error: Array
     absolute_error: Array  # of the leave-one-out residuals
-    typical_error: Array  # their geometric mean size, which a few wild ones hardly move
-    bounded_error: Array  # their mean square if no leverage counts as more than 0.8
     # Mean products of the leave-one-out residuals, and of the outputs at each sort of probe.
     left_out: Array
     between_rows: Array
@@ -48,24 +46,19 @@ class Diagnostics:
         outputs = np.fmin(np.fmax(outputs, -reach), reach)
         outputs -= np.sort(outputs, axis=0)[len(fits) // 2]  # only differences matter
         between, among = outputs.reshape(len(fits), 2, -1).swapaxes(0, 1)
-        sizes, noise = np.abs(left_out), np.array([fit.noise for fit in fits])
         return cls(
             kinds=[_kind(fit.name) for fit in fits],
             count=sample.count,
             n_inputs=sample.n_inputs,
             pure_error=sample.pure_error,
             evidence=np.array([fit.evidence for fit in fits], float),
-            noise=noise,
+            noise=np.array([fit.noise for fit in fits]),
             n_weights=np.array([fit.posterior.dimension for fit in fits]),
             n_determined=np.array([fit.n_determined for fit in fits]),
             n_chosen=np.array([fit.n_chosen for fit in fits]),
             unevenness=np.array([fit.unevenness for fit in fits]),
             training_error=np.mean(residuals**2, axis=1),
-            absolute_error=sizes.mean(axis=1),
-            typical_error=np.exp(
-                np.log(sizes + 0.3 * sizes.mean(axis=1).min() + 1e-100).mean(axis=1)
-            ),
-            bounded_error=np.mean((residuals / (1 - leverages.clip(max=0.8))) ** 2, axis=1),
+            absolute_error=np.abs(left_out).mean(axis=1),
             left_out=_mean_products(left_out),
             between_rows=_mean_products(between),
             among_rows=_mean_products(among),
