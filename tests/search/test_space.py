@@ -130,3 +130,32 @@ def test_a_contradiction_names_only_the_constraints_at_fault():
         design({"k": range(4)}, "2 * k == 3")
     with pytest.raises(TypeError, match="True or False"):
         design(UNIT, lambda run: run["a"] - 1)
+
+
+def test_constraints_joined_by_and_are_taken_one_by_one():
+    runs = design(UNIT | {"s": ["p", "q"]}, "a + b + c == 1 and a > b and s == 'q'")
+    assert np.allclose(runs.a + runs.b + runs.c, 1)
+    assert ((runs.a > runs.b) & (runs.s == "q")).all()
+
+
+@pytest.mark.parametrize("more", [[], ["a + b + c == 1"]])
+def test_either_side_of_an_or_may_set_a_range_to_a_value(more):
+    runs = design(UNIT | {"s": ["p", "q"]}, ["s == 'p' or a == 0.1", *more])
+    assert (runs.s == "q").sum() > 4
+    assert set(runs.a[runs.s == "q"]) == {0.1}
+    runs = design(UNIT, ["a == 0 or b == 0", *more])
+    assert min((runs.a > 0).sum(), (runs.b > 0).sum()) > 4
+    assert not (runs.a * runs.b).any()
+    with pytest.raises(ValueError, match="equality of ranges inside"):
+        Space(UNIT, ["a == b or c > 0.5", *more])
+
+
+def test_a_category_that_looks_like_a_number_may_be_written_as_one():
+    assert set(design({"grade": ["-1", "2", "3"]}, "grade != -1 and 2 != grade").grade) == {"3"}
+    with pytest.raises(ValueError, match="'4', which is not a category of 'grade'"):
+        Space({"grade": ["2", "3"]}, "grade != 4")
+
+
+def test_a_range_of_dates_gives_whole_days():
+    days = design({"day": (date(2024, 1, 1), date(2024, 2, 1))}).day
+    assert (days == days.dt.normalize()).all()

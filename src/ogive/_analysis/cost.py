@@ -40,7 +40,7 @@ def cost_function(cost: Cost, model: Surrogate, domain: Domain) -> Callable[[Arr
     formula = checked_formula(cost, domain.axes, "cost", names)
 
     def by_formula(points: Array) -> Array:
-        targets: Any = predicted(points).T if set(names) & set(formula.reads) else []
+        targets: Any = predicted(points).T if set(names) & formula.reads else []
         columns = dict(zip(names, targets, strict=False)) | columns_of(domain.axes, points)
         return checks.numbers(formula(columns), formula.label) + np.zeros(len(points))
 

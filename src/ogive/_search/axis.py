@@ -132,7 +132,8 @@ def _range(name: str, given: tuple[Any, ...]) -> Axis:
         raise ValueError(
             f"column {name!r} is logarithmic, so it must start above zero, not at {given[0]}"
         )
-    return Axis(name, ends[0], ends[1], log, dated=isinstance(given[0], date))
+    whole_days = all(type(end) is date for end in given[:2])
+    return Axis(name, ends[0], ends[1], log, float(whole_days), dated=isinstance(given[0], date))
 
 
 def _choices(name: str, values: list[Any]) -> Axis:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive._tables import labels
 from ogive._util.typing import Array
 
 from .axis import Axis
@@ -31,6 +32,8 @@ class Condition(NamedTuple):
     label: str
     margin: Callable[[Array], Array]
     smooth: bool  # or else the margin says only whether it holds
+    # The axis and value of each `x == value` on a range, which a random point would never meet.
+    pins: tuple[tuple[int, float], ...] = ()
 
 
 def runs_of(axes: Sequence[Axis], points: Array) -> list[dict[str, Any]]:
@@ -67,6 +70,10 @@ def _parsed(given: Any, axes: Sequence[Axis]) -> list[Linear | Condition]:
             "from a run to True or False"
         )
     formula = checked_formula(given, axes, "constraint")
+    return [own for part in formula.conjuncts() for own in _from_formula(part, axes)]
+
+
+def _from_formula(formula: Formula, axes: Sequence[Axis]) -> list[Linear | Condition]:
     if np.asarray(formula(columns_of(axes, np.array([[a.low for a in axes]])))).dtype != bool:
         raise ValueError(f"{formula.label} compares nothing. Write it like 'a + b <= 1'")
     numeric = not any(axis.labels and axis.name in formula.reads for axis in axes)
@@ -76,18 +83,43 @@ def _parsed(given: Any, axes: Sequence[Axis]) -> list[Linear | Condition]:
     def margin(points: Array) -> Array:
         return formula(columns_of(axes, points)) - np.ones(len(points))
 
-    return [Condition(formula.label, margin, smooth=False)]
+    return [Condition(formula.label, margin, smooth=False, pins=_pins(formula, axes))]
+
+
+def _pins(formula: Formula, axes: Sequence[Axis]) -> tuple[tuple[int, float], ...]:
+    ranges, pins = {axis.name: j for j, axis in enumerate(axes) if axis.count == np.inf}, []
+    for reads, setting in formula.equalities():
+        if not reads & ranges.keys():
+            continue
+        if not setting:
+            raise ValueError(
+                f"{formula.label} has an equality of ranges inside `or` or `not`. There it may "
+                "only set a column to a value, as in 'a == 0 or b == 0'. Otherwise allow a band"
+            )
+        j, value = ranges[setting[0]], setting[1]
+        if axes[j].low <= value <= axes[j].high:
+            pins.append((j, float(value)))
+    return tuple(pins)
 
 
 def checked_formula(
     text: str, axes: Sequence[Axis], role: str, more: Sequence[str] = ()
 ) -> Formula:
     """A formula of the columns and of `more` names, in which any category is spelled rightly."""
-    labels = {axis.name: axis.labels for axis in axes}
-    formula = Formula(text, [*labels, *more], role)
-    for name, label in formula.compared_text():
-        if label not in labels.get(name, ()):
-            raise ValueError(f"{formula.label} has {label!r}, which is not a category of {name!r}")
+    categories = {axis.name: axis.labels for axis in axes}
+    formula = Formula(text, [*categories, *more], role)
+
+    def spelled(name: str, value: Any) -> Any:
+        """A model has the category 2 as "2", and a space may have it either way."""
+        if not (known := categories.get(name, ())) and not isinstance(value, str):
+            return value
+        wanted, *spellings = labels.labels([value, *known])
+        if wanted not in spellings:
+            shown = value if isinstance(value, str) else wanted
+            raise ValueError(f"{formula.label} has {shown!r}, which is not a category of {name!r}")
+        return value if value in known else known[spellings.index(wanted)]
+
+    formula.respell(spelled)
     return formula
 
 

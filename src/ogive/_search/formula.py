@@ -1,9 +1,10 @@
 """Arithmetic and comparisons that a user wrote as text. They are parsed, and never run as code."""
 
 import ast
+import copy
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
@@ -57,13 +58,24 @@ class Formula:
                 f"{self.label} cannot be read. Write it like 'a + 2 * b <= 10', with == for "
                 "equality, and `backticks` around a name that is not one word"
             ) from None
-        called = {id(node.func) for node in ast.walk(self.tree) if isinstance(node, ast.Call)}
-        words = [
-            n.id for n in ast.walk(self.tree) if isinstance(n, ast.Name) and id(n) not in called
-        ]
-        self.reads = [
-            *dict.fromkeys(self._names.get(word) or self._known(word, names) for word in words)
-        ]
+        for word in sorted(_words(self.tree) - {*self._names}):
+            self._known(word, names)
+
+    @property
+    def reads(self) -> set[str]:
+        return {self._names[word] for word in _words(self.tree)}
+
+    def part(self, node: ast.expr) -> "Formula":
+        """One node of its tree as a formula, with the label of the whole."""
+        part = copy.copy(self)
+        part.tree = node
+        return part
+
+    def conjuncts(self) -> list["Formula"]:
+        """The parts that `and` joins, each of which must hold."""
+        if isinstance(self.tree, ast.BoolOp) and isinstance(self.tree.op, ast.And):
+            return [own for node in self.tree.values for own in self.part(node).conjuncts()]
+        return [self]
 
     def _known(self, name: str, names: Sequence[str]) -> str:
         if name not in names:
@@ -114,30 +126,55 @@ class Formula:
         tree = self.tree
         if not isinstance(tree, ast.Compare) or any(type(op) not in SIDES for op in tree.ops):
             return []
-        sides, found = [tree.left, *tree.comparators], []
-        for k, op in enumerate(tree.ops):
-            greater, lesser = sides[k : k + 2][:: SIDES[type(op)] or 1]
+        found = []
+        for left, op, right in _comparisons(tree):
+            greater, lesser = (right, left) if SIDES[type(op)] < 0 else (left, right)
             found.append((ast.BinOp(greater, ast.Sub(), lesser), type(op)))
         return found
 
-    def compared_text(self) -> list[tuple[str, str]]:
-        """Each column that is compared with quoted text, and that text."""
-        pairs = []
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.Compare):
-                sides = [node.left, *node.comparators]
-                names = [self._names[s.id] for s in sides if isinstance(s, ast.Name)]
-                texts = [s.value for s in sides if isinstance(s, ast.Constant)]
-                pairs += [(n, text) for n in names for text in texts if isinstance(text, str)]
-        return pairs
+    def equalities(self) -> list[tuple[set[str], tuple[str, Any] | None]]:
+        """For each == in it, however deep: the columns it reads, and any setting that it makes."""
+        return [
+            (self.part(left).reads | self.part(right).reads, self._setting(left, right))
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Compare)
+            for left, op, right in _comparisons(node)
+            if isinstance(op, ast.Eq)
+        ]
+
+    def _setting(self, left: ast.expr, right: ast.expr) -> tuple[str, Any] | None:
+        """The column and the value, if one side is a name and the other is constant."""
+        name, value = (left, right) if isinstance(left, ast.Name) else (right, left)
+        if isinstance(name, ast.Name) and not _words(value):
+            return self._names[name.id], self({}, value)
+        return None
+
+    def respell(self, spelled: Callable[[str, Any], Any]) -> None:
+        """Replace each value in `name == value` or `name != value` by `spelled(name, value)`."""
+        for node in [n for n in ast.walk(self.tree) if isinstance(n, ast.Compare)]:
+            new = {}
+            for left, op, right in _comparisons(node):
+                if isinstance(op, ast.Eq | ast.NotEq) and (setting := self._setting(left, right)):
+                    new[right if _words(left) else left] = ast.Constant(spelled(*setting))
+            node.left, *node.comparators = (new.get(s, s) for s in [node.left, *node.comparators])
 
     def linear(self, node: ast.expr, names: Sequence[str]) -> tuple[Array, float] | None:
         """The coefficients on these columns and the constant, if a part of it is linear in them."""
-        if _degree(node) > 1 or not set(self.reads) <= set(names):
+        if _degree(node) > 1 or not self.reads <= set(names):
             return None
         units = dict(zip(names, np.eye(len(names), len(names) + 1), strict=True))
         values = self(units, node) + np.zeros(len(names) + 1)
         return (values[:-1] - values[-1], values[-1]) if np.isfinite(values).all() else None
+
+
+def _words(tree: ast.expr) -> set[str]:
+    """The names in it, but for those of functions."""
+    called = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and n not in called}
+
+
+def _comparisons(chain: ast.Compare) -> Iterator[tuple[ast.expr, ast.cmpop, ast.expr]]:
+    return zip([chain.left, *chain.comparators], chain.ops, chain.comparators, strict=False)
 
 
 def _degree(node: ast.expr) -> int:

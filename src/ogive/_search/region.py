@@ -123,7 +123,7 @@ class Region:
 
     def settled(self, points: Array) -> Array:
         """The points moved onto the axes' values and, if they can be, the linear constraints."""
-        lows, highs = self.bounds(points)
+        lows, highs = self._pinned(points, *self.bounds(points))
         points, tied = points.clip(lows, highs), self.tied
         if tied.any():
             U, least, most = map(self.tied_part, (points, lows, highs))
@@ -134,6 +134,7 @@ class Region:
                 least[:, k] = most[:, k] = (self.axes[j].nearest(low + span * U[:, k]) - low) / span
                 U = self.polytope.projected(U, least, most)
             points[:, tied] = self.lows[tied] + U * self.spans[tied]
+            points = points.clip(lows, highs)  # so that a pin is met exactly
         for j in self._discrete:
             points[:, j] = self.axes[j].nearest(points[:, j])
         # A value that rounding has left a hair from an end of its range goes to that end.
@@ -141,6 +142,28 @@ class Region:
             points < self.lows + 1e-12 * self.spans * ~self._is_log, self.lows, points
         )
         return np.where(points > self.highs - 1e-12 * self.spans, self.highs, points)
+
+    def rebalanced(self, points: Array, free: Array) -> Array:
+        """The points moved onto the linear constraints, if they can be, in their `free` cells."""
+        if not (tied := self.tied).any():
+            return points
+        U, moved = self.tied_part(points), points.copy()
+        U = self.polytope.projected(U, np.where(free[:, tied], 0, U), np.where(free[:, tied], 1, U))
+        moved[:, tied] = self.lows[tied] + U * self.spans[tied]
+        return np.where(free, moved, points)
+
+    def _pinned(self, points: Array, lows: Array, highs: Array) -> tuple[Array, Array]:
+        """Bounds that hold a point which breaks a condition at its pins, the nearest first."""
+        for condition in (own for own in self.conditions if own.pins):
+            points, lows, highs = points.clip(lows, highs), lows.copy(), highs.copy()
+            for j in self._discrete:
+                points[:, j] = self.axes[j].nearest(points[:, j])
+            axes, values = map(np.array, zip(*condition.pins, strict=True))
+            for nearest in np.argsort(np.abs(points[:, axes] - values) / self.spans[axes]).T:
+                broken = np.flatnonzero(condition.margin(points) < 0)
+                cells = broken, axes[nearest[broken]]
+                points[cells] = lows[cells] = highs[cells] = values[nearest[broken]]
+        return lows, highs
 
     def draws(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` random points that obey the constraints, and at least one."""
