@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ogive import HierarchicalRegressor, InfeasibleError, Space, dumps, loads
+from ogive import DataWarning, HierarchicalRegressor, InfeasibleError, Space, dumps, loads
 
 
 def fitted(X, y):
@@ -99,7 +99,7 @@ def test_it_says_how_near_an_impossible_limit_comes(plant):
         ({"space": {"seal": ["lip", "none"]}}, "'none' in column 'seal'"),
         ({"space": {"seal": (0, 1)}}, "a range for 'seal'"),
         ({"space": {"a": ["x"]}}, "categories for 'a'"),
-        ({"limits": {"mass": (0, 1)}}, "target is 'mass'"),
+        ({"limits": {"mass": (0, 1)}}, "a limit names 'mass'"),
         ({"limits": {"wear": 3}}, "the limit on 'wear'"),
         ({"limits": "wear is low"}, "cannot be read"),
         ({"limits": ["wear >= 2", "wear <= 1"]}, "leave no room"),
@@ -119,3 +119,13 @@ def test_a_cost_function_sees_only_whole_numbers_in_a_wide_range():
         cost=lambda run: prices[run["m"]] + prices[run["n"]], limits="load > 249.5"
     )
     assert best.inputs == {"m": 50, "n": 100}
+
+
+def test_a_value_out_of_reach_gives_the_nearest_run_and_a_warning(plant):
+    with pytest.warns(DataWarning, match="no run was found with strength = 100"):
+        assert plant.optimum(100).prediction == pytest.approx(plant.optimum().prediction, abs=0.1)
+
+
+def test_a_limit_on_an_input_points_to_constraints(plant):
+    with pytest.raises(ValueError, match=r"a limit names 'a'.*use a constraint"):
+        plant.optimum(limits="a <= 0.5")

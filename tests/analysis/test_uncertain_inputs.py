@@ -1,9 +1,11 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
-from ogive import HierarchicalRegressor, Model
+from ogive import DataWarning, HierarchicalRegressor, Model
 
 NORMAL = {"a": stats.norm(0, 0.5), "b": stats.Normal(mu=1, sigma=0.25), "kind": "p"}
 
@@ -63,3 +65,16 @@ def test_sobol_indices_of_many_columns_need_no_more_rows(monkeypatch):
 def test_a_wrong_input_is_named(model, inputs, message):
     with pytest.raises((ValueError, TypeError), match=message):
         model.propagate(inputs)
+
+
+def test_an_input_far_from_the_data_brings_a_warning(model):
+    with pytest.warns(DataWarning, match="'a' has its median at 300, but the model was fitted"):
+        model.propagate({"a": stats.norm(300, 1)}, n_samples=64)
+
+
+def test_a_result_can_be_pickled_unless_it_holds_the_values_of_a_table(model):
+    output = model.propagate({"a": stats.norm(0, 0.5)}, n_samples=64)
+    assert pickle.loads(pickle.dumps(output)).chance_above(12) == output.chance_above(12)
+    X = pd.DataFrame({"a": [0, 1], "b": [1, 2], "kind": ["p", "q"]})
+    with pytest.raises(TypeError, match="holds the values of X"):
+        pickle.dumps(model.propagate(X=X, n_samples=64))

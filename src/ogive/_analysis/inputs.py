@@ -12,7 +12,9 @@ from ogive._search.axis import Axis
 from ogive._tables import labels
 from ogive._tables.columns import Column
 from ogive._util import checks
+from ogive._util.text import shown
 from ogive._util.typing import Array
+from ogive._util.warnings import warn
 
 from .surrogate import Surrogate
 
@@ -29,12 +31,27 @@ def quantile_functions(
         raise TypeError(f"inputs is {inputs!r}, but it must be a dict of distributions by column")
     if unknown := [name for name in inputs if name not in names]:
         raise ValueError(f"inputs has {unknown[0]!r}, but the model's columns are {names}")
-    usual: list[Quantiles] = [column.spread for column in model.columns]
+    functions: list[Quantiles] = [column.spread for column in model.columns]
     if X is not None:
         ranked = np.sort(checks.matrix(model.encode(X), len(names)).T)
-        usual = [partial(_among, x, np.arange(1, len(x) + 1) / len(x)) for x in ranked]
-    pairs = zip(model.columns, usual, strict=True)
-    return [_given(c, inputs[c.name]) if c.name in inputs else own for c, own in pairs]
+        functions = [partial(_among, x, np.arange(1, len(x) + 1) / len(x)) for x in ranked]
+    for j, column in enumerate(model.columns):
+        if column.name in inputs:
+            functions[j] = _given(column, inputs[column.name])
+            _warn_if_outside(column, functions[j])
+    return functions
+
+
+def _warn_if_outside(column: Column, quantiles: Quantiles) -> None:
+    """Tails may pass the training range. A median far past it suggests a wrong unit."""
+    (median,) = quantiles(np.array([0.5]))
+    slack = 0.1 * (column.high - column.low) + 1e-9 * abs(median)
+    if column.categories is None and not column.low - slack <= median <= column.high + slack:
+        middle, low, high = (shown(column.decode(x)) for x in (median, column.low, column.high))
+        warn(
+            f"the input {column.name!r} has its median at {middle}, but the model was fitted from "
+            f"{low} to {high}, so the results are extrapolated"
+        )
 
 
 def rows_at(functions: list[Quantiles], shares: Array) -> Array:
@@ -61,16 +78,14 @@ def _given(column: Column, given: Any) -> Quantiles:
         raise TypeError(
             f"{where} is {given!r}, but it must be {kinds}a dict of chances or one value"
         )
+    return partial(_inverted, inverse, where)
 
-    def quantiles(shares: Array) -> Array:
-        values = inverse(shares.clip(EDGE, 1 - EDGE))
-        if np.shape(values) != shares.shape or not np.isfinite(values).all():
-            raise ValueError(
-                f"{where} has no finite quantiles. Check its distribution's parameters"
-            )
-        return values
 
-    return quantiles
+def _inverted(inverse: Quantiles, where: str, shares: Array) -> Array:
+    values = inverse(shares.clip(EDGE, 1 - EDGE))
+    if np.shape(values) != shares.shape or not np.isfinite(values).all():
+        raise ValueError(f"{where} has no finite quantiles. Check its distribution's parameters")
+    return values
 
 
 def _numbers(column: Column, values: list[Any]) -> Array:

@@ -9,10 +9,12 @@ import numpy as np
 from ogive._search.climb import Climb
 from ogive._search.descent import Slopes
 from ogive._search.goals import GivenLimits, parse_goals, parse_limits
-from ogive._search.region import InfeasibleError
+from ogive._search.region import InfeasibleError, Region
 from ogive._util import checks
+from ogive._util.text import shown
 from ogive._util.threads import serial_blas
 from ogive._util.typing import Array, RandomState
+from ogive._util.warnings import warn
 
 from .cost import Cost, cost_function
 from .domain import Domain
@@ -95,16 +97,31 @@ def optimum(
             climb(starts).points[:64]
         )
 
-    best = found.points[:1]
+    best = _at_ends(found.points[:1], domain.region, objective)
     row, (inputs,) = domain.rows(best), domain.runs(best)
     if found.shortfalls[0] > 0:
-        raise InfeasibleError(margins.why_not(row, inputs, searched_space=space is not None))
+        raise InfeasibleError(margins.why_not(row, inputs, searched_space=all(domain.named)))
     means, stds = (np.ravel(part).tolist() for part in model.predict(row, return_std=True))
+    tolerance = 2 * stds[k] + 0.01 * model.targets[k].scale
+    if not costs and not isinstance(goal, str) and abs(means[k] - goal) > tolerance:
+        warn(f"no run was found with {names[k]} = {goal:g}. The nearest has {shown(means[k])}")
     result = Optimum(inputs, means[k], stds[k])
     result.predictions = dict(zip(names, means, strict=True))
     result.stds = dict(zip(names, stds, strict=True))
     result.cost = float(costs(best)[0]) if costs else None
     return result
+
+
+def _at_ends(
+    point: Array, region: Region, objective: Callable[[Array], tuple[Array, Array]]
+) -> Array:
+    """A descent stops just short of a range's end. This puts it there, if that is as good."""
+    near = 1e-8 * region.spans
+    moved = np.where(point < region.lows + near, region.lows, point)
+    moved = np.where(point > region.highs - near, region.highs, moved)
+    (before, after), margins = objective(np.vstack([point, moved]))
+    as_good = after > before - 1e-6 and (margins[1] >= 0).all() and region.holds(moved)[0]
+    return moved if as_good else point
 
 
 def _by_cost(costs: Score, goal: str | float, starts: Array) -> tuple[Score, None]:

@@ -45,6 +45,15 @@ class Propagation:
         checks.require_room(32 * self._n * (N_DRAWS + len(model.columns)), "n_samples", "Use fewer")
         self._seed = int(checks.generator(random_state).integers(2**63))
         self._values = self._outputs(self._scores)
+        self._holds_data = X is not None
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._holds_data:
+            raise TypeError(
+                "a result of propagate(X=...) holds the values of X, so it cannot be pickled. Keep "
+                "its figures, or describe the columns in inputs"
+            )
+        return vars(self)
 
     @property
     def mean(self) -> Estimate:

@@ -57,6 +57,7 @@ def sobol_indices(
     n, d = power_of_two(n_samples), len(model.columns)
     checks.require_room(64 * n * (d + len(model.targets)), "n_samples", "Use fewer")
     level = 0.9 if level is None and inputs is not None else level
+    level = None if level is None else checked_level(level)
     rng, functions = checks.generator(random_state), quantile_functions(model, inputs, X)
     relevance = np.max([target.relevance for target in model.targets], axis=0)
     # A Sobol sequence is most even in its first dimensions, so they go to what matters most.
@@ -88,7 +89,7 @@ def sobol_indices(
     drawn = _indices(draw, A[:fewer], B[:fewer], (counts // 4).clip(1))[0]
     drawn = drawn.reshape(2, d, 1 + N_DRAWS, -1)
     misses = drawn[:, :, 1:] - drawn[:, :, :1] + errors[:, :, None] * rng.normal(size=(N_DRAWS, 1))
-    reach = np.quantile(np.abs(misses), checked_level(level), axis=2)
+    reach = np.quantile(np.abs(misses), level, axis=2)
     lower, upper = shaped((indices - reach).clip(0, 1)), shaped((indices + reach).clip(0, 1))
     first, total = shaped(indices)
     return SobolIndices(names, first, total, (lower[0], upper[0]), (lower[1], upper[1]))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -37,8 +37,13 @@ def parse_goals(goal: Any, target: int | str, names: Sequence[str], words: Seque
     return {position(target, names): goal}
 
 
-def parse_limits(given: GivenLimits, names: Sequence[str]) -> Limits:
-    """From a mapping of targets to (low, high), or from text such as "strength >= 50"."""
+def parse_limits(
+    given: GivenLimits, names: Sequence[str], spelled: Callable[[str], str] = str
+) -> Limits:
+    """From a mapping of targets to (low, high), or from text such as "strength >= 50".
+
+    `spelled` turns a name as it was given into its form in `names`.
+    """
     texts = [given] if isinstance(given, str) else given or ()
     limits: Limits = {}
     for name, ends in given.items() if isinstance(given, Mapping) else map(_from_text, texts):
@@ -48,7 +53,13 @@ def parse_limits(given: GivenLimits, names: Sequence[str]) -> Limits:
                 f"the limit on {name!r} is {ends!r}, but it must be (low, high), with None for an "
                 "open end"
             )
-        low, high = limits.get(k := position(name, names), (-math.inf, math.inf))
+        if isinstance(name, str) and spelled(name) not in names:
+            raise ValueError(
+                f"a limit names {name!r}, but the targets are {list(names)}. To restrict an "
+                "input, use a constraint"
+            )
+        k = position(spelled(name) if isinstance(name, str) else name, names)
+        low, high = limits.get(k, (-math.inf, math.inf))
         low = low if ends[0] is None else max(low, ends[0])
         high = high if ends[1] is None else min(high, ends[1])
         if not low < high:
