@@ -2,6 +2,7 @@ import io
 import json
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -81,6 +82,47 @@ def test_the_cheapest_run_of_a_saved_model(command, sheet):
     assert "just one of" in command("optimum m", status=1).err
 
 
+def test_a_mixture_is_rounded_and_still_adds_up(command):
+    parts = "".join(f"{name} = {{low = 0.05, high = 0.7}}\n" for name in "abc")
+    Path("space.toml").write_text(parts + 'constraints = ["a + b + c == 1", "a * b <= 0.1"]')
+    runs = pd.DataFrame(json.loads(command("design space.toml --runs 30 --json").out))
+    assert runs.equals(runs.round(4))
+    assert (runs.sum(axis=1) - 1).abs().max() < 1e-12
+    assert (runs.a * runs.b).max() <= 0.1
+
+
+def test_days_are_written_without_a_time_and_read_back(command):
+    Path("space.toml").write_text("day = {low = 2024-01-01, high = 2024-01-03}")
+    command("design space.toml --runs 2 --target y -o runs.csv")
+    last = command("suggest runs.csv --space space.toml --maximize y").out
+    assert {*(Path("runs.csv").read_text() + last).split()} == {
+        "day,y",
+        *(f"2024-01-0{d}," for d in "123"),
+    }
+
+
+def test_a_failed_run_is_avoided_even_if_it_has_another_result(command):
+    Path("space.toml").write_text("x = {low = 0, high = 10}")
+    rows = [f"{x},{x if x < 6 else 'failed'},{x % 2}\n" for x in range(11)]
+    Path("runs.csv").write_text("".join(["x,gain,mass\n", *rows]))
+    line = "suggest runs.csv --space space.toml --maximize GAIN --json --limit MASS<9"
+    assert json.loads(command(line).out)[0]["x"] < 6
+
+
+def test_the_next_sheet_keeps_its_encoding_and_words_and_says_what_it_lacks(command):
+    Path("space.toml").write_text('"°C" = {low = 0, high = 9}\non = [true, false]', "utf-8")
+    Path("runs.csv").write_text("March\n°C,on,y\n1,True,2\n70,False,3\n", "cp1252")
+    line = "suggest runs.csv --space space.toml --maximize y --encoding cp1252 -o "
+    notes = command(line + "next.csv").err
+    assert "'°C' is outside the space on line 4" in notes
+    assert "no other line of runs.csv" in notes
+    assert Path("next.csv").read_text("cp1252").startswith("°C,on,y\n1,True,2\n")
+    command(line + "next.xlsx")
+    assert openpyxl.load_workbook("next.xlsx")["runs"]["B3"].value == "False"
+    command("design space.toml -o first.csv")
+    assert Path("first.csv").read_text("utf-8").startswith("\ufeff°C")
+
+
 @pytest.mark.parametrize(
     ("line", "space", "message"),
     [
@@ -89,6 +131,10 @@ def test_the_cheapest_run_of_a_saved_model(command, sheet):
         ("design space.toml", "a = 0..1", "not a space in TOML"),
         ("design space.toml", "a = {min = 0, max = 1}", "column 'a' has the keys"),
         ("design space.toml", "a = {low = 2, high = 1}", "column 'a' runs from 2 down to 1"),
+        ("design space.toml", 'a = [1, 2]\nconstraint = ["a < 2"]', "write constraints ="),
+        ("design space.toml", '[a]\nlow = 1\nconstraints = ["a < 2"]', "to the top of the file"),
+        ("design space.toml", 'a = {low = 1, high = 2, log = "no"}', "must be true or false"),
+        ("suggest runs.csv --space space.toml --maximize a", SPACE, "a column of space.toml"),
         ("suggest runs.csv --space space.toml", SPACE, "say what the runs are for"),
         ("suggest runs.csv --space space.toml --maximize gain", "z = 1", "has no column 'z'"),
         ("suggest runs.csv --space space.toml --maximize a --minimize a", SPACE, "both name 'a'"),

@@ -9,9 +9,10 @@ import ogive
 from ogive._tables.cells import Cells
 from ogive._util import checks
 from ogive._util.text import shown
+from ogive._util.warnings import collecting
 
 from .arguments import goals_of
-from .output import print_json
+from .output import print_json, print_notes
 from .space_file import read_space
 
 
@@ -25,16 +26,18 @@ def run(args: Namespace) -> int:
     ((target, goal),) = goals.items() or [(0, "min")]
     space = read_space(args.space) if args.space else None
     columns = (space.columns if space else {}) | dict(_fixed(model, *pair) for pair in args.fix)
-    best = model.optimum(
-        goal,
-        target=target,
-        space=columns or None,
-        constraints=[*(space.constraints if space else ()), *args.constraint],
-        cost=args.cost,
-        limits=args.limit,
-        probability=args.probability,
-        random_state=args.seed,
-    )
+    with collecting() as notes:
+        best = model.optimum(
+            goal,
+            target=target,
+            space=columns or None,
+            constraints=[*(space.constraints if space else ()), *args.constraint],
+            cost=args.cost,
+            limits=args.limit,
+            probability=args.probability,
+            random_state=args.seed,
+        )
+    print_notes(notes)
     if args.json:
         print_json(
             best._asdict() | {"predictions": best.predictions, "stds": best.stds, "cost": best.cost}

@@ -5,7 +5,7 @@ import io
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -54,6 +54,11 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False, default=str))
 
 
+def print_notes(notes: Iterable[object]) -> None:
+    for note in notes:
+        print("ogive:", note, file=sys.stderr)
+
+
 def write_csv(file: TextIO, rows: Sequence[Sequence[Any]], separator: str, mark: str) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
 
@@ -71,13 +76,13 @@ def write_csv(file: TextIO, rows: Sequence[Sequence[Any]], separator: str, mark:
         (quoting if "\r" in "".join(cells) else plain).writerow(cells)
 
 
-def write_workbook(path: Path, rows: Sequence[Sequence[Any]]) -> None:
+def write_workbook(path: Path, rows: Sequence[Sequence[Any]], title: str = "predictions") -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
 
     _check_fits_a_sheet(rows)
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("predictions")
+    sheet = book.create_sheet(title)
 
     def cell(value: Any) -> Any:
         if not (isinstance(value, str) and value.startswith(("=", "#"))):

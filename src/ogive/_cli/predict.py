@@ -24,7 +24,15 @@ from ogive._util.warnings import collecting
 
 from . import group_folder
 from .arguments import ways_to_read
-from .output import check_ending, check_output, listed, print_json, write_csv, write_workbook
+from .output import (
+    check_ending,
+    check_output,
+    listed,
+    print_json,
+    print_notes,
+    write_csv,
+    write_workbook,
+)
 from .table import Table
 from .workbook import MOST_EXACT
 
@@ -66,8 +74,7 @@ def run(args: Namespace) -> int:
             continue
         _write(args, answers)
         used = [f"read with {' '.join(flags)}, as in the fit"] if flags else []
-        for note in dict.fromkeys(used + answers.table.notes + answers.notes):
-            print("ogive:", note, file=sys.stderr)
+        print_notes(dict.fromkeys(used + answers.table.notes + answers.notes))
         return 0
     raise errors[0]
 

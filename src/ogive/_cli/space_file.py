@@ -27,8 +27,18 @@ def read_space(path: Path) -> Space:
 
 
 def _column(name: str, entry: Any) -> Any:
+    if name.lower() in ("constraint", "constraints"):
+        raise ValueError(f"{name!r} would be a column. For constraints, write constraints = [...]")
+    if isinstance(entry, list) and any(isinstance(value, list | dict) for value in entry):
+        raise ValueError(f"column {name!r} is {entry}, but a list holds only numbers or categories")
     if not isinstance(entry, dict):
         return entry
+    if "constraints" in entry:
+        raise ValueError(f"the constraints are inside [{name}]. Move them to the top of the file")
+    if not isinstance(entry.get("log", False), bool):
+        raise ValueError(
+            f"column {name!r} has log = {entry['log']!r}, but it must be true or false"
+        )
     if not {"low", "high"} <= entry.keys() <= {"low", "high", "log", "step"}:
         raise ValueError(
             f"column {name!r} has the keys {list(entry)}, but a range has low and high, and may "

@@ -1,6 +1,5 @@
 """ogive suggest"""
 
-import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,13 +18,14 @@ from ogive._search.space import Space
 from ogive._tables import labels
 from ogive._tables.columns import Column
 from ogive._tables.missing_codes import USUAL_CODES, codes_for
+from ogive._tables.numerals import TRUTHS
 from ogive._tables.typed import Field, TypedTable
 from ogive._util import checks
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
 from .arguments import goals_of
-from .output import listed, print_json
+from .output import listed, print_json, print_notes
 from .run_sheet import check_sheet_output, rounded, write_sheet
 from .space_file import read_space
 from .table import Table
@@ -46,9 +46,15 @@ def run(args: Namespace) -> int:
     table = Table(args, list(wanted))
     inputs = [table.find(axis.name) for axis in space.axes]
     names = [name for j, name in table.names.items() if j not in inputs]
-    wanted = {table.names[table.find(name)]: goal for name, goal in wanted.items()}
+
+    def spelled(name: str) -> str:
+        return table.names[table.find(name)]
+
+    if both := [name for name in wanted if spelled(name) not in names]:
+        raise ValueError(f"the goal names {both[0]!r}, which is a column of {args.space}")
+    wanted = {spelled(name): goal for name, goal in wanted.items()}
     goals = parse_goals(wanted, 0, names, ("max", "min", "explore"))
-    limits = parse_limits(args.limit, names)
+    limits = parse_limits(args.limit, names, spelled)
 
     points = np.transpose([_values(table, axis) for axis in space.axes])
     results, failed = np.full((len(table), len(names)), np.nan), np.zeros(len(table), bool)
@@ -56,7 +62,7 @@ def run(args: Namespace) -> int:
         results[:, k] = _results(table, j := table.find(names[k]))
         failed |= [str(cell).strip().lower() == FAILED for cell in table.columns[j]]
     done = failed | ~np.isnan(results[:, list(goals)]).any(axis=1)
-    campaign = Campaign(space.region, points[done], results[done], goals, limits)
+    campaign = Campaign(space.region, points[done], results[done], goals, limits, failed[done])
     if "explore" in goals.values() and np.sum(done & ~failed) >= LEAST_RESULTS:
         runs = _explored(space, campaign, points[~done | failed], args)
     else:
@@ -64,12 +70,25 @@ def run(args: Namespace) -> int:
         runs = runs_of(space.axes, campaign.next_points(args.runs, points[~done], rng))
 
     _write(args, table, inputs, rounded(space, runs))
-    notes = [f"no result yet, so taken as under way: {listed(table.lines[~done])}"] * (
-        not done.all()
-    )
-    for note in table.notes + notes:
-        print("ogive:", note, file=sys.stderr)
+    print_notes([*table.notes, *_notes(args, table, space, points, done)])
     return 0
+
+
+def _notes(args: Namespace, table: Table, space: Space, points: Array, done: Array) -> list[str]:
+    notes = []
+    for axis, values in zip(space.axes, points.T, strict=True):
+        slack = 0.1 * (axis.high - axis.low)  # a setting is seldom met exactly
+        outside = (values < axis.low - slack) | (values > axis.high + slack)
+        if outside.any() and axis.count > 1 and not axis.labels:
+            lines = listed(table.lines[outside])
+            notes.append(f"column {axis.name!r} is outside the space on {lines}, and used as it is")
+    if not done.all():
+        notes.append(f"no result yet, so taken as under way: {listed(table.lines[~done])}")
+    if args.output and table.has_other_lines:
+        notes.append(
+            f"{args.output} has the header and the runs, but no other line of {table.path}"
+        )
+    return notes
 
 
 def _values(table: Table, axis: Axis) -> Array:
@@ -90,7 +109,10 @@ def _values(table: Table, axis: Axis) -> Array:
 
 
 def _results(table: Table, j: int) -> Array:
-    values = table.cells.numeric(j, table.names[j]).values
+    try:
+        values = table.cells.numeric(j, table.names[j]).values
+    except ValueError as error:
+        raise ValueError(f"{error}. For a run that gave no result, write {FAILED}") from None
     if (
         wrong := np.isinf(values) | np.isin(values, codes_for(values, np.array(USUAL_CODES)))
     ).any():
@@ -133,7 +155,8 @@ def _typed(table: Table, j: int) -> Sequence[Any]:
     """A column of a text file for a workbook, in which numbers must not be text."""
     with suppress(ValueError):  # words among numbers
         field = table.cells.infer(j, "")
-        if field.column.categories is None and not field.column.unit:
+        truths = any(cell.strip().lower() in TRUTHS for cell in table.columns[j])
+        if field.column.categories is None and not (field.column.unit or truths):
             pairs = zip(field.values.tolist(), table.columns[j], strict=True)
             return [value if abs(value) < MOST_EXACT else cell for value, cell in pairs]
     return table.columns[j]
@@ -149,8 +172,7 @@ def _write(args: Namespace, table: Table, inputs: list[int], runs: list[Run]) ->
     mark = "," if table.separator and (args.decimal == "," or table.cells.marks == {","}) else "."
     if args.output or not args.json:
         header = [table.header[j] for j in table.names]
-        write_sheet(
-            args.output, [header, *old, *rows], (table.separator or ",").replace(" ", ","), mark
-        )
+        separator = (table.separator or ",").replace(" ", ",")
+        write_sheet(args.output, [header, *old, *rows], separator, mark, args.encoding)
     if args.json:
         print_json(runs)

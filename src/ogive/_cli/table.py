@@ -38,6 +38,8 @@ class Table:
         Which types the columns.
     separator : str or None
         None for a workbook.
+    has_other_lines : bool
+        Whether the file has more than the header and the rows, such as a title or comments.
     """
 
     def __init__(self, args: Namespace, wanted: Sequence[str]) -> None:
@@ -48,8 +50,10 @@ class Table:
 
         self.path = args.table
         rows, self.separator = _read(args, has_names)
+        n_lines = len(rows)
         self.header, rows, prose = split_rows(rows, has_names, self.separator, args)
         self.notes = [f"Passed over, as comments: {listed(prose)}."] if prose else []
+        self.has_other_lines = bool(args.skip_lines) or n_lines > len(rows) + 1
         self.lines = np.array([row.line for row in rows])
         width = len(self.header)
         flat = [cell for _, cells in rows for cell in [*cells, *[""] * width][:width]]

@@ -21,7 +21,7 @@ LEAST_RESULTS = 3  # below which the runs only fill the region
 MOST_RUNS = 400  # that a process is conditioned on: the best, and others at random
 # The power on a run's chance of success. Above one, since nothing corrects the targets' predictions
 # where runs fail, and those may promise large gains for ever.
-FEAR_OF_FAILURE = 4.0
+SUCCESS_POWER = 4.0
 # Once so many runs are within this share of a valley's depth from the best, most further runs look
 # for one that is deeper by a greater share.
 N_ON_FLOOR, FLOOR, FAR_SHARE, AMBITION = 3, 3e-4, 2 / 3, 0.05
@@ -31,7 +31,8 @@ N_ON_FLOOR, FLOOR, FAR_SHARE, AMBITION = 3, 3e-4, 2 / 3, 0.05
 class Campaign:
     """Finished runs, and what is wanted of their targets.
 
-    `results` is runs by targets, with NaN where unknown. A run with no result at all has failed.
+    `results` is runs by targets, with NaN where unknown. `failed` marks the runs to keep away
+    from, which by default are those with no result at all.
     """
 
     region: Region
@@ -39,6 +40,7 @@ class Campaign:
     results: Array
     goals: Goals
     limits: Limits
+    failed: Array | None = None
 
     def next_points(self, n: int, pending: Array, rng: np.random.Generator) -> Array:
         region, taken = self.region, self.points
@@ -87,12 +89,13 @@ class Campaign:
         return Goal.of(self.goals, self.limits, beliefs)
 
     def _avoiding_failure(self, goal: Goal, rng: np.random.Generator) -> Goal:
-        if not (failed := np.isnan(self.results).all(axis=1)).any():
+        failed = np.isnan(self.results).all(axis=1) if self.failed is None else self.failed
+        if not failed.any():
             return goal
         # Nothing can be learned where a run fails, so doubt there is no reason to go back.
         goal = goal.given(self.points[failed][-MOST_RUNS:])
         failure = self._process(failed.astype(float), None, rng)
-        return replace(goal, limits=[*goal.limits, Limit(failure, -np.inf, 0.5, FEAR_OF_FAILURE)])
+        return replace(goal, limits=[*goal.limits, Limit(failure, -np.inf, 0.5, SUCCESS_POWER)])
 
     def _process(
         self,
