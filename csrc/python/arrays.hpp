@@ -90,6 +90,7 @@ void bind_blocks(py::module_& module);
 void bind_likelihoods(py::module_& module);
 void bind_fitting(py::module_& module);
 void bind_members(py::module_& module);
+void bind_analysis(py::module_& module);
 void bind_boosting(py::module_& module);
 void bind_soap(py::module_& module);
 void bind_c_api(py::module_& module);

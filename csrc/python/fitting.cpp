@@ -1,10 +1,7 @@
 // Levenberg-Marquardt, the evidence loop, the Laplace step and greedy search.
-#include <set>
-
 #include "../fit/evidence.hpp"
 #include "../fit/marquardt.hpp"
 #include "../fit/noise.hpp"
-#include "../fit/swaps.hpp"
 #include "../members/term_search.hpp"
 #include "arrays.hpp"
 
@@ -162,21 +159,6 @@ py::tuple run_noise_shape(const Doubles& fitted, const Doubles& squares, double 
   return py::make_tuple(shape, price);
 }
 
-// The labels that occur, but for negative ones, and the changes for each.
-py::tuple run_swap_effects(const Graph& graph, const Doubles& weights, const Strided<double>& X,
-                           const Packed<std::int32_t>& labels, int threads) {
-  const Pass<double> pass{graph, data_of(weights, {graph.n_weights()}, "weights"),
-                          view_of(X, graph.n_inputs()), threads};
-  require(graph.outputs().size() == 1 && pass.X.rows > 0, "it needs one output, and some rows");
-  const std::int32_t* given = data_of(labels, {graph.n_inputs()}, "labels");
-  const std::set<std::int32_t> distinct(given, given + labels.size());
-  const std::vector<std::int32_t> wanted(distinct.lower_bound(0), distinct.end());
-  py::array_t<double> changes({Index(wanted.size()), pass.X.rows});
-  double* out = changes.mutable_data();
-  without_gil([&] { swap_effects(pass, given, wanted, out); });
-  return py::make_tuple(py::array_t<std::int32_t>(wanted.size(), wanted.data()), changes);
-}
-
 py::tuple run_search(const Doubles& starts, const Doubles& inputs, const Doubles& multiplier,
                      const Doubles& residual, const Doubles& spanned, const std::string& name,
                      double shape, double floor, std::pair<double, double> lengths,
@@ -231,7 +213,6 @@ void bind_fitting(py::module_& module) {
            "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("whiten", run_whiten);
-  module.def("swap_effects", run_swap_effects);
   module.def("noise_shape", run_noise_shape);
   module.def("search_terms", run_search);
 }

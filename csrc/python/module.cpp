@@ -15,6 +15,7 @@ PYBIND11_MODULE(_core, module) {
   python::bind_likelihoods(module);
   python::bind_fitting(module);
   python::bind_members(module);
+  python::bind_analysis(module);
   python::bind_boosting(module);
   python::bind_soap(module);
   python::bind_c_api(module);

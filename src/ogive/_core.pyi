@@ -183,6 +183,9 @@ def whiten(
 def swap_effects(
     graph: Graph, weights: Array, X: Array, labels: Array, threads: int, /
 ) -> tuple[Array, Array]: ...
+def find_boxes(
+    bins: Array, n_bins: int, least_rows: int, surprise: float, lesser_surprise: float, /
+) -> Array: ...
 def noise_shape(fitted: Array, squares: Array, count: float, /) -> tuple[Array, float]: ...
 def build_network(
     columns: Array,

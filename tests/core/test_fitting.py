@@ -101,6 +101,7 @@ def test_no_arguments_crash_the_bindings():
         (_core.Student(3).terms, y, y, y),
         (_core.noise_shape, X[:, 0], y, 9.0),
         (_core.swap_effects, core, w, X, np.arange(3), 2),
+        (_core.find_boxes, np.abs(X).astype("u1"), 8, 2, 1.0, 0.5),
         (_core.build_network, *network),
         (lambda *a: _core.Polynomials(*a).up_to(2), X.T, 3),
         (_core.Polynomials(X.T, 3).select, X[:, 0], y, 2, 30, 5, 0.8, 3, 1e-9),

@@ -7,11 +7,13 @@ from that, each only where it would then hold several rows but holds none:
 - what lies outside some smaller boxes, each of which holds 20 rows or more.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from ogive import _core
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
@@ -57,14 +59,15 @@ def measure_support(X: Array, used: Array, columns: Sequence[Column], relevance:
     lows, spans = np.array([(columns[j].low, columns[j].high - columns[j].low) for j in chosen]).T
     keys = np.zeros(len(X))
     for j, low, span in zip(chosen, lows, spans, strict=True):
-        keys += np.nan_to_num((X[:, j] - low) / span) * np.sqrt(j + np.pi)
+        keys += np.fmax((X[:, j] - low) / span, 0) * math.sqrt(j + math.pi)
     rows = np.flatnonzero(used)[np.unique(1e5 * keys[used] % 1, return_index=True)[1][:MOST_ROWS]]
     U = (X[np.ix_(rows, chosen)] - lows) / spans
     missing = np.isnan(U)
     numeric = [columns[j].categories is None for j in chosen] & (missing.mean(axis=0) < 0.2)
     relations = _relations(U[:, numeric][~missing[:, numeric].any(axis=1)], spans[numeric])
-    boxed = np.isin(chosen, order[:MOST_BOXED]) & ~missing.any(axis=0)
-    boxes = _boxes((U[:, boxed] * N_BINS).clip(0, N_BINS - 1).astype(np.uint8))
+    boxed = [j in order[:MOST_BOXED] for j in chosen] & ~missing.any(axis=0)
+    bins = (U[:, boxed] * N_BINS).clip(0, N_BINS - 1).astype(np.uint8)
+    boxes = _core.find_boxes(bins, N_BINS, LEAST_ROWS, SURPRISE, LESSER_SURPRISE)
     return Support(chosen[numeric], relations, chosen[boxed], boxes)
 
 
@@ -84,18 +87,18 @@ def _relations(U: Array, spans: Array) -> Array:
     for direction in directions:
         # An axis that is not at right angles to an equality would only repeat a part of it.
         direction = direction - direction @ equalities.T @ equalities
-        if (size := np.linalg.norm(direction)) < 0.1:
+        if (size := math.sqrt(direction @ direction)) < 0.1:
             continue
         direction = np.where(np.abs(direction) > 1e-7, direction / size, 0)
         values, others = np.sort(Z @ direction), shuffled @ direction
         chance = 0.1 ** (9 / max(n - d, 1))  # a spread that few rows might well show by luck
-        if values.std() < min(THIN, chance):
+        if math.sqrt(values @ values / n) < min(THIN, chance):
             low, high = min(values[n // 4], 0), max(values[-1 - n // 4], 0)
             low, high = (low, high) if np.ptp(values) > 1e-6 else (0.0, 0.0)
             equalities = np.vstack([equalities, direction])
         else:
             # A principal axis is chosen to be narrow, which uses up some rows for each column.
-            beyond = np.array([np.mean(others < values[0]), np.mean(others > values[-1])])
+            beyond = np.array([others < values[0], others > values[-1]]).mean(axis=1)
             cut = -(n - 2 * d) * np.log1p(-beyond) > SURPRISE
             if not cut.any():
                 continue
@@ -105,52 +108,3 @@ def _relations(U: Array, spans: Array) -> Array:
         offset = direction / stds @ U.mean(axis=0)
         found.append([*direction / stds, low + offset, high + offset])
     return np.reshape(found, (-1, d + 2))
-
-
-def _boxes(bins: Array) -> Array:
-    """The rows are halved again and again, and each half's box is trimmed where it is empty."""
-    d = bins.shape[1]
-    if len(bins) < 2 * LEAST_ROWS or d < 2:
-        return np.empty((0, 2 * d), int)
-    below = np.cumsum([np.r_[0, np.bincount(x, minlength=N_BINS)] for x in bins.T], axis=1)
-    each, related = np.arange(d), np.zeros(d, bool)
-
-    def mass(first: Array, last: Array) -> Array:
-        return below[each, last + 1] - below[each, first] + 1e-9
-
-    def divided(rows: Array, first: Array, last: Array) -> list[Array]:
-        """The boxes within this one, or just itself if nothing in it is trimmed."""
-        whole = [np.r_[first, last]]
-        # The largest boxes are the best test. If they show nothing, the rest are not tried.
-        if len(rows) < 2 * LEAST_ROWS or (len(rows) < len(bins) / 3 and not related.any()):
-            return whole
-        # Arrays are the two halves, by the column that is split, by the columns.
-        ranked = np.sort(rows, axis=0).astype(int)
-        middle = ranked[len(rows) // 2]
-        ahead, through = (rows < middle).sum(axis=0), (rows <= middle).sum(axis=0)
-        cuts = middle - (ahead > len(rows) - through)
-        # A column with a wide gap among these rows is split there, and not at its median.
-        inner = ranked[LEAST_ROWS - 1 : 1 - LEAST_ROWS]
-        gaps = mass(inner[:-1] + 1, inner[1:] - 1) / mass(first, last) * len(rows)
-        cuts = np.where(gaps.max(axis=0) > SURPRISE, inner[gaps.argmax(axis=0), each], cuts)
-        halves = np.array([rows <= cuts, rows > cuts]).transpose(0, 2, 1)
-        counts, inside = halves.sum(axis=2), halves[:, :, None, :]
-        if not (possible := counts.min(axis=0) >= LEAST_ROWS).any():
-            return whole
-        columns = np.ascontiguousarray(rows.T)
-        least = N_BINS - 1 - (inside * (N_BINS - 1 - columns)).max(axis=3).astype(int)
-        most = (inside * columns).max(axis=3).astype(int)
-        firsts, lasts = np.tile(first, (2, d, 1)), np.tile(last, (2, d, 1))
-        lasts[0, each, each], firsts[1, each, each] = cuts, cuts + 1
-        left = np.array([mass(least, lasts), mass(firsts, most)]).clip(1e-9)
-        surprises = counts[..., None] * np.log(mass(firsts, lasts).clip(1e-9) / left)
-        trims = surprises > np.where(related, LESSER_SURPRISE, SURPRISE)
-        gains = (surprises * trims).sum(axis=(0, 1, 3)) + mass(first, last) / len(bins)
-        j = np.where(possible, gains, -1).argmax()
-        related[:] |= trims[:, :, j].any(axis=(0, 1))
-        firsts, lasts = np.where(trims[0], least, firsts), np.where(trims[1], most, lasts)
-        parts = [b for k in (0, 1) for b in divided(rows[halves[k, j]], firsts[k, j], lasts[k, j])]
-        return parts if len(parts) > 2 or trims[:, :, j].any() else whole
-
-    boxes = divided(bins, np.zeros(d, int), np.full(d, N_BINS - 1))
-    return np.reshape(boxes if len(boxes) > 1 else [], (-1, 2 * d)).astype(int)

@@ -1,7 +1,7 @@
 // How a graph's output changes when some inputs take the values of the row before.
 #pragma once
 
-#include "problem.hpp"
+#include "../fit/problem.hpp"
 
 namespace ogive {
 
