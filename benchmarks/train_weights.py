@@ -1,10 +1,13 @@
 """Train the rule that weighs the members, and calibrate their posterior. Rerun it as they change.
 
-Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE]
+Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE] [--afresh]
 
 Every member is fitted to each generated problem, which takes about 0.1 s of one core. Any weights
 w then have the test error w'Gw, where G holds the mean products of the members' errors. The rule
 minimises the mean logarithm of that, and replaces the one in the source tree.
+
+Training goes on from the present rule at a low rate, which keeps what that learned from earlier
+members. After a change to the rule's inputs or a new kind of member, pass --afresh.
 """
 
 import argparse
@@ -16,7 +19,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ogive._ensemble.calibration import COEFFICIENTS_FILE
-from ogive._ensemble.weights import RULE_FILE, Rule, rule_inputs, softmax
+from ogive._ensemble.weights import RULE_FILE, Rule, rule_inputs, softmax, trained_rule
 from ogive._network.graph import ONE, Builder
 
 from .generated.calibration import calibrate
@@ -25,6 +28,7 @@ from .generated.trials import trial, whole_trial
 SOURCE = Path(__file__).parents[1] / "src/ogive/_ensemble"
 WIDTHS, N_NETWORKS = (24, 12), 2
 STEPS, BATCH, RATE, DECAY = 4000, 64, 0.008, 0.3
+RESUMED_SHARE = 0.04  # of the rate
 # An error below this share of the noise is not worth lowering, and nor is one below this.
 NOISE_SHARE, LEAST_ERROR = 0.02, 3e-7
 HIDDEN_KINDS = 0.4  # how often a member's kind is withheld, so that a new kind is weighed well
@@ -69,9 +73,9 @@ def untrained(n_inputs, rng):
     return builder.build(builder.add("identity", sources, np.zeros(len(sources))))
 
 
-def train_network(stack, inputs, earlier, n_kinds, rng):
+def train_network(stack, inputs, earlier, n_kinds, rng, start=None):
     """By Adam, on the core's own derivatives."""
-    graph = untrained(inputs.shape[-1], rng)
+    graph = start or untrained(inputs.shape[-1], rng)
     weights, mean, square = graph.weights.copy(), 0, 0
     for step in range(STEPS):
         rows = rng.integers(len(inputs), size=BATCH)
@@ -83,15 +87,18 @@ def train_network(stack, inputs, earlier, n_kinds, rng):
         slopes *= (1 + 0.3 * ratios.clip(0, 3))[:, None]  # a bad miss counts for more
         gradient = graph.core.transposed_times(own, X, 1, np.float32(slopes[present]))[0] / BATCH
         mean, square = 0.9 * mean + 0.1 * gradient, 0.99 * square + 0.01 * gradient**2
-        rate = RATE * min(step / 100, 1 - step / STEPS)
+        rate = RATE * (RESUMED_SHARE if start else 1) * min(step / 100, 1 - step / STEPS)
         weights -= rate * (mean / (np.sqrt(square) + 1e-6) + DECAY * weights)
     return type(graph)(graph.n_inputs, graph.layers, graph.outputs, weights)
 
 
-def train(trials, seed=0):
+def train(trials, start=None, seed=0):
     stack, rng, networks = Stack(trials), np.random.default_rng(seed), []
     kinds = sorted({kind for t in trials for kind in t.diagnostics.kinds})
-    for _ in range(N_NETWORKS):
+    if start and (new := set(kinds) - set(start.kinds)):
+        raise SystemExit(f"the present rule does not know {sorted(new)}: pass --afresh")
+    kinds = start.kinds if start else kinds
+    for own in start.networks if start else [None] * N_NETWORKS:
         rule = Rule(kinds, networks)
         scores = [rule.scores(t.diagnostics) if networks else None for t in trials]
         inputs = [
@@ -99,7 +106,8 @@ def train(trials, seed=0):
             for t, s in zip(trials, scores, strict=True)
         ]
         earlier = stack.padded(scores) if networks else np.zeros(stack.present.shape)
-        networks = [*networks, train_network(stack, stack.padded(inputs), earlier, len(kinds), rng)]
+        network = train_network(stack, stack.padded(inputs), earlier, len(kinds), rng, own)
+        networks = [*networks, network]
     return Rule(kinds, networks)
 
 
@@ -131,6 +139,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=9000)
     parser.add_argument("--cache", type=Path, help="a file that keeps the fits between runs")
+    parser.add_argument("--afresh", action="store_true", help="start from random weights")
     args = parser.parse_args()
     cached = args.cache and args.cache.exists()
     trials = pickle.loads(args.cache.read_bytes()) if cached else collect(args.problems)
@@ -138,7 +147,7 @@ def main():
         args.cache.write_bytes(pickle.dumps(trials))
     even = [t for t in trials if t.effort != "whole"]
     unseen, seen = ([t for t in even if (t.seed % 11 == 0) == held] for held in (True, False))
-    rule = train(seen)
+    rule = train(seen, None if args.afresh else trained_rule())
     print("trained on:", report(rule, seen), "\nunseen:    ", report(rule, unseen))
     (SOURCE / RULE_FILE).write_text(rule.to_json())
     coefficients = calibrate(rule, trials).round(4).tolist()

@@ -1,6 +1,8 @@
 // Symmetric products and inverses, built from the dense kernels.
 #pragma once
 
+#include <numeric>
+
 #include "../util/buffer.hpp"
 
 namespace ogive {
@@ -16,6 +18,10 @@ void solve_lower(const Dense& U, const Dense& B, int threads);
 
 // U'^-1, for the Cholesky factor U.
 Dense inverse_factor(const Dense& U, Buffer& memory);
+
+inline double dot(const double* a, const double* b, Index n) {
+  return std::inner_product(a, a + n, b, 0.0);
+}
 
 // log det U'U.
 double log_determinant(const Dense& U);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <utility>
 
 #include "../linalg/matrix.hpp"
 #include "../util/parallel.hpp"
@@ -67,7 +68,7 @@ class Cells {
     const double size = kSpread / std::sqrt(double(std::max<Index>(n - 1, 1)));
     for (Index k = 0; k < count; ++k) {
       for (Index c = 0; c < d; ++c) {
-        const double apart = std::sqrt(kOwnShare * squares[c]) * normal_(generator_);
+        const double apart = std::sqrt(kOwnShare * squares[c]) * normal();
         out.push_back(mean_[c] + size * (std::sqrt(1 - kOwnShare) * together[k][c] + apart));
       }
     }
@@ -87,17 +88,31 @@ class Cells {
     return X;
   }
 
+  // By Marsaglia's polar method. The standard library's own method differs between platforms.
+  double normal() {
+    if (std::exchange(has_spare_, !has_spare_)) return spare_;
+    const auto uniform = [&] { return double(generator_() >> 11) * 0x1p-52 - 1; };
+    for (;;) {
+      const double u = uniform(), v = uniform(), square = u * u + v * v;
+      if (square >= 1 || square == 0) continue;
+      const double factor = std::sqrt(-2 * std::log(square) / square);
+      spare_ = v * factor;
+      return u * factor;
+    }
+  }
+
   Dense normals(Index rows, Index columns) {
     const Dense out = memory_[1].matrix(rows, columns);
     for (Index i = 0; i < rows; ++i) {
-      std::generate_n(out[i], columns, [&] { return normal_(generator_); });
+      std::generate_n(out[i], columns, [&] { return normal(); });
     }
     return out;
   }
 
   const View<double> rows_;
   std::mt19937_64 generator_;
-  std::normal_distribution<double> normal_;
+  double spare_ = 0;
+  bool has_spare_ = false;
   Vector mean_;
   Buffer memory_[3];
 };

@@ -42,10 +42,6 @@ void multiply_entries(const Dense& A, const Dense& B) {
   }
 }
 
-double dot(const double* a, const double* b, Index n) {
-  return std::inner_product(a, a + n, b, 0.0);
-}
-
 const Graph& warp() {
   static const Graph graph(1, {{Activation::box_cox, 1, 1, 0}}, {1}, {2});
   return graph;
@@ -58,8 +54,13 @@ View<double> one_input(const View<double>& inputs, Index c, Index first, Index n
 
 }  // namespace
 
-KernelEvidence::KernelEvidence(const KernelProblem& problem, Index first, Index n)
-    : problem_(problem), first_(first), n_(n), scales_(problem.at.n_scales), noise_(n) {
+KernelEvidence::KernelEvidence(const KernelProblem& problem, Index first, Index n, Scratch& scratch)
+    : problem_(problem),
+      first_(first),
+      n_(n),
+      scratch_(scratch),
+      scales_(problem.at.n_scales),
+      noise_(n) {
   const Hyperparameters& at = problem.at;
   const View<double>& given = problem.features;
   for (Index f = 0; f < given.rows; ++f) features_.push_back({at.additive(problem.sets[f]), 1});

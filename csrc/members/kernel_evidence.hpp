@@ -39,7 +39,9 @@ struct KernelProblem {
 // For the n rows from `first` on.
 class KernelEvidence {
  public:
-  KernelEvidence(const KernelProblem& problem, Index first, Index n);
+  using Scratch = Buffer[5];  // which blocks that are used in turn may share
+
+  KernelEvidence(const KernelProblem& problem, Index first, Index n, Scratch& scratch);
 
   // The negative log evidence, or infinity if rounding has made K indefinite.
   double cost(const Vector& theta, const double* weights);
@@ -66,11 +68,12 @@ class KernelEvidence {
 
   const KernelProblem& problem_;
   const Index first_, n_;
+  Scratch& scratch_;
   std::vector<Feature> features_;
   std::vector<Scale> scales_;
   Vector noise_, a_;  // a = K^-1 y
   Dense raw_features_, F_, warped_, warp_slopes_, K_, W_;
-  Buffer memory_[6], scratch_[5];
+  Buffer memory_[6];
 };
 
 }  // namespace ogive

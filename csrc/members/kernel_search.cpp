@@ -22,7 +22,7 @@ constexpr double kShorteningPrice = 3;  // nats, since a very short scale can pa
 constexpr int kAttempts = 4, kConjugateSteps = 30;
 
 double dot(const Vector& a, const Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  return ogive::dot(a.data(), b.data(), Index(a.size()));
 }
 
 class Search {
@@ -30,10 +30,11 @@ class Search {
   Search(const KernelProblem& problem, const double* weights, const KernelPrior& prior,
          const KernelSearchOptions& options)
       : at_(problem.at), prior_(prior), options_(options) {
-    const Index n = problem.inputs.columns, count = (n - 1) / options.block_rows + 1;
-    for (Index k = 0; k < std::min(count, options.n_blocks); ++k) {
+    const Index n = std::min(problem.inputs.columns, options.block_rows * options.n_blocks);
+    const Index count = (n - 1) / options.block_rows + 1;
+    for (Index k = 0; k < count; ++k) {
       ends_.push_back((k + 1) * n / count);
-      blocks_.emplace_back(problem, ends_[k], ends_[k + 1] - ends_[k]);
+      blocks_.emplace_back(problem, ends_[k], ends_[k + 1] - ends_[k], scratch_);
     }
     this->weights.assign(weights, weights + ends_.back());
     left_out.resize(ends_.back());
@@ -53,6 +54,7 @@ class Search {
   double descend(Vector& theta, Index max_steps) {
     double cost = evaluate(theta), radius = kFirstRadius;
     for (Index step = 0; step < max_steps && std::isfinite(cost); ++step) {
+      if (options_.should_stop()) break;
       const Vector gradient = differentiate(theta);
       double fall = 0;
       for (int attempt = 0; attempt < kAttempts && !(fall > 0); ++attempt) {
@@ -80,6 +82,7 @@ class Search {
   double try_shorter_scales(Vector& theta, double cost, const Vector& start) {
     const Index s = at_.n_scales - 1;
     for (double shortening : kShortenings) {
+      if (options_.should_stop()) break;
       Vector trial = theta;
       for (Index c = 0; c < at_.n_inputs; ++c) {
         trial[at_.scale(s, c)] =
@@ -164,8 +167,14 @@ class Search {
     const Index p = at_.size();
     Vector damping(p), preconditioner(p), step(p), residual(p), direction(p), scaled(p);
     column_squares(roots_, preconditioner.data());
+    // With few rows for each input, the scales share the steepest one's damping. Otherwise an input
+    // whose slight slope is chance would be switched on as fast as one that matters.
+    double steepest = 0;
+    for (Index k = 0; k < at_.lambda(0); ++k) steepest = std::max(steepest, std::abs(gradient[k]));
+    steepest *= std::min(2 * double(at_.n_inputs) / double(roots_.rows), 2.0);
     for (Index k = 0; k < p; ++k) {
-      damping[k] = (std::abs(gradient[k]) + kLeastSlope) / radius;
+      damping[k] =
+          (std::abs(gradient[k]) + kLeastSlope + (k < at_.lambda(0) ? steepest : 0)) / radius;
       if (k == at_.noise()) damping[k] += pure_misfit(theta);
       const bool stays = theta[k] == (gradient[k] > 0 ? lows_[k] : highs_[k]);
       const double own = k >= at_.lambda(0) && k < at_.amplitude(0) ? prior_.warp : prior_.hold;
@@ -193,6 +202,7 @@ class Search {
   const Hyperparameters at_;
   const KernelPrior& prior_;
   const KernelSearchOptions& options_;
+  KernelEvidence::Scratch scratch_;
   std::deque<KernelEvidence> blocks_;
   std::vector<Index> ends_{0};
   Vector lows_, highs_;
@@ -209,7 +219,7 @@ KernelChoice search_kernel(const KernelProblem& problem, const double* weights, 
   const double cost =
       search.try_shorter_scales(theta, search.descend(theta, options.max_steps), start);
   KernelChoice even{theta, false};
-  if (!options.varying_noise) return even;
+  if (!options.varying_noise || options.should_stop()) return even;
 
   const Index n = Index(search.left_out.size());
   Vector fitted(n), squares(n), shape(n);

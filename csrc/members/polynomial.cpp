@@ -3,6 +3,8 @@
 #include <cmath>
 #include <set>
 
+#include "../linalg/matrix.hpp"
+
 namespace ogive {
 
 namespace {
@@ -13,10 +15,6 @@ constexpr double kLeastNorm = 1e-6;
 // little of its gain, so that the lower of two that tie is taken.
 constexpr double kLeastLeft = 1e-9, kPerDegree = 0.98;
 constexpr int kPureDegree = 6;  // up to which powers of single inputs are in the first pool
-
-double dot(const double* a, const double* b, Index n) {
-  return std::inner_product(a, a + n, b, 0.0);
-}
 
 // Adds to `terms` each way to share `degree` among the inputs from `input` on.
 void add_terms(const Bases& bases, Term& term, std::size_t input, Index degree,

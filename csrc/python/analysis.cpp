@@ -9,9 +9,12 @@ namespace ogive::python {
 
 namespace {
 
+constexpr std::size_t kLabelsPerCall = 64;  // between two looks for Ctrl-C
+
 // The labels that occur, but for negative ones, and the changes for each.
-py::tuple run_swap_effects(const Graph& graph, const Packed<double>& weights, const Strided<double>& X,
-                           const Packed<std::int32_t>& labels, int threads) {
+py::tuple run_swap_effects(const Graph& graph, const Packed<double>& weights,
+                           const Strided<double>& X, const Packed<std::int32_t>& labels,
+                           int threads) {
   const Pass<double> pass{graph, data_of(weights, {graph.n_weights()}, "weights"),
                           view_of(X, graph.n_inputs()), threads};
   require(graph.outputs().size() == 1 && pass.X.rows > 0, "it needs one output, and some rows");
@@ -20,7 +23,12 @@ py::tuple run_swap_effects(const Graph& graph, const Packed<double>& weights, co
   const std::vector<std::int32_t> wanted(distinct.lower_bound(0), distinct.end());
   py::array_t<double> changes({Index(wanted.size()), pass.X.rows});
   double* out = changes.mutable_data();
-  without_gil([&] { swap_effects(pass, given, wanted, out); });
+  for (std::size_t first = 0; first < wanted.size(); first += kLabelsPerCall) {
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+    const std::size_t end = std::min(first + kLabelsPerCall, wanted.size());
+    const std::vector<std::int32_t> own(wanted.begin() + first, wanted.begin() + end);
+    without_gil([&] { swap_effects(pass, given, own, out + first * pass.X.rows); });
+  }
   return py::make_tuple(py::array_t<std::int32_t>(wanted.size(), wanted.data()), changes);
 }
 

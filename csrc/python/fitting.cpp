@@ -121,7 +121,7 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                   "n_determined"_a = fit.n_determined, "n_variances"_a = fit.n_variances,
                   "unevenness"_a = fit.unevenness, "fitted"_a = array_of(fit.fitted),
                   "leverages"_a = array_of(fit.leverages), "noise"_a = fit.noise,
-                  "evidence"_a = fit.evidence, "rounds"_a = fit.rounds);
+                  "evidence"_a = fit.evidence);
 }
 
 py::array_t<double> run_laplace(const HeldProblem& held, const Doubles& at,

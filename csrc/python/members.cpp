@@ -18,7 +18,9 @@ constexpr Index kMostLabel = 1 << 20, kMostWeights = 1 << 26, kMostDegree = 60;
 Values labels_of(const Labels& array, Index size, Index end, const char* name) {
   const std::int32_t* data = data_of(array, {size}, name);
   const auto is_valid = [&](std::int32_t label) { return label >= 0 && label < end; };
-  require(std::all_of(data, data + array.size(), is_valid), "a label is out of range");
+  if (!std::all_of(data, data + array.size(), is_valid)) {
+    throw py::value_error(std::string(name) + " has a label that is out of range");
+  }
   return {data, data + array.size()};
 }
 
@@ -66,6 +68,7 @@ py::tuple run_build_network(const Labels& columns, const Labels& kinds,
       {n_neurons, n_indices, n_factors - 1, n_second_layer, n_units, unit_width, n_kinds}, 0, 1000);
   const Index widest = std::max({n_neurons * n_factors, n_indices, n_units * unit_width, Index(1)});
   require_counts({widest * (n * n_kinds + n_indices)}, 0, kMostWeights);
+  require(link == "output" || link == "neurons" || link == "none", "unknown link");
   const ShallowNetwork network{additive,
                                hidden,
                                activation_named(activation),
@@ -102,8 +105,8 @@ py::tuple run_build_network(const Labels& columns, const Labels& kinds,
 }
 
 // Each input's orthonormal polynomials.
-struct HeldBases {
-  HeldBases(const Doubles& inputs, Index degree) {
+struct BoundPolynomials {
+  BoundPolynomials(const Doubles& inputs, Index degree) {
     const View<double> view = matrix_of(inputs);
     require_counts({degree}, 0, kMostDegree);
     without_gil([&] {
@@ -150,10 +153,11 @@ struct HeldBases {
 };
 
 // A KernelProblem, and the Python objects that it points into.
-struct HeldKernel {
-  HeldKernel(const std::string& kernel, Index n_scales, Strided<double> inputs,
-             Strided<double> features, const Labels& sets, const Labels& kinds, Doubles y,
-             const Doubles& weights, const std::optional<Labels>& groups, double group_ratio)
+struct BoundKernelProblem {
+  BoundKernelProblem(const std::string& kernel, Index n_scales, Strided<double> inputs,
+                     Strided<double> features, const Labels& sets, const Labels& kinds, Doubles y,
+                     const Doubles& weights, const std::optional<Labels>& groups,
+                     double group_ratio)
       : arrays{inputs, features, y},
         kinds(labels_of(kinds, -1, kMostLabel, "kinds")),
         sets(labels_of(sets, -1, kinds.size(), "sets")) {
@@ -175,7 +179,8 @@ struct HeldKernel {
   py::tuple evidence(const Doubles& at) const {
     const Index n = problem.inputs.columns, p = problem.at.size();
     const Vector theta = vector_of(at, p, "theta");
-    KernelEvidence evidence(problem, 0, n);
+    KernelEvidence::Scratch scratch;
+    KernelEvidence evidence(problem, 0, n, scratch);
     const double cost = evidence.cost(theta, weights.data());
     Buffer memory;
     const Dense roots = memory.zeros(n, p);
@@ -275,19 +280,19 @@ void bind_members(py::module_& module) {
              "additive"_a, "hidden"_a, "activation"_a, "n_neurons"_a, "n_indices"_a, "n_factors"_a,
              "n_second_layer"_a, "n_units"_a, "unit_width"_a, "link"_a, "sharing"_a, "variance"_a,
              "additive_variance"_a);
-  py::class_<HeldBases>(module, "Polynomials")
+  py::class_<BoundPolynomials>(module, "Polynomials")
       .def(py::init<const Doubles&, Index>())
-      .def("up_to", &HeldBases::up_to)
-      .def("select", &HeldBases::select, "y"_a, "weights"_a, "first_degree"_a, "most_pool"_a,
+      .def("up_to", &BoundPolynomials::up_to)
+      .def("select", &BoundPolynomials::select, "y"_a, "weights"_a, "first_degree"_a, "most_pool"_a,
            "most_terms"_a, "price"_a, "patience"_a, "least_noise"_a);
-  py::class_<HeldKernel>(module, "KernelProblem")
+  py::class_<BoundKernelProblem>(module, "KernelProblem")
       .def(py::init<const std::string&, Index, Strided<double>, Strided<double>, const Labels&,
                     const Labels&, Doubles, const Doubles&, const std::optional<Labels>&, double>(),
            "kernel"_a, "n_scales"_a, "inputs"_a, "features"_a, "sets"_a, "kinds"_a, "y"_a,
            "weights"_a, "groups"_a = py::none(), "group_ratio"_a = 0.0)
-      .def("evidence", &HeldKernel::evidence)
-      .def("search", &HeldKernel::search, "start"_a, "tie"_a, "hold"_a, "warp"_a, "additive"_a,
-           "pure_error"_a, "block_rows"_a, "n_blocks"_a, "max_steps"_a, "tolerance"_a,
+      .def("evidence", &BoundKernelProblem::evidence)
+      .def("search", &BoundKernelProblem::search, "start"_a, "tie"_a, "hold"_a, "warp"_a,
+           "additive"_a, "pure_error"_a, "block_rows"_a, "n_blocks"_a, "max_steps"_a, "tolerance"_a,
            "varying_noise"_a, "should_stop"_a = py::none());
   module.def("screen_factors", run_screen_factors);
   module.def("inducing_points", run_inducing_points);

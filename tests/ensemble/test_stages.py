@@ -1,5 +1,6 @@
 """The stages, the screening of inputs and the weights, each on members that are given to it."""
 
+import time
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from ogive._ensemble.efforts import EFFORTS
 from ogive._ensemble.screening import Screening
 from ogive._ensemble.stages import Stages
 from ogive._ensemble.weights import heaviest, learned_weights, trained_rule
+from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.shallow_network import ShallowNetwork
 from ogive._util.runner import Control, Runner
 
@@ -58,6 +60,21 @@ def test_members_for_measured_tables_are_tried_only_if_the_evidence_is_in_doubt(
     effort = replace(EFFORTS["fast"], candidates=(LINE, replace(ROUGH_DEEP, steps=100)))
     Stages(sample, effort, Runner(1, verbose=1), RNG(0))()
     assert ("deep network" in capsys.readouterr().err) == is_tried
+
+
+def test_trees_are_tried_even_if_the_other_members_use_up_their_share_of_the_time():
+    @dataclass(frozen=True, kw_only=True)
+    class Slow(ShallowNetwork):
+        def fit(self, sample, rng, control, state=None):
+            while not control.should_stop():
+                time.sleep(0.01)
+            return super().fit(sample, rng, control, state)
+
+    sample, _ = sample_of(*table(400, truth=lambda X: 1.0 * (X[:, 0] > 0.5))[:2])
+    candidates = Slow(essential=True), BoostedTrees(), replace(ROUGH_DEEP, steps=100)
+    effort = replace(EFFORTS["fast"], candidates=candidates, first_rows=300, evidence_time=1e-3)
+    fits, *_ = Stages(sample, effort, Runner(1, max_time=60), RNG(0))()
+    assert any("trees" in fit.name for fit in fits)
 
 
 def test_only_the_best_go_on_to_more_rows_and_one_goes_on_with_more_neurons(capsys):

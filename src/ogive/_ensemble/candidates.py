@@ -33,13 +33,12 @@ BY_KIND = Sharing(by_kind=0.1, by_feature=0.1)
 # A function of a few dense directions, which need a wide start and time to be found.
 multi_index = partial(ShallowNetwork, sharing=DENSE, warm_up=6, initial_noise=0.03)
 
-CONSTANT = ShallowNetwork(link="none", essential=True, leads=True)
+CONSTANT = ShallowNetwork(link="none", essential=True)
 LINE = ShallowNetwork(
     additive=LINEAR,
     link="none",
     sharing=Sharing(by_kind=0.1, by_feature=0.5),
     essential=True,
-    leads=True,
     keeps_all_inputs=True,
 )
 SQUARES = ShallowNetwork(additive=QUADRATIC, keeps_all_inputs=True)
@@ -169,10 +168,10 @@ ROUGH_DEEP = DeepNetwork(
     least_rows=100,
     usual_share=0.15,
     widths=(96, 64, 48, 32),
-    width_power=0.23,
+    width_power=0.18,
     batch_rows=640,
     steps=4000,
-    steps_powers=(0.3, 0.3),
+    steps_powers=(0.22, 0.3),
     rate=0.035,
     first_price=0.3,
     later_price=0.3,

@@ -43,7 +43,7 @@ class Diagnostics:
         left_out = residuals / (1 - leverages)
         outputs = np.array([fit.graph(sample.probes[:, fit.reads])[:, 0] for fit in fits])
         reach = 3 * np.ptp(sample.y)
-        outputs = np.fmin(np.fmax(outputs, -reach), reach)
+        outputs = np.fmin(np.fmax(outputs, -reach), reach)  # an overflow is as far off as can be
         outputs -= np.sort(outputs, axis=0)[len(fits) // 2]  # only differences matter
         between, among = outputs.reshape(len(fits), 2, -1).swapaxes(0, 1)
         return cls(

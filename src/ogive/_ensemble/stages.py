@@ -68,6 +68,7 @@ class Stages:
             first = results or self._on_first_rows()
             trials = self._on_held_out([Job(c) for c in leaders])
             results = self._on_all_rows(results or self._on_stored_rows(first, trials))
+        trials = trials or self._on_held_out([Job(c) for c in leaders])  # if that time ran out
         fits, weights, jobs = self._averaged(results)
         # Where the evidence can be trusted, the members that are made for measured tables lose.
         stacking = self.effort.stacking
@@ -146,21 +147,21 @@ class Stages:
             return before
         best, sizes = self._ranked(before), (effort.first_rows, len(self.stored.y))
         fits, weights, _ = self._averaged(before)
-        thrift = self.largeness
+        largeness = self.largeness
         # On a measured table, the members with no evidence take over sooner as the rows grow.
         if effort.stacking.doubts(fits, weights, self.stored) and self._earning(
             fits, weights, trials
         ):
-            thrift = effort.largeness(self.n_rows * effort.measured_lead)
+            largeness = effort.largeness(self.n_rows * effort.measured_lead)
         larger = [
             Job(grown, state)
             for candidate, state in best.jobs
             if candidate.resumes_resized and (grown := self._grown(candidate, *sizes))
-        ][: part_way(effort.n_grown, 0, thrift)]
-        kept, time_left = list[Job](), (1 - thrift / 2) * effort.kept_time
-        for candidate, state in best.jobs[: part_way(effort.n_kept, effort.n_kept // 2, thrift)]:
+        ][: part_way(effort.n_grown, 0, largeness)]
+        kept, time_left = list[Job](), (1 - largeness / 2) * effort.kept_time
+        for candidate, state in best.jobs[: part_way(effort.n_kept, effort.n_kept // 2, largeness)]:
             if not kept or candidate.relative_time <= time_left:
-                kept.append(Job(candidate.cheapened(thrift - self.largeness), state))
+                kept.append(Job(candidate.cheapened(largeness - self.largeness), state))
                 time_left -= candidate.relative_time
         jobs = _resumed(larger, effort.grown_rounds) + _resumed(kept, effort.resumed_rounds)
         # The slowest go first, so that no thread is left with one at the end.
@@ -215,11 +216,11 @@ class Stages:
 
         The bar comes only from finished fits, so it depends on neither the clock nor the threads.
         """
-        leaders = [job for job in jobs if job.candidate.leads]
+        leaders = [job for job in jobs if _leads(job)]
         least = max(sum(job.candidate.essential for job in leaders), 1)
         first = self._run(sample, leaders, least=least)
         bar = max((fit.merit for fit in first.fits), default=-math.inf)
-        others = [job for job in jobs if not job.candidate.leads]
+        others = [job for job in jobs if not _leads(job)]
         return first + self._run(sample, others, bar=bar - self.effort.lead, least=int(not first))
 
     def _run(
@@ -240,6 +241,10 @@ class Stages:
         fits = self.runner.map([partial(run, job, rng) for job, rng in pairs], **options)
         onward = [Job(job.candidate, f.state) for job, f in zip(jobs, fits, strict=True) if f]
         return Results(sample, [fit for fit in fits if fit], onward)
+
+
+def _leads(job: Job) -> bool:
+    return job.candidate.leads or job.candidate.essential
 
 
 def _resumed(jobs: Sequence[Job], rounds: int) -> list[Job]:

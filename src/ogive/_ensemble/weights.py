@@ -17,7 +17,7 @@ from importlib.resources import files
 import numpy as np
 
 from ogive._data.sample import Sample
-from ogive._members.protocol import Fit
+from ogive._members.protocol import CHOICE_PRICE, Fit
 from ogive._network.graph import Graph, Layer
 from ogive._util.typing import Array
 
@@ -77,7 +77,7 @@ def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> A
     and by leave-one-out error.
     """
     errors, n = np.diag(d.left_out), min(d.count, 2000)
-    evidence = d.evidence - 0.5 * d.n_chosen
+    evidence = d.evidence - CHOICE_PRICE * d.n_chosen
     average = (_by_rank(-evidence) + _by_rank(errors)) / 2 if scores is None else softmax(scores)
 
     def against_average(values: Array) -> Array:

@@ -15,7 +15,7 @@ from ogive._util.runner import Control
 from ogive._util.typing import Array
 
 from .laplace import Laplace
-from .protocol import Candidate, Fit, part_way
+from .protocol import CHOICE_PRICE, Candidate, Fit, part_way
 
 # Each solver's most iterations between two updates of the prior.
 STEPS = {"lm": 3, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
@@ -101,7 +101,7 @@ class EvidenceCandidate(Candidate):
             steps=1 if linear else STEPS["lm"],
             damping=0.0 if linear else 1.0,
             tolerance=min(self.tolerance * max(sample.count, 500), 1.0),
-            bar=control.bar + n_chosen / 2,
+            bar=control.bar + CHOICE_PRICE * n_chosen,
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
             least_gain=self.least_gain,
@@ -136,7 +136,6 @@ class LoopResult(NamedTuple):
     n_variances: float
     unevenness: float
     evidence: float
-    rounds: int
 
     def diagnostics(self, sample: Sample) -> dict[str, Any]:
         """The fields of a Fit that follow from this."""

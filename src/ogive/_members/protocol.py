@@ -12,6 +12,8 @@ from ogive._network.graph import Graph
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
+CHOICE_PRICE = 0.5  # nats for each variance, length scale or term that was chosen to suit the data
+
 
 class WeightPosterior(Protocol):
     """A Gaussian posterior over a member's weights, given by a square root of its covariance."""
@@ -54,7 +56,7 @@ class Fit:
     def merit(self) -> float:
         """The evidence, less a price for what was chosen."""
         assert self.evidence is not None
-        return self.evidence - self.n_chosen / 2
+        return self.evidence - CHOICE_PRICE * self.n_chosen
 
     def on(self, sample: Sample) -> "Fit":
         """The same fit, on a sample that may store more rows after those that it was fitted to."""
