@@ -87,7 +87,7 @@ LEADERS: tuple[Candidate, ...] = (
 )
 BALANCED: tuple[Candidate, ...] = (
     *(replace(candidate, leads=True) for candidate in LEADERS),
-    GaussianProcess(kernel=Kernel(additive=FINE_COSINE)),
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=FINE_COSINE)),
     GaussianProcess(kernel=Kernel(activation="matern", additive=LINEAR, hold=0.5, sharpness=0.6)),
     ShallowNetwork(n_neurons=6, n_second_layer=3, additive=LINEAR, variance=0.5, sharing=SPARSE),
     ShallowNetwork(n_neurons=8, activation="hinge", additive=LINEAR, sharing=SPARSE),

@@ -60,7 +60,7 @@ class Effort:
     # of that for those with evidence, on a table large enough for the others to matter more.
     members_time: float = 0.9
     evidence_time: float = 0.6
-    n_follow_ups: int = 6  # further folds, which the deep networks that earn a share divide
+    n_follow_ups: int = 4  # further folds, which the deep networks that earn a share divide
 
     def most_weights(self, n_rows: int) -> float:
         return self.capacity * n_rows**self.capacity_power

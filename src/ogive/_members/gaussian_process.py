@@ -44,6 +44,7 @@ class GaussianProcess(Candidate):
     points_power: float = 0.22
     # A point is dropped if the others give its value to within this share of the noise variance.
     resolution: float = 3e-3
+    most_missed: float = 0.1  # of the noise variance, that the points may miss at the rows
     n_frequencies: int = 16  # of the random Fourier features that stand for the rest of the prior
 
     @property
@@ -99,12 +100,13 @@ class GaussianProcess(Candidate):
         )
         found, terms = choice.found, _Terms(self, choice, inside, rng, control)
         solve = partial(terms.solve, math.exp(found.log_noise), choice.varying_noise, control)
-        # A round learns the noise's shape, and the amplitudes from rows that the search left out.
+        # A round learns the noise's shape, allows for rows that the search left out, and counts as
+        # noise what the inducing points miss.
         is_partial = len(sample.y) > self.kernel.block_rows * self.kernel.n_blocks
+        is_coarse = terms.missed > self.most_missed * math.exp(found.log_noise)
+        n_rounds = int(may_vary and (choice.varying_noise or is_partial or is_coarse))
         zeros = np.zeros(terms.design.shape[1])
-        neuron, out = solve(
-            inside, "identity", zeros, rounds=int(may_vary and (is_partial or choice.varying_noise))
-        )
+        neuron, out = solve(inside, "identity", zeros, rounds=n_rounds)
         if self.link_finder:
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
         additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
@@ -202,7 +204,8 @@ class _Terms:
             _core.whitened_covariances(
                 activation, points, std * whitener, inputs * scale, columns[own], control.threads
             )
-        self.design = columns.T
+        self.design, kernels = columns.T, columns[sizes[0] :].ravel()
+        self.missed = sum(k.std**2 for k in self._kernels) - kernels @ kernels / n  # a variance
 
         frequencies = rng.normal(size=(member.n_frequencies, len(warped)))
         if activation == "matern":  # whose spectrum is Student's
