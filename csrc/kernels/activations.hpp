@@ -108,8 +108,11 @@ OGIVE_INLINE void activate(Activation activation, T shape, T* values, T* slopes,
 
 // One Box-Cox neuron, whose parameter lambda is k. Near kz = 0 the closed form cancels, so a series
 // takes over.
+//
+// There is one copy of it, since inlined copies fused different multiplications and additions, and
+// a lone row then got other bits than a batch.
 template <class T>
-void box_cox(T k, T* values, T* slopes, T* lambda_slopes, Index n) {
+OGIVE_NOINLINE void box_cox(T k, T* values, T* slopes, T* lambda_slopes, Index n) {
   const T inverse = k == 0 ? 0 : 1 / k;
   for (Index i = 0; i < n; i += kLanes<T>) {
     const Vec<T> z = load(values + i), u = z * k;

@@ -2,6 +2,7 @@
 
 #if defined(__GNUC__) && !defined(OGIVE_ONE_LANE)
 #define OGIVE_INLINE inline __attribute__((always_inline))
+#define OGIVE_NOINLINE __attribute__((noinline))
 #define OGIVE_UNROLL _Pragma("GCC unroll 16")
 OGIVE_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 template <class T>
@@ -13,6 +14,7 @@ struct VectorOf {
 #define OGIVE_HIDE(integer) asm("" : "+r"(integer))
 #else
 #define OGIVE_INLINE inline
+#define OGIVE_NOINLINE
 #define OGIVE_UNROLL
 inline void prefetch(const void*) {}
 template <class T>

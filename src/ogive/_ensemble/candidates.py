@@ -11,6 +11,7 @@ from ogive._members.additive import Additive
 from ogive._members.boosted_trees import BoostedTrees
 from ogive._members.cycles import Cycles
 from ogive._members.deep_network import DeepNetwork
+from ogive._members.evidence import EvidenceCandidate
 from ogive._members.gaussian_process import LINK_FINDER, GaussianProcess
 from ogive._members.greedy_sum import GreedySum
 from ogive._members.kernel_search import Kernel
@@ -126,7 +127,7 @@ BALANCED: tuple[Candidate, ...] = (
     ShallowNetwork(n_units=2, n_indices=1, additive=LINEAR, variance=0.5),
 )
 # These are too few and too quick for a race to pay, so all of them lead.
-FAST: tuple[Candidate, ...] = tuple(
+FAST: tuple[EvidenceCandidate, ...] = tuple(
     replace(candidate, rounds=8, least_gain=12.0, leads=True)
     for candidate in (
         CONSTANT,

@@ -106,5 +106,6 @@ def for_tail(effort: Effort, n_suspects: float) -> Effort:
     """For fitting what rare outcomes add to the mean. Only they say anything about its shape."""
     simple = (CONSTANT, LINE) if n_suspects >= 10 else (CONSTANT,)
     fast = EFFORTS["fast"]
-    candidates = FAST if n_suspects >= 100 else simple
+    # A noise that followed the fit would reward it for dipping wherever no rare row happens to lie.
+    candidates = [replace(c, varying_noise=False) for c in (FAST if n_suspects >= 100 else simple)]
     return replace(fast, candidates=candidates, first_rows=fast.stored_rows, weigh=effort.weigh)

@@ -51,6 +51,7 @@ class EvidenceCandidate(Candidate):
     warm_up: int = 2  # descents before the first update
     least_gain: float = 5.0  # a step that gains fewer nats ends its descent
     initial_noise: float = 0.1  # a variance
+    varying_noise: bool = True  # whether the noise may follow the fitted value
     least_rounds: int = 12  # when it only has to be ranked
     # MacKay's estimate of the noise loses one row for each determined weight, which overfits
     # small samples.
@@ -104,6 +105,7 @@ class EvidenceCandidate(Candidate):
             bar=control.bar + CHOICE_PRICE * n_chosen,
             rows_per_weight=self.rows_per_weight,
             settled=resumed,
+            varying_noise=self.varying_noise,
             least_gain=self.least_gain,
             descend=None if native else _descent(whole, X, control),
         )
