@@ -72,9 +72,7 @@ LEADERS: tuple[Candidate, ...] = (
     CONSTANT,
     LINE,
     Polynomial(least_degree=3),
-    GaussianProcess(
-        kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, sharpness=2.0, block_rows=600)
-    ),
+    GaussianProcess(kernel=Kernel(n_scales=2, additive=LINEAR, hold=0.3, block_rows=600)),
     SparsePolynomial(),
     GaussianProcess(kernel=Kernel(hold=0.02), link_finder=LINK_FINDER),
     GreedySum(dictionary="ridge"),
