@@ -55,10 +55,10 @@ class Replicates:
         total = self.shared + self.pure_error
         return 1 / (1 + (self.counts - 1) * (self.shared / total if total else 1))
 
-    @property
-    def influences(self) -> Array:
-        """For each setting, a single row's leverage over that of the mean."""
-        return 1 / (self.counts * self._efficiencies)
+    def influences(self, variances: Array) -> Array:
+        """For the first settings, whose means have these variances: a row's leverage over theirs."""
+        within = self.pure_error * (1 - 1 / self.counts[: len(variances)])
+        return 1 - within / (within + variances + 1e-300)
 
     @property
     def is_crowded(self) -> bool:

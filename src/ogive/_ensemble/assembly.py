@@ -116,7 +116,8 @@ class Assembly:
             )
         (stored,) = np.nonzero(replicates.setting < len(fitted))
         rows, own = replicates.rows, replicates.setting[stored]
-        leverages = leverages[own] * replicates.influences[own]
+        noise = weights @ [fit.noise for fit in fits]
+        leverages = (leverages * replicates.influences(noise / sample.weight))[own]
         return Residuals(
             units.standard(rows.y[stored]), fitted[own], leverages, rows.observations[stored]
         )

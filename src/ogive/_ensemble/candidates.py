@@ -152,6 +152,7 @@ BEST: tuple[Candidate, ...] = (
 
 # Members with no evidence. This one is narrow and strongly pruned, for smooth functions.
 SPARSE_DEEP = DeepNetwork(
+    leads=True,
     least_rows=1000,
     steps_powers=(0.12, 0.5),
     activations=(

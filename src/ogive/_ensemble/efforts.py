@@ -54,7 +54,7 @@ class Effort:
     # Between these numbers of rows a table becomes very large. Its first stage then only has to
     # rank the structures, so it leaves out candidates with more than `slack` times the capacity.
     large_rows: tuple[int, int] = (4000, 30_000)
-    measured_lead: float = 3  # a measured table counts as having this many times its rows
+    doubted_factor: float = 3  # on the rows, where trials do well and the evidence is in doubt
     slack: float = 1.7
     # The share of max_time for the members, which leaves the rest for the posterior. Then the share
     # of that for those with evidence, on a table large enough for the others to matter more.
@@ -92,7 +92,7 @@ EFFORTS = {
         first_rows=1500,
         stored_rows=16_000,
         large_rows=(16_000, 48_000),
-        measured_lead=1,
+        doubted_factor=1,
         n_kept=24,
         kept_time=100,
         n_grown=12,

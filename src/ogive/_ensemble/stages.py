@@ -70,12 +70,12 @@ class Stages:
             results = self._on_all_rows(results or self._on_stored_rows(first, trials))
         trials = trials or self._on_held_out([Job(c) for c in leaders])  # if that time ran out
         fits, weights, jobs = self._averaged(results)
-        # Where the evidence can be trusted, the members that are made for measured tables lose.
+        # The others would lose too if no leader earns a share, and the evidence can be trusted.
         stacking = self.effort.stacking
         if others and not (
             stacking.doubts(fits, weights, self.stored) or self._earning(fits, weights, trials)
         ):
-            others = [c for c in others if not c.usual_share]
+            others = []
         if trials := trials + self._on_held_out([Job(c) for c in others]):
             families = self._followed_up(self._earning(fits, weights, trials))
             fits, weights = stacking(fits, weights, families, self.stored)
@@ -148,11 +148,11 @@ class Stages:
         best, sizes = self._ranked(before), (effort.first_rows, len(self.stored.y))
         fits, weights, _ = self._averaged(before)
         largeness = self.largeness
-        # On a measured table, the members with no evidence take over sooner as the rows grow.
+        # Where the evidence is in doubt and a trial does well, trials take over at fewer rows.
         if effort.stacking.doubts(fits, weights, self.stored) and self._earning(
             fits, weights, trials
         ):
-            largeness = effort.largeness(self.n_rows * effort.measured_lead)
+            largeness = effort.largeness(self.n_rows * effort.doubted_factor)
         larger = [
             Job(grown, state)
             for candidate, state in best.jobs
