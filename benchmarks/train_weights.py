@@ -124,7 +124,7 @@ def report(rule, trials):
 def collect(n_problems):
     """Every other problem is also fitted with the fast members, and every twentieth is larger.
 
-    A few more, of up to 20,000 rows, get a whole default fit and serve only the calibration.
+    A few more, of up to 50,000 rows, get a whole default fit and serve only the calibration.
     """
     jobs = [
         delayed(trial)(seed, effort, 700 if seed % 20 else 1600)
@@ -132,6 +132,8 @@ def collect(n_problems):
         for effort in ["balanced", "fast"][: 2 - seed % 2]
     ]
     jobs += [delayed(whole_trial)(seed) for seed in range(10**6, 10**6 + n_problems // 36)]
+    large = range(2 * 10**6, 2 * 10**6 + n_problems // 120)
+    jobs += [delayed(whole_trial)(seed, 10_000, 50_000) for seed in large]
     return [own for own in Parallel(-1, verbose=1)(jobs) if own]
 
 

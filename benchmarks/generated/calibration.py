@@ -10,6 +10,8 @@ from ogive._ensemble.weights import softmax
 
 LEVEL, N_ROWS = 0.9, 120  # of the intervals; and the test rows that are used from each trial
 AIM = 0.91  # for the coverage, a little above the level since a shortfall does more harm
+# And where stacked members have all of the weight. Their coverage varies more between problems.
+STACKED_AIM = 0.95
 SOFTNESS, RIDGE = 0.1, 3e-4
 WHOLE_WEIGHT = 6  # of a trial with stacked members, since there are few
 
@@ -34,6 +36,8 @@ def calibrate(rule, trials):
     sizes = np.log(np.abs(errors) / norm.ppf(0.5 + LEVEL / 2) + 1e-12)
     weights = np.array([WHOLE_WEIGHT if t.effort == "whole" else 1.0 for t in trials])[:, None]
     weights /= weights.sum() * N_ROWS
+    stacked = np.array([t.weights @ np.isnan(t.diagnostics.evidence) for t in trials])[:, None]
+    aims = AIM + (STACKED_AIM - AIM) * stacked**2
 
     def excesses(flat):
         scaled = np.exp(2 * figures @ flat.reshape(3, -1).T)[:, :, None] * variances
@@ -42,8 +46,8 @@ def calibrate(rule, trials):
 
     def loss(flat):
         excess, shares = excesses(flat)
-        pinball = SOFTNESS * np.logaddexp(0, excess / SOFTNESS) - (1 - AIM) * excess
-        slopes = weights * (1 - AIM - expit(excess / SOFTNESS))
+        pinball = SOFTNESS * np.logaddexp(0, excess / SOFTNESS) - (1 - aims) * excess
+        slopes = weights * (1 - aims - expit(excess / SOFTNESS))
         gradient = np.einsum("tr,tkr->tk", slopes, shares).T @ figures
         return np.sum(weights * pinball) + RIDGE * flat @ flat, gradient.ravel() + 2 * RIDGE * flat
 

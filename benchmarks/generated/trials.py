@@ -45,9 +45,9 @@ def trial(seed, effort="balanced", most_rows=700):
     return _run(seed, effort, problem, settings, seen)
 
 
-def whole_trial(seed, most_rows=20_000):
+def whole_trial(seed, least_rows=200, most_rows=20_000):
     """The same for a default fit to a larger problem, whose members are weighed and stacked."""
-    problem, seen, usual = draw(seed, most_rows, least_rows=200), [], EFFORTS["balanced"]
+    problem, seen, usual = draw(seed, most_rows, least_rows), [], EFFORTS["balanced"]
 
     def unchanged(fits, weights, sample):
         seen.append(Diagnostics.of(fits, sample))

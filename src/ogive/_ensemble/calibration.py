@@ -50,6 +50,7 @@ def calibration_inputs(d: Diagnostics, weights: Array) -> tuple[Array, float]:
     between, among = (
         weights @ squared_distances(G, weights) for G in (d.between_rows, d.among_rows)
     )
+    stacked = weights @ np.isnan(d.evidence)  # the share of the members with no evidence
     figures = [
         np.log(d.count) - 4.3,
         20 / d.count,
@@ -62,6 +63,7 @@ def calibration_inputs(d: Diagnostics, weights: Array) -> tuple[Array, float]:
         4 * np.log(weights @ d.absolute_error / (0.8 * error**0.5) + 1e-3),  # heavy tails
         weights @ d.unevenness,
         np.log(weights @ weights) + 1.5,
-        weights @ np.isnan(d.evidence),  # the share of the members that were stacked
+        stacked,
+        4 * stacked * (1 - stacked),  # unlike kinds disagree by more than their average errs
     ]
     return np.r_[1, np.arcsinh(np.array(figures)).clip(-3, 3)], float(np.sqrt(error * fitting))
