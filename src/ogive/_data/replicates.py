@@ -56,7 +56,7 @@ class Replicates:
         return 1 / (1 + (self.counts - 1) * (self.shared / total if total else 1))
 
     def influences(self, variances: Array) -> Array:
-        """For the first settings, whose means have these variances: a row's leverage over theirs."""
+        """A row's leverage over its setting's, given the variances of the first settings' means."""
         within = self.pure_error * (1 - 1 / self.counts[: len(variances)])
         return 1 - within / (within + variances + 1e-300)
 
