@@ -101,6 +101,20 @@ class Model:
         lower, upper = ([own.quantile(end) for own in posteriors] for end in (score, -score))
         return self._stacked(lower), self._stacked(upper)
 
+    def predict_quantiles(
+        self, X: Any, quantiles: Any, kind: str = "observation", *, n_jobs: int | None = None
+    ) -> Array:
+        """Quantiles of a new "observation", or of the conditional "mean", along the last axis.
+
+        Each of `quantiles` is a level between 0 and 1. They never cross.
+        """
+        levels = np.atleast_1d(checks.numbers(quantiles, "quantiles"))
+        if levels.ndim > 1 or not len(levels) or not np.all((levels > 0) & (levels < 1)):
+            raise ValueError(f"quantiles is {quantiles!r}, but must list levels between 0 and 1")
+        scores = list(map(NormalDist().inv_cdf, levels))
+        posteriors = self._posteriors(self.encode(X), kind, n_jobs)
+        return self._stacked([np.transpose([*map(own.quantile, scores)]) for own in posteriors])
+
     def sample_y(
         self,
         X: Any,
