@@ -162,3 +162,12 @@ def survey(n, seed):
     return X, np.sin(X.sum(axis=1) / 8) + np.cos(X[:, :6] - X[:, 6:]).sum(axis=1) / 4 + rng.normal(
         0, 0.1, n
     )
+
+
+def as_classifier(logits, labels):
+    """A Model whose targets are read as logits."""
+    from dataclasses import replace
+
+    from ogive._model.softmax import Softmax
+
+    return replace(logits, head=Softmax(labels), flat=False, reached=())

@@ -3,7 +3,7 @@
 
 #include "../fit/marquardt.hpp"
 #include "../network/block_jacobian.hpp"
-#include "../network/predictor.hpp"
+#include "../network/model.hpp"
 #include "arrays.hpp"
 #include "ogive.h"
 
@@ -12,9 +12,7 @@ struct ogive_network {
   ogive::BlockJacobian blocks;
 };
 
-struct ogive_model {
-  std::vector<std::shared_ptr<const ogive::Predictor>> targets;
-};
+struct ogive_model : ogive::Model {};
 
 namespace ogive::python {
 
@@ -142,25 +140,49 @@ ogive_status network_fit(const ogive_network* network, double* weights, const do
   });
 }
 
+std::optional<Readout> readout_of(const py::object& parts) {
+  if (parts.is_none()) return std::nullopt;
+  const auto [weights, first, n_outputs, link, shift, low, high] =
+      parts.cast<std::tuple<Packed<double>, Index, Index, int, double, double, double>>();
+  return Readout{vector_of(weights, weights.size(), "weights"),
+                 first,
+                 n_outputs,
+                 Link(link),
+                 shift,
+                 low,
+                 high};
+}
+
 ogive_status model_open(void* object, ogive_model** model) {
   return guarded(object && model, [&] {
-    const auto parts =
-        handle_parts("model", object).cast<std::vector<std::shared_ptr<Predictor>>>();
-    *model = new ogive_model{{parts.begin(), parts.end()}};
+    const py::tuple parts = handle_parts("model", object);
+    const auto targets = parts[0].cast<std::vector<std::shared_ptr<Predictor>>>();
+    *model = new ogive_model{{{targets.begin(), targets.end()}, readout_of(parts[1])}};
     return true;
   });
 }
 
-template <bool (Predictor::*Method)(const View<double>&, int, double*) const>
-ogive_status model_call(const ogive_model* model, Index target, const double* X, Index n_rows,
-                        int threads, double* out) {
-  const bool has_target = model && target >= 0 && target < Index(model->targets.size());
-  return guarded(has_target && X && n_rows > 0 && out, [&] {
-    const Predictor& predictor = *model->targets[target];
-    const View<double> rows = rows_of(predictor.graph(), X, n_rows);
-    return (predictor.*Method)(rows, threads, out) ||
-           std::none_of(X, X + n_rows * rows.columns, [](double x) { return std::isinf(x); });
+ogive_status model_outputs(const ogive_model* model, Index first, Index count, bool gradient,
+                           const double* X, Index n_rows, int threads, double* out) {
+  const bool has_outputs = model && first >= 0 && first <= model->n_outputs() - count;
+  return guarded(has_outputs && X && n_rows > 0 && out, [&] {
+    const Index d = model->n_inputs();
+    model->evaluate({X, n_rows, d, d, 1}, first, count, gradient, threads, out);
+    return std::none_of(X, X + n_rows * d, [](double x) { return std::isinf(x); });
   });
+}
+
+template <bool kGradient>
+ogive_status model_one(const ogive_model* model, Index target, const double* X, Index n_rows,
+                       int threads, double* out) {
+  return model_outputs(model, target, 1, kGradient, X, n_rows, threads, out);
+}
+
+template <bool kGradient>
+ogive_status model_all(const ogive_model* model, const double* X, Index n_rows, int threads,
+                       double* out) {
+  return model_outputs(model, 0, model ? model->n_outputs() : 0, kGradient, X, n_rows, threads,
+                       out);
 }
 
 const ogive_api kTable = {
@@ -177,16 +199,18 @@ const ogive_api kTable = {
     network_fit,
     model_open,
     [](ogive_model* model) { delete model; },
-    [](const ogive_model* model) { return model ? model->targets[0]->graph().n_inputs() : 0; },
-    [](const ogive_model* model) { return model ? Index(model->targets.size()) : 0; },
-    model_call<&Predictor::predict>,
-    model_call<&Predictor::input_gradient>,
+    [](const ogive_model* model) { return model ? model->n_inputs() : 0; },
+    [](const ogive_model* model) { return model ? model->n_outputs() : 0; },
+    model_one<false>,
+    model_one<true>,
     [](const ogive_network* network) {
       return network ? Index(network->blocks.sizes().size()) : 0;
     },
     [](const ogive_network* network) { return network ? network->blocks.sizes().data() : nullptr; },
     network_block_jacobian,
     network_gauss_newton_blocks,
+    model_all<false>,
+    model_all<true>,
 };
 
 }  // namespace

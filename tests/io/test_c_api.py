@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from reference import assert_close, table
+from reference import as_classifier, assert_close, table
 from scipy.linalg import block_diag
 
 import ogive
@@ -53,6 +53,17 @@ def test_many_threads_share_a_handle_that_outlives_its_model(plant):
         ends, heights = zip(*pool.map(lambda x: surrogate.climb(x, 0.1, 500), X[:8]), strict=True)
     np.testing.assert_array_equal(np.array(heights)[:, 0], expected)
     np.testing.assert_allclose(ends, 0.3, atol=0.01)
+
+
+def test_all_outputs_come_at_once_as_in_python(plant):
+    apart = ogive.HierarchicalRegressor("fast").fit(X, np.c_[y, -y, X[:, 0]]).model_
+    classifier, rows = as_classifier(apart, "abc"), np.tile(X, (5000 // len(X), 1))
+    for model in apart, classifier, classifier.only("b"), as_classifier(apart.only(0), [0, 1]):
+        values, slopes = plant.Surrogate(model).linearise(rows)
+        assert_close(values.squeeze(), model.predict(rows), 1e-12)
+        assert_close(slopes.squeeze(), model.gradient(rows), 1e-12)
+    _, heights = plant.Surrogate(classifier).climb(X[0], 0.1, 1)
+    assert_close(np.array(heights), classifier.predict(X[:1])[:, 0], 1e-12)
 
 
 def test_failures_come_back_as_status_codes(plant):

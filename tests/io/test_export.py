@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from reference import estimators, messy, random_trees
+from reference import as_classifier, estimators, messy, random_trees
 
 import ogive
 from ogive import _core
@@ -78,6 +78,14 @@ def test_compiled_c_agrees(model, X, tmp_path):
 
 def test_onnxruntime_agrees(model, X, tmp_path):
     assert check_onnx(model, X, tmp_path)[0]["name"] == NASTY
+
+
+@pytest.mark.parametrize("check", [check_c, check_onnx])
+def test_probabilities_are_exported(check, tmp_path_factory):
+    logits = ogive.GreedyRegressor().fit(FRAME, np.c_[y, 900 * (y > 1), -y]).model_
+    X, three = np.ascontiguousarray(logits.encode(FRAME)), as_classifier(logits, [NASTY, "b", "c"])
+    for model in three, three.only("c"), as_classifier(logits.only(0), [False, True]):
+        check(model, X, tmp_path_factory.mktemp("own"))  # a library is loaded once for each path
 
 
 # For each activation: the sources, weights and shape of some layers on two inputs.

@@ -36,6 +36,18 @@ cdef class Surrogate:
     def __dealloc__(self):
         api.model_close(self.model)
 
+    def linearise(self, const double[:, ::1] X):
+        """Every output at each row, and its derivatives."""
+        cdef Py_ssize_t n = X.shape[0], m = api.model_n_targets(self.model)
+        if X.shape[1] != api.model_n_inputs(self.model):
+            raise ValueError("X has the wrong number of columns")
+        cdef double[:, ::1] values = np.empty((n, m))
+        cdef double[:, :, ::1] slopes = np.empty((n, m, X.shape[1]))
+        with nogil:
+            check(api.model_predict_all(self.model, &X[0, 0], n, 1, &values[0, 0]))
+            check(api.model_gradient_all(self.model, &X[0, 0], n, 1, &slopes[0, 0, 0]))
+        return np.asarray(values), np.asarray(slopes)
+
     def climb(self, start, double rate, Py_ssize_t n_steps):
         """Follow the gradient from `start`. Returns the end point and the prediction at each step."""
         cdef double[::1] x = np.array(start, float), slope = np.empty(len(start))

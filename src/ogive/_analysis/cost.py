@@ -17,7 +17,7 @@ Cost = str | Mapping[str, float] | Callable[[Run], float]
 
 def cost_function(cost: Cost, model: Surrogate, domain: Domain) -> Callable[[Array], Array]:
     """From points to their costs, which may read the inputs and the predicted targets."""
-    names = [t.name for t in model.targets]
+    names = [output.name for output in model.outputs]
 
     def predicted(points: Array) -> Array:
         return model.predict(domain.rows(points)).reshape(len(points), -1)

@@ -52,7 +52,7 @@ class Domain:
         support = model.support
         self.boxed = boxed and len(support.boxes) > 0 and not self.named[support.boxed].all()
         everything = [*own, *parse_constraints(constraints, self.axes), *self._relations()]
-        relevance = np.max([target.relevance for target in model.targets], axis=0)
+        relevance = np.max([output.relevance for output in model.outputs], axis=0)
         self.region = Region(
             self.axes, everything, self._nearest_box if self.boxed else None, relevance
         )

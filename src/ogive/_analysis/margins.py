@@ -20,7 +20,7 @@ class Margins:
             raise ValueError(f"probability is {probability}, but it must be between 0 and 1")
         self.probability = probability
         self.limits = [
-            (model.only(k), *ends) for k, ends in limits.items() if np.isfinite(ends).any()
+            (model.single(k), *ends) for k, ends in limits.items() if np.isfinite(ends).any()
         ]
 
     def _interval(self, model: Surrogate, X: Array, two_sided: Any) -> tuple[Array, Array]:
@@ -33,7 +33,7 @@ class Margins:
         for model, low, high in self.limits:
             lower, upper = self._interval(model, X, np.isfinite([low, high]).all())
             own = np.c_[lower - low, high - upper][:, np.isfinite([low, high])]
-            margins.append(own / (model.targets[0].scale or 1.0))
+            margins.append(own / (model.outputs[0].scale or 1.0))
         return np.hstack(margins)
 
     def why_not(self, row: Array, inputs: dict[str, Any], searched_space: bool) -> str:
@@ -41,7 +41,7 @@ class Margins:
         reached: list[str] = []
         for model, low, high in self.limits:
             ends = np.isfinite([low, high])
-            name, interval = model.targets[0].name, np.ravel(self._interval(model, row, ends.all()))
+            name, interval = model.outputs[0].name, np.ravel(self._interval(model, row, ends.all()))
             for texts, values in (wanted, np.r_[low, high]), (reached, interval):
                 pairs = zip(np.array([">=", "<="])[ends], values[ends].tolist(), strict=True)
                 texts += [f"{name} {sign} {shown(value)}" for sign, value in pairs]

@@ -70,7 +70,7 @@ def optimum(
     probability: float,
     random_state: RandomState,
 ) -> Optimum:
-    names, rng = [t.name for t in model.targets], checks.generator(random_state)
+    names, rng = [output.name for output in model.outputs], checks.generator(random_state)
     if isinstance(goal, Mapping):
         raise ValueError("an optimum has one goal. Combine several in a cost, or make some limits")
     goal = ("max" if cost is None else "min") if goal is None else goal
@@ -83,7 +83,7 @@ def optimum(
     with serial_blas():
         starts = domain.region.draws(N_POINTS, rng)
         score, slopes = (
-            _by_cost(costs, goal, starts) if costs else _by_target(model.only(k), goal, domain)
+            _by_cost(costs, goal, starts) if costs else _by_target(model.single(k), goal, domain)
         )
 
         def objective(points: Array) -> tuple[Array, Array]:
@@ -102,7 +102,7 @@ def optimum(
     if found.shortfalls[0] > 0:
         raise InfeasibleError(margins.why_not(row, inputs, searched_space=all(domain.named)))
     means, stds = (np.ravel(part).tolist() for part in model.predict(row, return_std=True))
-    tolerance = 2 * stds[k] + 0.01 * model.targets[k].scale
+    tolerance = 2 * stds[k] + 0.01 * model.outputs[k].scale
     if not costs and not isinstance(goal, str) and abs(means[k] - goal) > tolerance:
         warn(f"no run was found with {names[k]} = {goal:g}. The nearest has {shown(means[k])}")
     result = Optimum(inputs, means[k], stds[k])
@@ -139,7 +139,7 @@ def _by_cost(costs: Score, goal: str | float, starts: Array) -> tuple[Score, Non
 
 
 def _by_target(model: Surrogate, goal: str | float, domain: Domain) -> tuple[Score, Slopes | None]:
-    centre, scale = model.targets[0].centre, model.targets[0].scale or 1.0
+    centre, scale = model.outputs[0].centre, model.outputs[0].scale or 1.0
 
     def nearness(points: Array) -> Array:
         """The spread counts a little, so that of all the runs that hit it the surest is taken."""

@@ -86,7 +86,7 @@ class Propagation:
             for name, (v, low, high) in figures.items()
         ]
         return "\n".join(
-            [f"{self._model.targets[0].name}, with {self._level:.0%} intervals:", *lines]
+            [f"{self._model.outputs[0].name}, with {self._level:.0%} intervals:", *lines]
         )
 
     @cached_property

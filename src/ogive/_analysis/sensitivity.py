@@ -55,16 +55,16 @@ def sobol_indices(
     from scipy import stats  # slow to import, and a Model may never need it
 
     n, d = power_of_two(n_samples), len(model.columns)
-    checks.require_room(64 * n * (d + len(model.targets)), "n_samples", "Use fewer")
+    checks.require_room(64 * n * (d + len(model.outputs)), "n_samples", "Use fewer")
     level = 0.9 if level is None and inputs is not None else level
     level = None if level is None else checked_level(level)
     rng, functions = checks.generator(random_state), quantile_functions(model, inputs, X)
-    relevance = np.max([target.relevance for target in model.targets], axis=0)
+    relevance = np.max([output.relevance for output in model.outputs], axis=0)
     # A Sobol sequence is most even in its first dimensions, so they go to what matters most.
     ranks = np.argsort(np.argsort(-relevance, kind="stable"))
     shares = stats.qmc.Sobol(2 * d, rng=rng).random(n)
     A, B = (rows_at(functions, shares[:, 2 * ranks + k]) for k in (0, 1))
-    centres, scales = np.array([(t.centre, t.scale or 1.0) for t in model.targets]).T
+    centres, scales = np.array([(o.centre, o.scale or 1.0) for o in model.outputs]).T
 
     def predict(rows: Array) -> Array:
         return (model.predict(rows).reshape(len(rows), -1) - centres) / scales

@@ -41,7 +41,10 @@ def suggest(
 ) -> list[dict[str, Any]]:
     """See `Model.suggest`. If the model's `runs` are at hand, an optimum is sought from them."""
     n, rng = checks.integer(n, "n", 1, LARGEST_BATCH), checks.generator(random_state)
-    names, domain = [t.name for t in model.targets], Domain(model, space, constraints, boxed=False)
+    names, domain = (
+        [output.name for output in model.outputs],
+        Domain(model, space, constraints, boxed=False),
+    )
     goals = parse_goals(goal, target, names, ("max", "min", "explore"))
     bounds, region = parse_limits(limits, names), domain.region
     waiting = domain.points([] if pending is None else pending, "pending")
@@ -54,7 +57,9 @@ def suggest(
     # A category that is new to the model is a run worth suggesting, and no cause for a warning.
     with serial_blas(), collecting():
         pool, seed = region.draws(max(N_POINTS, 3 * n), rng), int(rng.integers(2**63))
-        beliefs = {k: _Belief(model.only(k), domain, seed, waiting[:0]) for k in {*goals, *bounds}}
+        beliefs = {
+            k: _Belief(model.single(k), domain, seed, waiting[:0]) for k in {*goals, *bounds}
+        }
         wanted = Goal.of(goals, bounds, beliefs)
         if "explore" in goals.values():
             (k,) = goals
@@ -83,16 +88,16 @@ class _Belief:
 
     @cached_property
     def warp(self) -> Warp:
-        return Warp(self.model.targets[0].centre, self.model.targets[0].scale or 1.0)
+        return Warp(self.model.outputs[0].centre, self.model.outputs[0].scale or 1.0)
 
     @property
     def noise(self) -> float:
-        return max(self.model.targets[0].noise.std / self.warp.span, 1e-6)
+        return max(self.model.outputs[0].noise_std / self.warp.span, 1e-6)
 
     @cached_property
     def relevance(self) -> Array:
         varies = self.domain.region.counts > 1
-        weights = varies * np.sqrt(self.model.targets[0].relevance + 0.01 / len(varies))
+        weights = varies * np.sqrt(self.model.outputs[0].relevance + 0.01 / len(varies))
         return weights / (weights.sum() or 1)
 
     def given(self, pending: Array) -> "_Belief":

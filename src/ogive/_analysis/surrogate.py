@@ -1,7 +1,7 @@
 """What an analysis needs from a fitted model. `Model` provides it, and calls the analyses."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ogive._tables.columns import Column
 from ogive._util.typing import Array, RandomState
@@ -9,24 +9,14 @@ from ogive._util.typing import Array, RandomState
 from .support import Support
 
 
-class Noisy(Protocol):
-    @property
-    def std(self) -> float: ...
+class Output(NamedTuple):
+    """One of the things that a model predicts."""
 
-
-class Scaled(Protocol):
-    """See `Target`. Its usual level and spread are those by which its values are standardised."""
-
-    @property
-    def name(self) -> str: ...
-    @property
-    def noise(self) -> Noisy: ...
-    @property
-    def relevance(self) -> Array: ...
-    @property
-    def centre(self) -> float: ...
-    @property
-    def scale(self) -> float: ...
+    name: str
+    centre: float  # its usual level
+    scale: float  # and spread
+    noise_std: float
+    relevance: Array  # each column's share
 
 
 class Surrogate(Protocol):
@@ -35,16 +25,16 @@ class Surrogate(Protocol):
     @property
     def columns(self) -> Sequence[Column]: ...
     @property
-    def targets(self) -> Sequence[Scaled]: ...
+    def outputs(self) -> Sequence[Output]: ...
     @property
     def flat(self) -> bool: ...
     @property
     def support(self) -> Support: ...
     @property
     def reached(self) -> Sequence[tuple[float, float]]: ...
-    def only(self, target: int | str) -> "Surrogate": ...
+    def single(self, k: int) -> "Surrogate": ...
     def predict_interval(
-        self, X: Any, level: float, kind: str = "observation"
+        self, X: Any, level: float, kind: str | None = None
     ) -> tuple[Array, Array]: ...
     def sample_y(
         self, X: Any, n_samples: int, random_state: RandomState, *, kind: str

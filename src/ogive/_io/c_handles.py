@@ -4,6 +4,7 @@ from typing import Any
 
 from ogive import _core
 from ogive._model.model import model_of
+from ogive._model.readout import LINKS
 from ogive._network.network import Network
 
 
@@ -13,5 +14,10 @@ def network(source: Any) -> _core.Graph:
     return source._graph.core
 
 
-def model(source: Any) -> list[_core.Predictor]:
-    return model_of(source)._predictors
+def model(source: Any) -> tuple[list[_core.Predictor], tuple[Any, ...] | None]:
+    """The targets, and the fields of the Readout in csrc/network/model.hpp."""
+    found = model_of(source)
+    if not (head := found.head.readout):
+        return found._predictors, None
+    link, kept = LINKS.index(head.link), (head.kept.start, len(head.kept))
+    return found._predictors, (head.weights.ravel(), *kept, link, head.shift, *head.bounds)

@@ -8,6 +8,7 @@ from string import Template
 from typing import Any
 
 from ogive._model.model import Model, model_of
+from ogive._model.readout import Readout
 from ogive._network.graph import Graph
 
 from .files import PathLike, replacing
@@ -33,11 +34,13 @@ def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", prefix):
         raise ValueError(f"prefix is {prefix!r}, but it must be a C identifier, such as 'pump'")
     graphs = model.graphs
-    source = Template(files(__package__).joinpath("export.c.in").read_text()).substitute(
+    source = _template("export.c.in").substitute(
         prefix=prefix,
         legend="\n".join(f" *   {line}" for line in _legend(model)),
         n_inputs=len(model.columns),
         n_targets=len(graphs),
+        n_outputs=len(model.outputs),
+        head=_head(model.head.readout),
         n_values=max(graph.outputs[0] for graph in graphs) + 1,
         tables="\n".join(_tables(graph, k) for k, graph in enumerate(graphs)),
         networks=", ".join(
@@ -46,6 +49,26 @@ def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
     )
     with replacing(path) as draft:
         draft.write_text(source, encoding="ascii")
+
+
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(name).read_text())
+
+
+def _head(readout: Readout | None) -> str:
+    """The function `outputs`, which gives one row's predictions or their derivatives."""
+    if not readout:
+        return _template("separate.c.in").substitute()
+    low, high = (repr(float(end)).replace("inf", "INFINITY") for end in readout.bounds)
+    return _template("readout.c.in").substitute(
+        weights=_array("double readout", readout.weights.ravel().tolist()),
+        n_sums=len(readout.weights),
+        first=readout.kept.start,
+        link=f"{readout.link.upper()}_LINK",
+        shift=repr(float(readout.shift)),
+        low=low,
+        high=high,
+    )
 
 
 def _quoted(text: str) -> str:
@@ -60,7 +83,10 @@ def _legend(model: Model) -> Iterable[str]:
         yield from (
             f"    {code} = {_quoted(label)}" for code, label in enumerate(column.categories or ())
         )
-    yield from (f"target {k}: {_quoted(target.name)}" for k, target in enumerate(model.targets))
+    yield from (
+        f"output {k}: {'the probability of ' * bool(model.classes)}{_quoted(output.name)}"
+        for k, output in enumerate(model.outputs)
+    )
 
 
 def _tables(graph: Graph, k: int) -> str:
@@ -73,13 +99,13 @@ def _tables(graph: Graph, k: int) -> str:
         )
         sources += layer.sources
         n_weights += weights.size
-
-    def array(declaration: str, items: Sequence[Any]) -> str:
-        lines = re.findall(rf"(\S.{{0,{LINE_WIDTH - 4}}},) ", ", ".join(map(str, items)) + ", ")
-        return f"static const {declaration}{k}[] = {{\n  " + "\n  ".join(lines) + "\n};\n"
-
     return (
-        array("layer layers", layers)
-        + array("long sources", sources)
-        + array("double weights", graph.weights.tolist())
+        _array(f"layer layers{k}", layers)
+        + _array(f"long sources{k}", sources)
+        + _array(f"double weights{k}", graph.weights.tolist())
     )
+
+
+def _array(declaration: str, items: Sequence[Any]) -> str:
+    lines = re.findall(rf"(\S.{{0,{LINE_WIDTH - 4}}},) ", ", ".join(map(str, items)) + ", ")
+    return f"static const {declaration}[] = {{\n  " + "\n  ".join(lines) + "\n};\n"

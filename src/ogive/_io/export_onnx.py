@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive._model.model import model_of
+from ogive._model.readout import LARGEST_EXPONENT, Readout
 from ogive._network.graph import ONE, STEP_WEIGHTS, Graph, Layer, step_positions
 from ogive._util.config import __version__
 from ogive._util.typing import Array
@@ -27,12 +28,13 @@ def export_onnx(model: Any, path: PathLike) -> None:
     The input "X" is float64, rows by columns, as `Model.encode` gives it. The output
     "prediction" has the shape of `predict`'s. The metadata "columns" is JSON with each column's
     name, its categories, whose positions are their codes, and its unit, which is
-    "days since 1970-01-01" for dates and otherwise null.
+    "days since 1970-01-01" for dates and otherwise null. The metadata "targets" names the outputs.
     """
     from onnx import TensorProto, helper, numpy_helper
 
     model, writer = model_of(model), _Writer()
     whole = writer.op("Concat", *(writer.graph(graph) for graph in model.graphs), axis=1)
+    whole = _head(writer.op, whole, readout) if (readout := model.head.readout) else whole
     whole = writer.op("Squeeze", whole, np.array([1])) if model.flat else whole
     nodes = [*writer.nodes, ("Identity", [whole], "prediction", {})]
 
@@ -46,7 +48,7 @@ def export_onnx(model: Any, path: PathLike) -> None:
         ],
         "ogive",
         [tensor("X", len(model.columns))],
-        [tensor("prediction", *[len(model.targets)] * (not model.flat))],
+        [tensor("prediction", *[len(model.outputs)] * (not model.flat))],
         [numpy_helper.from_array(values, name) for name, values in writer.constants.items()],
     )
     proto = helper.make_model(
@@ -57,7 +59,7 @@ def export_onnx(model: Any, path: PathLike) -> None:
         opset_imports=[helper.make_opsetid("", OPSET)],
     )
     columns = [{"name": c.name, "categories": c.categories, "unit": c.unit} for c in model.columns]
-    targets = [target.name for target in model.targets]
+    targets = [output.name for output in model.outputs]
     helper.set_model_props(proto, {"columns": json.dumps(columns), "targets": json.dumps(targets)})
     with replacing(path) as draft:
         draft.write_bytes(proto.SerializeToString())
@@ -129,6 +131,16 @@ class _Writer:
             widths[tensor] = layer.width
             places += [(tensor, j) for j in range(layer.width)]
         return tensor
+
+
+def _head(op: Callable[..., str], targets: str, readout: Readout) -> str:
+    offsets, loadings = readout.weights[:, 0].copy(), readout.weights[:, 1:].T.copy()
+    z = op("Sum", op("MatMul", targets, loadings), offsets)
+    if readout.link == "softmax":
+        return op("Gather", op("Softmax", z, axis=1), np.array(readout.kept, np.int64), axis=1)
+    if readout.link == "exp":
+        z = op("Sum", op("Exp", op("Min", z, LARGEST_EXPONENT)), -readout.shift)
+    return op("Min", op("Max", z, readout.bounds[0]), readout.bounds[1])
 
 
 def _lookup(op: Callable[..., str], index: str, tables: Array) -> str:

@@ -14,6 +14,7 @@ from ogive._model.model import Model, model_of
 from ogive._tables.columns import Column
 
 from .entries import Reader, Writer, number, require, typed
+from .head_entries import head_entry, read_head
 from .migrations import migrate
 from .target_entries import read_target, target_entry
 
@@ -34,6 +35,7 @@ def dumps(model: Any) -> bytes:
     header["reading"] = model.reading
     header["columns"] = [vars(column) for column in model.columns]
     header["targets"] = [target_entry(writer, t) for t in model.targets]
+    header["head"] = head_entry(writer, model.head)
     header["reached"] = model.reached
     header["support"] = {
         name: writer.array(values, "<f8" if name == "relations" else "<i4")
@@ -123,9 +125,12 @@ def _model(reader: Reader, header: dict[str, Any]) -> Model:
     columns = [_column(column) for column in header["columns"]]
     targets = [read_target(reader, target, len(columns)) for target in header["targets"]]
     named, flat = typed(header["named"], bool), typed(header["flat"], bool)
-    require(len(targets) == 1 or (targets and not flat), "the number of targets is wrong")
+    require(targets, "the number of targets is wrong")
+    head = read_head(reader, header.get("head", {"kind": "separate"}), len(targets))
+    n_outputs = len(head.readout.kept if head.readout else targets)
+    require(n_outputs == 1 or not flat, "the number of targets is wrong")
     reading = tuple(typed(flag, str) for flag in typed(header["reading"], list))
     reached = [(number(low), number(high)) for low, high in header["reached"]]
-    require(len(reached) in (0, len(targets)), "the targets' ranges do not match them")
+    require(len(reached) in (0, n_outputs), "the targets' ranges do not match them")
     support = _support(reader, header["support"], columns)
-    return Model(columns, targets, named, flat, reading, support, reached)
+    return Model(columns, targets, named, flat, reading, support, reached, head)

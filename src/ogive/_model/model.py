@@ -14,6 +14,7 @@ from ogive._analysis.optimum import Optimum, optimum
 from ogive._analysis.propagation import Propagation
 from ogive._analysis.sensitivity import SobolIndices, checked_level, sobol_indices
 from ogive._analysis.support import Support
+from ogive._analysis.surrogate import Output
 from ogive._network.graph import Graph
 from ogive._search.constraints import Constraints
 from ogive._search.goals import GivenLimits, position
@@ -25,9 +26,13 @@ from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
+from .head import Head, Joint, Separate, stacked
 from .posterior import Posterior
-from .summary import summary
+from .softmax import Label, Softmax
+from .summary import listed, summary
 from .target import Target
+
+Key = Label  # of an output: its position or name, or for a classifier its label
 
 # How many values are tried in place of an unknown input: the usual number, and the most categories.
 N_GUESSES, MOST_GUESSES = 12, 100
@@ -40,12 +45,14 @@ class Model:
 
     Its methods take a data frame, matched by column name if the model was fitted on names, or
     an array with the columns in order, NaN for a missing value and a code for each category.
-    With several targets, each result has an axis for them after that of the rows.
+    With several outputs, each result has an axis for them after that of the rows. A classifier's
+    outputs are the probabilities of its `classes`.
 
     Attributes
     ----------
     columns : sequence of Column
     targets : sequence of Target
+        What was fitted: the outputs themselves, a classifier's logits, or a curve's components.
     named : bool
         Whether the columns' names came from the data.
     flat : bool
@@ -55,7 +62,9 @@ class Model:
     support : Support
         Where the table had rows.
     reached : sequence of (float, float)
-        Each target's least and greatest value in the table, if they are known.
+        Each output's least and greatest value in the table, if they are known.
+    head : Head
+        What takes the targets to the `outputs`.
     """
 
     columns: Sequence[Column]
@@ -65,6 +74,17 @@ class Model:
     reading: tuple[str, ...] = ()
     support: Support = field(default_factory=Support.everywhere)
     reached: Sequence[tuple[float, float]] = ()
+    head: Head = field(default_factory=Separate)
+
+    @cached_property
+    def outputs(self) -> Sequence[Output]:
+        """What is predicted: each one's `name`, `noise_std` and the `relevance` of each column."""
+        return self.head.outputs(self.targets)
+
+    @property
+    def classes(self) -> tuple[Label, ...] | None:
+        """A classifier's label for each output, and otherwise None."""
+        return self.head.classes if isinstance(self.head, Softmax) else None
 
     def predict(
         self,
@@ -77,43 +97,48 @@ class Model:
         """The conditional mean and, if asked, the spread of new observations.
 
         That is their standard deviation, or their covariance. As in scikit-learn's Gaussian
-        process, the covariance is rows by rows, with a last axis for several targets.
+        process, the covariance is rows by rows, with a last axis for several outputs. For a
+        classifier, the spread is that of each probability.
         """
         if return_std and return_cov:
             raise ValueError("return_std and return_cov are both set, but at most one can be")
         X = self.encode(X)
         if not (return_std or return_cov):
-            return self._stacked(self._each("predict", X, n_jobs))
-        size = 8 * len(self.targets) * len(X) ** 2 * return_cov
+            values, readout = stacked(self._each("predict", X, n_jobs)), self.head.readout
+            return self._shaped(readout(values, _threads(X, n_jobs)) if readout else values)
+        size = 8 * len(self.outputs) * len(X) ** 2 * return_cov
         checks.require_room(
             size, f"The covariance of {len(X):,} rows", "Use sample_y or return_std"
         )
-        posteriors = self._posteriors(X, "observation", n_jobs)
-        spreads = [own.covariance() if return_cov else own.std for own in posteriors]
-        return self._stacked([own.mean for own in posteriors]), self._stacked(spreads, axis=-1)
+        joint = self._joint(X, None, n_jobs)
+        spread = joint.covariance() if return_cov else joint.std
+        return self._shaped(joint.mean), spread[..., 0] if self.flat else spread
 
     def predict_interval(
-        self, X: Any, level: float = 0.9, kind: str = "observation", *, n_jobs: int | None = None
+        self, X: Any, level: float = 0.9, kind: str | None = None, *, n_jobs: int | None = None
     ) -> tuple[Array, Array]:
-        """Bounds that hold a new "observation", or the conditional "mean", with chance `level`."""
+        """Bounds that hold a new "observation", or the conditional "mean", with chance `level`.
+
+        The default `kind` is "observation". A classifier has only "mean": its probabilities.
+        """
         score = NormalDist().inv_cdf((1 - checked_level(level)) / 2)
-        posteriors = self._posteriors(self.encode(X), kind, n_jobs)
-        lower, upper = ([own.quantile(end) for own in posteriors] for end in (score, -score))
-        return self._stacked(lower), self._stacked(upper)
+        joint = self._joint(self.encode(X), kind, n_jobs)
+        return self._shaped(joint.quantile(score)), self._shaped(joint.quantile(-score))
 
     def predict_quantiles(
-        self, X: Any, quantiles: Any, kind: str = "observation", *, n_jobs: int | None = None
+        self, X: Any, quantiles: Any, kind: str | None = None, *, n_jobs: int | None = None
     ) -> Array:
         """Quantiles of a new "observation", or of the conditional "mean", along the last axis.
 
-        Each of `quantiles` is a level between 0 and 1. They never cross.
+        Each of `quantiles` is a level between 0 and 1. They never cross. `kind` is as in
+        `predict_interval`.
         """
         levels = np.atleast_1d(checks.numbers(quantiles, "quantiles"))
         if levels.ndim > 1 or not len(levels) or not np.all((levels > 0) & (levels < 1)):
             raise ValueError(f"quantiles is {quantiles!r}, but must list levels between 0 and 1")
         scores = list(map(NormalDist().inv_cdf, levels))
-        posteriors = self._posteriors(self.encode(X), kind, n_jobs)
-        return self._stacked([np.transpose([*map(own.quantile, scores)]) for own in posteriors])
+        joint = self._joint(self.encode(X), kind, n_jobs)
+        return self._shaped(np.stack([joint.quantile(score) for score in scores], axis=2))
 
     def sample_y(
         self,
@@ -121,24 +146,27 @@ class Model:
         n_samples: int = 1,
         random_state: RandomState = 0,
         *,
-        kind: str = "observation",
+        kind: str | None = None,
         n_jobs: int | None = None,
     ) -> Array:
         """Joint posterior draws of new "observation"s, or of the conditional "mean".
 
         The last axis is the draws. For a given `random_state`, a draw of the mean is the same
-        function at whatever rows it is asked for.
+        function at whatever rows it is asked for. `kind` is as in `predict_interval`.
         """
         X, count = self.encode(X), checks.integer(n_samples, "n_samples", 1)
-        size = 32 * len(self.targets) * len(X) * count
+        size = 32 * max(len(self.targets), len(self.outputs)) * len(X) * count
         checks.require_room(size, f"{count:,} draws at {len(X):,} rows", "Ask for fewer at a time")
-        seeds = checks.generator(random_state).integers(2**63, size=len(self.targets))
-        pairs = zip(self._posteriors(X, kind, n_jobs), seeds, strict=True)
-        return self._stacked([own.draws(count, np.random.default_rng(seed)) for own, seed in pairs])
+        rng = checks.generator(random_state)
+        return self._shaped(self._joint(X, kind, n_jobs).draws(count, rng))
 
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """d prediction / d column in the data's units: NaN for a category or a missing value."""
-        return self._stacked(self._each("input_gradient", self.encode(X), n_jobs))
+        X = self.encode(X)
+        gradients = stacked(self._each("input_gradient", X, n_jobs))
+        if readout := self.head.readout:
+            gradients = readout.gradient(stacked(self._each("predict", X, n_jobs)), gradients)
+        return self._shaped(gradients)
 
     def encode(self, X: Any) -> Array:
         """X as the numeric array that the model and its exports read."""
@@ -169,7 +197,7 @@ class Model:
         inputs: Mapping[str, Any] | None = None,
         *,
         X: Any = None,
-        target: int | str = 0,
+        target: Key | None = None,
         level: float = 0.9,
         n_samples: int = 8192,
         random_state: RandomState = 0,
@@ -187,7 +215,7 @@ class Model:
         self,
         goal: str | float | None = None,
         *,
-        target: int | str = 0,
+        target: Key | None = None,
         space: Space | Mapping[str, Any] | None = None,
         constraints: Constraints = (),
         cost: Cost | None = None,
@@ -219,16 +247,15 @@ class Model:
         InfeasibleError
             If no run does. It says how near the best one comes.
         """
-        return optimum(
-            self, goal, target, space, constraints, cost, limits, probability, random_state
-        )
+        k, limits = self._position(target), self._by_name(limits)
+        return optimum(self, goal, k, space, constraints, cost, limits, probability, random_state)
 
     def suggest(
         self,
         n: int = 1,
         goal: str | float | Mapping[int | str, str] = "max",
         *,
-        target: int | str = 0,
+        target: Key | None = None,
         space: Space | Mapping[str, Any] | None = None,
         constraints: Constraints = (),
         limits: GivenLimits = None,
@@ -257,25 +284,32 @@ class Model:
             self,
             None,
             n,
-            goal,
-            target=target,
+            self._by_name(goal),
+            target=self._position(target),
             space=space,
             constraints=constraints,
-            limits=limits,
+            limits=self._by_name(limits),
             pending=pending,
             random_state=random_state,
         )
 
-    def only(self, target: int | str) -> "Model":
-        """The model of one target, given by position or name."""
-        k = position(target, [t.name for t in self.targets])
+    def only(self, target: Key | None) -> "Model":
+        """The model of one output, given by position or name, or of one class, given by its label.
+
+        Wherever a method takes a `target`, None is the first output, or the second of two classes.
+        """
+        return self.single(self._position(target))
+
+    def single(self, k: int) -> "Model":
+        """The model of the output at position k."""
         if self.flat:
             return self
-        return replace(self, targets=[self.targets[k]], flat=True, reached=self.reached[k : k + 1])
+        head, targets = self.head.single(k, self.targets)
+        return replace(self, targets=targets, head=head, flat=True, reached=self.reached[k : k + 1])
 
     def summary(self) -> str:
         """The members, noise and inputs' importance, as text."""
-        return summary(self.targets, self.columns)
+        return summary(self.targets, self.head, self.columns)
 
     @cached_property
     def graphs(self) -> list[Graph]:
@@ -292,10 +326,27 @@ class Model:
         return [_core.Predictor(graph.core, graph.weights) for graph in self.graphs]
 
     def __repr__(self) -> str:
-        return f"<ogive.Model of {[t.name for t in self.targets]} on {len(self.columns)} columns>"
+        names = listed([repr(output.name) for output in self.outputs])
+        return f"<ogive.Model of [{names}] on {len(self.columns)} columns>"
+
+    def _position(self, target: Key | None) -> int:
+        names = [output.name for output in self.outputs]
+        if not (classes := self.classes):
+            return position(0 if target is None else target, names)
+        if target is None:
+            return int(len(classes) == 2)
+        if target not in classes and target not in names:
+            raise ValueError(f"target is {target!r}, but the classes are {list(classes)}")
+        return classes.index(target) if target in classes else names.index(str(target))
+
+    def _by_name(self, given: Any) -> Any:
+        """Goals or limits with the names of classes, whose labels could pass for positions."""
+        if not (self.classes and isinstance(given, Mapping)):
+            return given
+        return {self.outputs[self._position(key)].name: value for key, value in given.items()}
 
     def _each(self, method: str, X: Array, n_jobs: int | None) -> list[Array]:
-        threads = 1 if len(X) <= FEW_ROWS else n_threads(n_jobs)
+        threads = _threads(X, n_jobs)
         results = []
         for predictor in self._predictors:
             result, finite = getattr(predictor, method)(X, threads)
@@ -304,8 +355,18 @@ class Model:
             results.append(result)
         return results
 
-    def _posteriors(self, X: Array, kind: str, n_jobs: int | None) -> list[Posterior]:
+    def _joint(self, X: Array, kind: str | None, n_jobs: int | None) -> Joint:
+        if kind is None:
+            kind = "mean" if self.classes else "observation"
         noisy = checks.one_of(kind, "kind", ("observation", "mean")) == "observation"
+        if noisy and self.classes:
+            raise ValueError(
+                'kind is "observation", but a classifier observes a label, which has no spread. '
+                "Leave kind out to describe each class's probability"
+            )
+        return self.head.joint(self._posteriors(X, noisy, n_jobs))
+
+    def _posteriors(self, X: Array, noisy: bool, n_jobs: int | None) -> list[Posterior]:
         means = self._each("predict", X, n_jobs)
         parts = zip(self.targets, means, self._from_missing(X, means, n_jobs), strict=True)
         return [Posterior(t, X, mean, std, noisy, n_threads(n_jobs)) for t, mean, std in parts]
@@ -343,8 +404,12 @@ class Model:
             for shift in target.effect_shifts.values()
         ]
 
-    def _stacked(self, results: list[Array], axis: int = 1) -> Array:
-        return results[0] if self.flat else np.stack(results, axis)
+    def _shaped(self, values: Array) -> Array:
+        return values[:, 0] if self.flat else values
+
+
+def _threads(X: Array, n_jobs: int | None) -> int:
+    return 1 if len(X) <= FEW_ROWS else n_threads(n_jobs)
 
 
 def model_of(model: Any) -> Model:

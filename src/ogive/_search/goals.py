@@ -15,7 +15,7 @@ GivenLimits = Mapping[int | str, tuple[float | None, float | None]] | Sequence[s
 _LIMIT = re.compile(r"\s*(?:([-+.\deE]+)\s*<=?)?\s*`?(.+?)`?\s*(?:([<>])=?\s*([-+.\deE]+))?\s*")
 
 
-def position(target: int | str, names: Sequence[str]) -> int:
+def position(target: Any, names: Sequence[str]) -> int:
     options = {key: k for k, name in enumerate(names) for key in (k, name)}
     return options[checks.one_of(target, "target", options)]
 

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Later versions only add entries at the end of the table. */
-#define OGIVE_API_VERSION 2
+#define OGIVE_API_VERSION 3
 #define OGIVE_API_CAPSULE "ogive._core._C_API"
 
 typedef enum ogive_status {
@@ -76,6 +76,7 @@ typedef struct ogive_api {
   ogive_status (*model_open)(void* object, ogive_model** model);
   void (*model_close)(ogive_model* model);
   int64_t (*model_n_inputs)(const ogive_model* model);
+  /* The number of outputs, such as a curve's points or a classifier's classes. */
   int64_t (*model_n_targets)(const ogive_model* model);
 
   /* X is as Model.encode gives it. out has n_rows entries. */
@@ -99,6 +100,15 @@ typedef struct ogive_api {
   ogive_status (*network_gauss_newton_blocks)(const ogive_network* network, const double* weights,
                                               const double* X, const double* row_weights,
                                               int64_t n_rows, int threads, double* out);
+
+  /* Since version 3: all of a model's outputs at once. A curve's points and a classifier's
+   * probabilities share their work, so this takes about as long as a call for one of them. */
+  /* out is rows by outputs. */
+  ogive_status (*model_predict_all)(const ogive_model* model, const double* X, int64_t n_rows,
+                                    int threads, double* out);
+  /* out is rows by outputs by inputs. */
+  ogive_status (*model_gradient_all)(const ogive_model* model, const double* X, int64_t n_rows,
+                                     int threads, double* out);
 } ogive_api;
 
 #ifdef Py_PYTHON_H

@@ -74,6 +74,13 @@ cdef extern from "ogive.h" nogil:
             const ogive_network* network, const double* weights, const double* X,
             const double* row_weights, int64_t n_rows, int threads, double* out) noexcept nogil
 
+        ogive_status (*model_predict_all)(
+            const ogive_model* model, const double* X, int64_t n_rows, int threads,
+            double* out) noexcept nogil
+        ogive_status (*model_gradient_all)(
+            const ogive_model* model, const double* X, int64_t n_rows, int threads,
+            double* out) noexcept nogil
+
 
 cdef extern from "ogive.h":
     const ogive_api* ogive_import() except NULL

@@ -2,7 +2,7 @@
 
 Each class is built by `from_estimator`, which takes a fitted estimator or a Model and draws at
 once. The result holds the plotted data, `ax_` and `figure_`, and `plot` draws it again.
-With several targets, `target` picks one by position or name.
+With several targets, `target` picks one by position or name. A class is picked by its label.
 """
 
 from collections.abc import Sequence
@@ -12,9 +12,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive._model.model import model_of
+from ogive._model.model import Key, model_of
 from ogive._model.target import Member
 from ogive._network.graph import pruned
+from ogive._search.goals import position
 from ogive._tables.columns import Column
 from ogive._util import checks
 from ogive._util.text import shown
@@ -73,11 +74,11 @@ class _Errors(_Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: ArrayLike, *, target: int | str = 0, ax: Any = None
+        cls, estimator: Any, X: Any, y: ArrayLike, *, target: Key | None = None, ax: Any = None
     ) -> Self:
         """Draw for these rows, where y holds the chosen target alone. Use rows it has not seen."""
         model = model_of(estimator).only(target)
-        return cls.from_predictions(y, model.predict(X), name=model.targets[0].name, ax=ax)
+        return cls.from_predictions(y, model.predict(X), name=model.outputs[0].name, ax=ax)
 
     @classmethod
     def from_predictions(
@@ -134,7 +135,7 @@ class EffectsDisplay(_Display):
         features: Sequence[int | str] | None = None,
         *,
         level: float = 0.9,
-        target: int | str = 0,
+        target: Key | None = None,
         ax: Any = None,
     ) -> Self:
         """Draw for the named or numbered columns. The default is the six most relevant."""
@@ -144,7 +145,7 @@ class EffectsDisplay(_Display):
         }
         features = [features] if isinstance(features, str | int) else features
         if features is None:
-            ranked = np.argsort(-model.targets[0].relevance, kind="stable").tolist()
+            ranked = np.argsort(-model.outputs[0].relevance, kind="stable").tolist()
             features = [j for j in ranked if j in places][:MOST_PANELS]
         chosen, curves = [places[checks.one_of(key, "a feature", places)] for key in features], []
         for j in chosen:
@@ -154,7 +155,7 @@ class EffectsDisplay(_Display):
             rows[:, j] = x
             low, high = model.predict_interval(rows, level, "mean")
             curves.append(np.array([x, model.predict(rows), low, high]))
-        return cls([model.columns[j] for j in chosen], curves, model.targets[0].name).plot(ax)
+        return cls([model.columns[j] for j in chosen], curves, model.outputs[0].name).plot(ax)
 
     def _shape(self) -> tuple[int, int]:
         return max(-(-len(self.curves) // 3), 1), int(np.clip(len(self.curves), 1, 3))
@@ -204,7 +205,7 @@ class ImportanceDisplay(_Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any = None, *, target: int | str = 0, ax: Any = None
+        cls, estimator: Any, X: Any = None, *, target: Key | None = None, ax: Any = None
     ) -> Self:
         """Draw `Model.sobol_indices(X)`."""
         indices = model_of(estimator).only(target).sobol_indices(X)
@@ -231,10 +232,10 @@ class RelevanceDisplay(_Display):
     relevance: Array
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, target: int | str = 0, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: Any, *, target: Key | None = None, ax: Any = None) -> Self:
         """Draw for one of the targets."""
         model = model_of(estimator).only(target)
-        return cls([column.name for column in model.columns], model.targets[0].relevance).plot(ax)
+        return cls([column.name for column in model.columns], model.outputs[0].relevance).plot(ax)
 
     def size(self) -> tuple[float, float]:
         return 6.4, 1.0 + 0.28 * min(len(self.names), MOST_BARS)
@@ -261,9 +262,9 @@ class StructureDisplay(_Display):
     def from_estimator(
         cls, estimator: Any, member: int = 0, *, target: int | str = 0, ax: Any = None
     ) -> Self:
-        """Draw a member, given by its rank in weight."""
-        model = model_of(estimator).only(target)
-        (own,) = model.targets
+        """Draw a member, given by its rank in weight. `target` may be a logit or a component."""
+        model = model_of(estimator)
+        own = model.targets[position(target, [fitted.name for fitted in model.targets])]
         chosen = own.members[checks.integer(member, "member", 0, len(own.members) - 1)]
         origin = list(range(-1, len(model.columns)))  # the column behind each value of the basis
         for layer in own.basis.layers:
