@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ogive import _core
-from ogive._likelihoods.base import Likelihood
+from ogive._likelihoods.base import Likelihood, Terms
 from ogive._likelihoods.gaussian import Gaussian
 from ogive._network.graph import Graph, chained, selected
 from ogive._util.typing import Array
@@ -46,6 +46,8 @@ class Sample:
     kind: Array
     probes: Array  # features of made-up rows between and among the real ones: see Units
     likelihood: Likelihood = field(default_factory=Gaussian)
+    # What is added to a member's output before the likelihood sees it, for each row of the table.
+    offset: Array | None = None
     group_ratio: float = 0.0  # the variance that a group's rows share, over that of each one's own
     pure_error: PureError = field(default_factory=PureError)
     stream: Stream | None = None  # if set, these stored rows are its first
@@ -107,9 +109,14 @@ class Sample:
             return reading(self.stream.basis, reads, graph)(self.stream.X[rows], threads)[:, 0]
         return graph(self.read(reads)[rows], threads)[:, 0]
 
+    def terms(self, rows: Array | slice, fitted: Array, noise: float = 1.0) -> Terms:
+        """The likelihood's terms for some rows of the whole table, given a member's outputs."""
+        whole, f = self.whole, fitted if self.offset is None else fitted + self.offset[rows]
+        return self.likelihood.terms(whole.y[rows], f, whole.weight[rows] / noise)
+
     def residuals(self, fitted: Array) -> Array:
         """The stored rows' residuals, scaled to be independent and alike if the fit is right."""
-        terms = self.likelihood.terms(self.y, fitted, self.weight)
+        terms = self.terms(slice(len(fitted)), fitted)
         roots = np.sqrt(terms.weights)
         if self.groups is None:
             return -terms.slopes / roots
@@ -118,7 +125,7 @@ class Sample:
     def log_likelihood(self, rows: slice, fitted: Array, noise: float) -> float:
         """For a slice of the whole table, taken as independent, given the noise's variance."""
         whole, noise = self.whole, noise * (1 + self.group_ratio)
-        costs = self.likelihood.terms(whole.y[rows], fitted, whole.weight[rows] / noise).costs
+        costs = self.terms(rows, fitted, noise).costs
         return float(-costs.sum() - 0.5 * whole.observations[rows].sum() * np.log(noise))
 
     def head(self, n: int) -> "Sample":
@@ -130,6 +137,7 @@ class Sample:
             weight=self.weight[:n],
             observations=self.observations[:n],
             groups=None if self.groups is None else self.groups[:n],
+            offset=None if self.offset is None else self.offset[:n],
             stream=None,
         )
 
