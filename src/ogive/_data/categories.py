@@ -108,10 +108,10 @@ class RandomEffects:
         return replace(self.rows, X=X)
 
     def for_pilot(self, effects: list[Effects], rng: np.random.Generator) -> Rows:
-        """Fewer rows, and no indicators, for a quick first fit of g."""
+        """Fewer rows, and no indicators or gradients, for a quick first fit of g."""
         rows = self.drawn(effects, rng)
         rows.X[:, list(self.levels)] = UNSEEN
-        return rows[: self.settings.pilot_rows]
+        return replace(rows, gradients=None)[: self.settings.pilot_rows]
 
     def first_estimate(self) -> list[Effects]:
         """The effects in a linear mixed model."""

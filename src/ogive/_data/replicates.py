@@ -17,7 +17,7 @@ from scipy.stats import rankdata
 
 from ogive._util.typing import Array
 
-from .rows import FEW_SETTINGS, Rows, labels, lower_quantile, relative
+from .rows import FEW_SETTINGS, Rows, known_means, labels, lower_quantile, relative
 
 # Settings are told apart on grids with this many cells along each input's range.
 GRIDS = (8, 32, 128, 512, 2048, 8192)
@@ -84,6 +84,8 @@ class Replicates:
         X = np.transpose([mean(*pair) for pair in zip(rows.X.T, merged.X.T, strict=True)])
         observations = np.bincount(setting, rows.observations).clip(max=1)
         y, precisions = mean(rows.y, merged.y), relative(sums * self._efficiencies)
+        if rows.gradients is not None:
+            merged = replace(merged, gradients=known_means(rows.gradients, setting, weight))
         return replace(merged, X=X, y=y, weight=precisions, observations=observations)
 
     def known_noise(self, merged: Rows) -> PureError:

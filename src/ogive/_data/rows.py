@@ -21,13 +21,14 @@ class Rows:
     weight: Array  # a row's precision, where a typical single observation has one
     observations: Array  # how many independent observations a row counts as
     groups: Array | None = None  # labels from zero: rows with one label share some of their noise
+    gradients: Array | None = None  # dy / dx along the first columns of X, with NaN where unknown
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
-        groups = None if self.groups is None else self.groups[rows]
-        return Rows(self.X[rows], self.y[rows], self.weight[rows], self.observations[rows], groups)
+        return Rows(**{name: own[rows] for name, own in vars(self).items() if own is not None})
 
     def with_target(self, y: Array) -> "Rows":
-        return replace(self, y=y)
+        """The same rows with another target, of which the gradients say nothing."""
+        return replace(self, y=y, gradients=None)
 
 
 def distinct_rows(
@@ -68,6 +69,18 @@ def distinct_rows(
     each = relative(sums / trials)
     own_groups = None if groups is None else labels([groups[first]])
     return Rows(X[first], y[first], trials * each, trials * each.clip(max=1), own_groups), position
+
+
+def known_means(values: Array, label: Array, weight: Array) -> Array:
+    """Labels by columns: the weighted mean of the values that are not NaN, or NaN if all are."""
+    means = np.full((label.max() + 1, values.shape[1]), np.nan)
+    for mean, column in zip(means.T, values.T, strict=True):
+        known = ~np.isnan(column)
+        own, weights = label[known], weight[known]
+        totals = np.bincount(own, weights, len(mean))
+        sums = np.bincount(own, column[known] * (weights / totals[own]), len(mean))
+        mean[own] = sums[own]
+    return means
 
 
 def relative(weight: Array) -> Array:

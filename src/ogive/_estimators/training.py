@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ogive._analysis.support import measure_support
-from ogive._data.rows import Rows, distinct_rows
+from ogive._data.rows import Rows, distinct_rows, known_means
 from ogive._data.standardisation import MAX_INPUTS
 from ogive._ensemble.assembly import Outcome
 from ogive._model.model import Model
@@ -18,6 +18,8 @@ from ogive._tables.missing_codes import checked_codes, codes_for, with_missing_c
 from ogive._util import checks
 from ogive._util.threads import serial_blas
 from ogive._util.typing import Array
+
+from .gradient_argument import checked_gradients
 
 MAX_TARGET = 1e300  # which leaves room for the limits beyond it
 MAX_COUNT = 1e12
@@ -37,10 +39,18 @@ class Training:
     flat: bool  # whether y was one-dimensional
     counts: Array | None
     groups: Array | None
+    gradients: Array | None = None  # rows by targets by columns, with NaN where unknown
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, sample_weight: Any, counts: Any, groups: Any, missing_codes: Any
+        cls,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        counts: Any,
+        groups: Any,
+        missing_codes: Any,
+        gradients: Any = None,
     ) -> Self:
         names, Y, flat = frames.targets(y)
         frames.check_indexes(X, y=y, sample_weight=sample_weight, counts=counts, groups=groups)
@@ -59,12 +69,24 @@ class Training:
             raise ValueError(f"y reaches {np.abs(Y).max():.3g}, and the limit is {MAX_TARGET}")
         columns, values = with_missing_codes(columns, values, used, codes)
         named = frames.names_of(frames.as_frame(X)) is not None
-        return cls(columns, values, named, names, Y, weights, coded, flat, counts, groups)
+        if gradients is not None:
+            if groups is not None:
+                raise ValueError("gradients and groups cannot be used together. Pass one of them")
+            gradients = checked_gradients(gradients, X, columns, values, names, flat)
+        return cls(
+            columns, values, named, names, Y, weights, coded, flat, counts, groups, gradients
+        )
 
     def rows(self, k: int, rng: np.random.Generator) -> tuple[Rows, Array]:
         """Target k's distinct rows, and the position among them of each row of the table."""
         y, weight = self.Y[:, k], self.weights[:, k]
-        return distinct_rows(self.values, y, weight, self.counts, self.groups, rng)
+        rows, position = distinct_rows(self.values, y, weight, self.counts, self.groups, rng)
+        if self.gradients is not None:
+            used = position >= 0
+            if not np.isnan(gradients := self.gradients[used, k]).all():
+                merged = known_means(gradients, position[used], weight[used])
+                rows = replace(rows, gradients=merged)
+        return rows, position
 
     def with_positions(self, outcome: Outcome, k: int, position: Array) -> Outcome:
         """Target k's outcome, with its suspects and left-out rows as positions in the table."""

@@ -27,6 +27,10 @@ class MissingCodeWarning(DataWarning):
     """A number such as -999 was read as a missing value."""
 
 
+class GradientWarning(DataWarning):
+    """Some gradients were left out, as when those of a column contradict the target's values."""
+
+
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
