@@ -1,7 +1,7 @@
 """What the three regressors share: fitting a table's targets, and predicting them."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -23,6 +23,7 @@ from .training import Training
 class Estimator(MultiOutputMixin, RegressorMixin, Answering):
     """A subclass checks its options in `_runner` and fits one target in `_fit_target`."""
 
+    _takes_gradients: ClassVar[bool] = False
     missing_codes: Sequence[float]
     random_state: RandomState
 
@@ -40,7 +41,13 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
         raise NotImplementedError
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None, groups: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        counts: Any = None,
+        groups: Any = None,
+        gradients: Any = None,
     ) -> Self:
         """Fit each target in turn.
 
@@ -56,9 +63,18 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
         groups : array of shape (n_rows,), optional
             Labels of any type. Rows with one label come from one subject or batch, and may share
             some of their noise. Predictions and intervals are for a new group.
+        gradients : array, data frame or dict, optional
+            The target's slope along each column at each row, in the data's units, with NaN where it
+            is unknown. An array has the shape that `gradient` returns. A frame is matched by column
+            name, and may omit columns. Several targets take a dict from their names to frames.
+            Only `HierarchicalRegressor` uses them: see docs/gradients.md.
         """
+        if gradients is not None and not self._takes_gradients:
+            raise ValueError(
+                f"{type(self).__name__} cannot use gradients. HierarchicalRegressor can"
+            )
         runner, seed = self._runner(), checks.generator(self.random_state).integers(2**63)
-        table = Training.of(X, y, sample_weight, counts, groups, self.missing_codes)
+        table = Training.of(X, y, sample_weight, counts, groups, self.missing_codes, gradients)
         outcomes = []
         with serial_blas():
             for k, name in enumerate(table.names):
