@@ -145,14 +145,15 @@ def sample_of(X, y):
     return units.sample(rows), units
 
 
-def with_members(*candidates, **settings):
+def with_members(*candidates, likelihood="auto", **settings):
     """The default estimator, with only these members."""
     from dataclasses import replace
 
     import ogive
     from ogive._ensemble.efforts import EFFORTS
 
-    return ogive.HierarchicalRegressor(replace(EFFORTS["fast"], candidates=candidates, **settings))
+    effort = replace(EFFORTS["fast"], candidates=candidates, **settings)
+    return ogive.HierarchicalRegressor(effort, likelihood=likelihood)
 
 
 def survey(n, seed):

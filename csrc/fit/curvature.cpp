@@ -11,6 +11,7 @@ namespace {
 // Rows of S formed at a time: a strip of them stays in the first-level cache.
 constexpr Index kChunkRows = 256;
 constexpr double kRounding = 1e-12;  // a relative difference that only rounding explains
+constexpr double kPinning = 1e20;
 
 }  // namespace
 
@@ -54,7 +55,7 @@ void Curvature::linearise(const Vector& weights) {
   roots_.resize(n);
   for (Index i = 0; i < n; ++i) roots_[i] = std::sqrt(share * problem_.precisions[i]);
 
-  by_rows_ = n_live() > n;
+  by_rows_ = n_live() > n && problem_.signs.empty();
   if (by_rows_) {
     whitened_ = whitened(weights, 0, n);
     gram_ = gram_memory_.zeros(n, n);
@@ -83,12 +84,15 @@ void Curvature::rescale(const Vector& weights, double gain) {
   scales_ = problem_.scales;
 }
 
-bool Curvature::factor(double shift) {
+bool Curvature::factor(double shift, const std::vector<bool>& pinned) {
   const Index n = gram_.rows;
   shift_ = shift;
   factor_ = factor_memory_.matrix(n, n);
   std::copy_n(gram_.data, n * gram_.stride, factor_.data);
   for (Index i = 0; i < n; ++i) factor_[i][i] += shift;
+  for (Index i = 0; i < n && !pinned.empty(); ++i) {
+    if (pinned[live_[i]]) factor_[i][i] *= kPinning;
+  }
   return kernels().dense.cholesky(factor_);
 }
 

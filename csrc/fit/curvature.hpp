@@ -19,7 +19,8 @@ class Curvature {
   void rescale(const Vector& weights, double gain);
 
   // False if rounding has made H indefinite. Everything below uses the last factorisation.
-  bool factor(double shift);
+  // Weights that are `pinned` get so much curvature that they take no part in a solution.
+  bool factor(double shift, const std::vector<bool>& pinned = {});
 
   // x = scales H^-1 scales x, for one entry per weight.
   void solve(double* x);

@@ -40,6 +40,11 @@ class EvidenceLoop {
     fit_.fitted.resize(n());
     fit_.noise = options.learns_noise ? std::max(options.noise, options.pure_error.least) : 1;
     problem_.y = targets_.data();
+    if (!likelihood.is_bounded_by_squares()) {
+      problem_.row_costs = [this](double* f) {
+        return over_rows(f, [&](Index i, double slope, double) { f[i] = 2 * slope; });
+      };
+    }
   }
 
   EvidenceFit run() {
@@ -108,25 +113,35 @@ class EvidenceLoop {
     fit_.weights = search_.weights();
   }
 
+  // Gives `use` each row's slope and weight at the outputs f, and returns twice the sum of costs.
+  template <class Use>
+  double over_rows(const double* f, Use use) const {
+    double total = 0;
+    for (Index first = 0; first < n(); first += kChunkRows) {
+      const Index rows = std::min(kChunkRows, n() - first);
+      double precisions[kChunkRows], shifted[kChunkRows];
+      double costs[kChunkRows], slopes[kChunkRows], weights[kChunkRows];
+      for (Index i = 0; i < rows; ++i) {
+        precisions[i] = sample_weights_[first + i] * shape_[first + i] / fit_.noise;
+        shifted[i] = f[first + i] + (options_.offsets ? options_.offsets[first + i] : 0);
+      }
+      likelihood_.terms({rows, y_ + first, shifted, precisions}, {costs, slopes, weights});
+      for (Index i = 0; i < rows; ++i) {
+        use(first + i, slopes[i], weights[i]);
+        total += 2 * costs[i];
+      }
+    }
+    return total;
+  }
+
   // Fisher scoring: gives the problem the weighted squares that stand for the likelihood at the
   // present fit. Returns twice the negative log likelihood.
   double score_rows(bool moved) {
     if (moved) problem_.pass(fit_.weights).predict(fit_.fitted.data());
-    double total = 0;
-    for (Index first = 0; first < n(); first += kChunkRows) {
-      const Index rows = std::min(kChunkRows, n() - first);
-      double precisions[kChunkRows], costs[kChunkRows], slopes[kChunkRows];
-      for (Index i = 0; i < rows; ++i) {
-        precisions[i] = sample_weights_[first + i] * shape_[first + i] / fit_.noise;
-      }
-      const double* f = &fit_.fitted[first];
-      double* weights = &problem_.precisions[first];
-      likelihood_.terms({rows, y_ + first, f, precisions}, {costs, slopes, weights});
-      for (Index i = 0; i < rows; ++i) {
-        targets_[first + i] = f[i] - slopes[i] / weights[i];
-        total += 2 * costs[i];
-      }
-    }
+    const double total = over_rows(fit_.fitted.data(), [&](Index i, double slope, double weight) {
+      problem_.precisions[i] = weight;
+      targets_[i] = fit_.fitted[i] - slope / weight;
+    });
     problem_.groups.variance = group_ratio_ * fit_.noise;
     const PureError& pure = options_.pure_error;
     return total + (options_.count + pure.freedom) * std::log(fit_.noise) +

@@ -40,12 +40,13 @@ struct EvidenceOptions {
   PureError pure_error;
   // The evidence of a rival. A fit stops early if it would not catch up at its present pace.
   double bar = -std::numeric_limits<double>::infinity();
-  double tolerance = 0;        // a round that moves the evidence by fewer nats is the last
-  double rows_per_weight = 1;  // that each determined weight takes from the noise estimate
-  Index leverage_rows = 0;     // the leading rows whose leverages are wanted
-  bool learns_noise = true;    // false for a likelihood with no dispersion
-  bool varying_noise = true;   // whether the noise may follow the fitted value
-  bool settled = false;        // the start is a finished fit, so the noise may vary at once
+  double tolerance = 0;             // a round that moves the evidence by fewer nats is the last
+  double rows_per_weight = 1;       // that each determined weight takes from the noise estimate
+  Index leverage_rows = 0;          // the leading rows whose leverages are wanted
+  bool learns_noise = true;         // false for a likelihood with no dispersion
+  bool varying_noise = true;        // whether the noise may follow the fitted value
+  bool settled = false;             // the start is a finished fit, so the noise may vary at once
+  const double* offsets = nullptr;  // for each row: what the likelihood sees added to f
   // Replaces Levenberg-Marquardt: returns weights that cost less.
   std::function<Vector(const Problem&, const Vector&)> descend;
 };

@@ -14,6 +14,7 @@ constexpr int kAttempts = 8;
 constexpr int kChords = 3;
 // Damping relative to the largest curvature: at the start, and the least that rounding allows.
 constexpr double kFirstDamping = 1e-3, kLeastDamping = 1e-15;
+constexpr int kActiveSets = 4;  // that are tried for one damping
 
 // The rows' part of the cost and of its gradient. Groups span tiles, so this takes two passes.
 double whitened_squares(const Problem& problem, const Pass<double>& pass, double* gradient) {
@@ -51,6 +52,11 @@ void Marquardt::evaluate(Point& point) {
   const Pass<double> pass = problem_.pass(point.weights);
   if (problem_.has_groups()) {
     point.cost = whitened_squares(problem_, pass, point.gradient.data());
+  } else if (problem_.row_costs) {
+    Vector rows(problem_.X.rows);
+    pass.predict(rows.data());
+    point.cost = problem_.row_costs(rows.data());
+    pass.transposed_times(rows.data(), point.gradient.data());
   } else {
     pass.loss_and_gradient(problem_.y, problem_.precisions.data(), point.cost,
                            point.gradient.data());
@@ -67,6 +73,29 @@ void Marquardt::evaluate(Point& point) {
   }
 }
 
+// Factors the damped curvature. A weight is pinned if it is zero, and either its slope or the move
+// would take it to the wrong side.
+bool Marquardt::factor() {
+  const double shift = problem_.ridge + damping;
+  if (problem_.signs.empty()) return curvature.factor(shift);
+  const auto pin = [&](const Vector& uphill) {
+    bool any = false;
+    for (std::size_t w = 0; w < uphill.size(); ++w) {
+      if (pinned_[w] || here_.weights[w] != 0 || !(problem_.signs[w] * uphill[w] > 0)) continue;
+      pinned_[w] = any = true;
+    }
+    return any;
+  };
+  pinned_.assign(here_.weights.size(), false);
+  pin(here_.gradient);
+  for (int tried = 1; curvature.factor(shift, pinned_); ++tried) {
+    move_ = here_.gradient;
+    curvature.solve(move_.data());
+    if (tried == kActiveSets || !pin(move_)) return true;
+  }
+  return false;
+}
+
 // Takes the damped Newton move if it lowers the cost. Returns the fall over the predicted fall.
 double Marquardt::try_move() {
   move_ = here_.gradient;
@@ -75,7 +104,11 @@ double Marquardt::try_move() {
   double predicted = 0;
   for (std::size_t w = 0; w < move_.size(); ++w) {
     if (move_[w] == 0) continue;
-    const double move = -0.5 * move_[w], scaled = move / problem_.scales[w];
+    double move = -0.5 * move_[w];
+    if (!pinned_.empty() && (pinned_[w] || problem_.signs[w] * (here_.weights[w] + move) < 0)) {
+      move = -here_.weights[w];
+    }
+    const double scaled = move / problem_.scales[w];
     trial_.weights[w] += move;
     predicted += damping * scaled * scaled - 0.5 * move * here_.gradient[w];
   }
@@ -90,7 +123,7 @@ bool Marquardt::step() {
   const double before = damping = std::max(damping, kLeastDamping * curvature.largest_diagonal());
   double growth = 2;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const double gain = curvature.factor(problem_.ridge + damping) ? try_move() : 0;
+    const double gain = factor() ? try_move() : 0;
     if (gain > 0) {
       const int chords = problem_.curvature_rows == problem_.X.rows ? kChords : 0;
       for (int chord = 0; chord < chords && try_move() > 0; ++chord) continue;

@@ -1,4 +1,4 @@
-// Levenberg-Marquardt on a Problem.
+// Levenberg-Marquardt on a Problem. It keeps the signs of weights by an active set and projection.
 #pragma once
 
 #include "curvature.hpp"
@@ -30,11 +30,13 @@ class Marquardt {
   };
 
   void evaluate(Point& point);
+  bool factor();
   double try_move();
 
   const Problem& problem_;
   Point here_, trial_;
   Vector move_;
+  std::vector<bool> pinned_;  // the weights that their signs hold at zero for this step
 };
 
 enum class Outcome : int { out_of_steps, small_gradient, small_gain, stalled, stopped, not_finite };

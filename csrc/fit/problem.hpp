@@ -30,6 +30,11 @@ struct Problem {
   std::function<bool()> should_stop = [] { return false; };
 
   Groups groups = {};
+  // If set, this replaces the squares in the cost, and the precisions give only the curvature. It
+  // takes each row's f, leaves there the slope of the cost by that f, and returns the rows' cost.
+  std::function<double(double*)> row_costs = {};
+  // If not empty: 1 for a weight that may not be negative, -1 for the reverse, and else 0.
+  Vector signs = {};
 
   bool has_groups() const { return !groups.labels.empty(); }
   Pass<double> pass(const Vector& weights) const { return {graph, weights.data(), X, threads}; }

@@ -1,5 +1,6 @@
 #include "boosting.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "../kernels/kernels.hpp"
@@ -51,6 +52,13 @@ void Boosting::grow(const double* rates, Index n_rates, int threads, float* tree
     }
   });
   n_grown_ += n_rates;
+}
+
+void Boosting::retarget(const float* residuals, const float* weights) {
+  for (Index k = 0; k < n_bags(); ++k) {
+    std::copy_n(residuals + k * n_rows_, n_rows_, bags_[k].residuals.data());
+    std::copy_n(weights + k * n_rows_, n_rows_, bags_[k].weights.data());
+  }
 }
 
 void Boosting::subtract(const float* tree, Index bag) {

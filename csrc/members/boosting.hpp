@@ -21,6 +21,9 @@ class Boosting {
   // bags by rates by tree_size(). A step's source is the position of its column in X.
   void grow(const double* rates, Index n_rates, int threads, float* trees);
 
+  // Gives each bag new residuals and weights, as Newton's method does for another loss.
+  void retarget(const float* residuals, const float* weights);
+
   Index n_bags() const { return Index(bags_.size()); }
   Index n_rows() const { return n_rows_; }
   Index tree_size() const { return tree_weights(options_.depth); }

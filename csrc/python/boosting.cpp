@@ -47,6 +47,11 @@ void bind_boosting(py::module_& module) {
              without_gil([&] { self.grow(data, n_rates, threads, out); });
              return trees;
            })
+      .def("retarget",
+           [](Boosting& self, const Packed<float>& residuals, const Packed<float>& weights) {
+             self.retarget(data_of(residuals, {self.n_bags(), self.n_rows()}, "residuals"),
+                           data_of(weights, {self.n_bags(), self.n_rows()}, "weights"));
+           })
       .def("residuals", [](const Boosting& self) {
         py::array_t<float> out(std::vector<Index>{self.n_bags(), self.n_rows()});
         for (Index k = 0; k < self.n_bags(); ++k) {

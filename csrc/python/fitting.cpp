@@ -80,6 +80,7 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                       const std::array<double, 3>& pure_error, double tolerance,
                       double rows_per_weight, Index leverage_rows, bool learns_noise,
                       bool varying_noise, bool settled, double least_gain, double bar,
+                      const std::optional<Doubles>& offsets, const std::optional<Doubles>& signs,
                       const py::object& descend) {
   Problem problem = held.watched();
   const Vector weights = held.weights(start);
@@ -97,11 +98,28 @@ py::dict run_evidence(const HeldProblem& held, const Likelihood& likelihood, con
                               p,
                               levels,
                               n_groups};
-  EvidenceOptions options{
-      rounds,       warm_up,       steps,           least_gain,
-      noise,        damping,       count,           {pure_error[0], pure_error[1], pure_error[2]},
-      bar,          tolerance,     rows_per_weight, leverage_rows,
-      learns_noise, varying_noise, settled,         {}};
+  EvidenceOptions options{rounds,
+                          warm_up,
+                          steps,
+                          least_gain,
+                          noise,
+                          damping,
+                          count,
+                          {pure_error[0], pure_error[1], pure_error[2]},
+                          bar,
+                          tolerance,
+                          rows_per_weight,
+                          leverage_rows,
+                          learns_noise,
+                          varying_noise,
+                          settled,
+                          nullptr,
+                          {}};
+  if (offsets) options.offsets = data_of(*offsets, {problem.X.rows}, "offsets");
+  if (signs) {
+    problem.signs = vector_of(*signs, p, "signs");
+    problem.signs.insert(problem.signs.begin(), held.n_known, 0);
+  }
   if (!descend.is_none()) {
     options.descend = [&](const Problem& now, const Vector& from) {
       return with_gil([&] {
@@ -210,7 +228,7 @@ void bind_fitting(py::module_& module) {
            "pure_error"_a = std::array<double, 3>{}, "tolerance"_a = 0.0, "rows_per_weight"_a = 1.0,
            "leverage_rows"_a = 0, "learns_noise"_a = true, "varying_noise"_a = true,
            "settled"_a = false, "least_gain"_a = 0.0, "bar"_a = EvidenceOptions{}.bar,
-           "descend"_a = py::none())
+           "offsets"_a = py::none(), "signs"_a = py::none(), "descend"_a = py::none())
       .def("laplace", run_laplace, "weights"_a, "normals"_a);
   module.def("whiten", run_whiten);
   module.def("noise_shape", run_noise_shape);

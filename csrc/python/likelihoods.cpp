@@ -47,6 +47,10 @@ void bind_likelihoods(py::module_& module) {
   py::class_<Likelihood>(module, "Likelihood").def("terms", terms);
   py::class_<Gaussian, Likelihood>(module, "Gaussian").def(py::init<>());
   py::class_<Student, Likelihood>(module, "Student").def(py::init<double>());
+  py::class_<Bernoulli, Likelihood>(module, "Bernoulli").def(py::init<double, double>());
+  py::class_<NegativeBinomial, Likelihood>(module, "NegativeBinomial")
+      .def(py::init<double, double>());
+  py::class_<Tweedie, Likelihood>(module, "Tweedie").def(py::init<double, double, double>());
   py::class_<CallbackLikelihood, Likelihood>(module, "CallbackLikelihood")
       .def(py::init<py::function>());
 }

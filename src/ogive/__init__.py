@@ -18,6 +18,7 @@ from ogive._search.space import Space
 from ogive._util.config import __version__, get_include, show_config
 from ogive._util.warnings import (
     DataWarning,
+    GradientWarning,
     IgnoredColumnWarning,
     IndexMismatchWarning,
     MissingCodeWarning,
@@ -27,6 +28,7 @@ from ogive._util.warnings import (
 if TYPE_CHECKING:
     from ogive import datasets, greedy, plots
     from ogive._estimators.bauer_kohler.regressor import BauerKohlerRegressor
+    from ogive._estimators.classifier import HierarchicalClassifier
     from ogive._estimators.fit_many import FitResult, fit_many
     from ogive._estimators.greedy import GreedyRegressor
     from ogive._estimators.hierarchical import HierarchicalRegressor
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 _LAZY = {
     "BauerKohlerRegressor": "_estimators.bauer_kohler.regressor",
     "GreedyRegressor": "_estimators.greedy",
+    "HierarchicalClassifier": "_estimators.classifier",
     "HierarchicalRegressor": "_estimators.hierarchical",
     "FitResult": "_estimators.fit_many",
     "fit_many": "_estimators.fit_many",
@@ -51,7 +54,9 @@ __all__ = [
     "BauerKohlerRegressor",
     "DataWarning",
     "FitResult",
+    "GradientWarning",
     "GreedyRegressor",
+    "HierarchicalClassifier",
     "HierarchicalRegressor",
     "IgnoredColumnWarning",
     "IndexMismatchWarning",

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from ogive._ensemble.stacking import Family, Stacking
+from ogive._likelihoods.gaussian import Gaussian
 
 N = 4000
 RNG = np.random.default_rng(0)
 NOISE, A, B, C = RNG.normal(size=(4, N))
-SAMPLE = SimpleNamespace(y=np.zeros(N), weight=np.ones(N))
+SAMPLE = SimpleNamespace(y=np.zeros(N), weight=np.ones(N), likelihood=Gaussian())
 
 
 def family(residuals, rows=slice(None), size=1, usual_share=0.3):
     rows = np.arange(N)[rows]
-    fit = SimpleNamespace(held_out=rows, held_out_residuals=residuals[rows], n_bags=1)
+    fit = SimpleNamespace(held_out=rows, held_out_fitted=-residuals[rows], n_bags=1)
     return Family([fit], size, usual_share)
 
 

@@ -1,24 +1,27 @@
 """From fitted members to a Target. Every estimator takes this step."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ogive._data.replicates import Replicates
+from ogive._data.rows import Rows
 from ogive._data.sample import Sample
 from ogive._data.standardisation import Units
-from ogive._likelihoods.base import Likelihood
 from ogive._members.laplace import fit_without_prior
 from ogive._members.protocol import Fit
+from ogive._model.noise import Noise, Variation
 from ogive._model.target import Limits, Member, Target
-from ogive._network.graph import ONE, Builder, Graph, chained
+from ogive._network.graph import ONE, Builder, Graph
+from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .calibration import Calibration, learned_calibration
 from .relevance import relevance
-from .residuals import Residuals, measure_noise
+from .residuals import FindVariation, Residuals, measure_noise
+from .uneven_noise import UnevenNoise
 
 
 def constant_fit(sample: Sample) -> Fit:
@@ -37,6 +40,8 @@ class Outcome(NamedTuple):
     attributes: dict[str, Any]  # that this estimator exposes
     suspects: Array | None = None  # whether each distinct row looks like an error
     keeps_suspects: bool = True
+    # A last step, given the table's own rows and columns, which have no random effects among them.
+    finish: Callable[[Target, Rows, Sequence[Column]], Target] = lambda target, *_: target
 
 
 def usual_limits(y: Array, free_ranges: float = 2.0) -> Limits:
@@ -57,6 +62,7 @@ class Assembly:
     least_rank: int = 4
     max_leverage: float = 0.98
     calibrate: Callable[[Sequence[Fit], Array, Sample], Calibration] = learned_calibration
+    uneven_noise: UnevenNoise = field(default_factory=UnevenNoise)
 
     def __call__(
         self,
@@ -69,16 +75,22 @@ class Assembly:
         rng: np.random.Generator,
         threads: int,
         replicates: Replicates | None = None,
+        noise: Noise | None = None,
     ) -> Target:
-        """`replicates` says how the sample's rows were merged, if they were."""
-        members, linked = [], [_linked(fit, sample.likelihood) for fit in fits]
+        """`replicates` says how the sample's rows were merged, if they were. The noise is measured
+        from the residuals, unless it is given."""
         within, disagreement, misfit = self.calibrate(fits, weights, sample)
-        for fit, whole, weight in zip(fits, linked, weights.tolist(), strict=True):
+        members = []
+        for fit, weight in zip(fits, weights.tolist(), strict=True):
             factor = within * self._factor(fit, weight, rng, threads)
-            if n_link_weights := len(whole.graph.weights) - len(fit.graph.weights):
-                factor = np.pad(factor, ((0, 0), (0, n_link_weights)))
-            members.append(Member(fit.name, weight, fit.evidence, fit.reads, whole.graph, factor))
-        residuals = self._residuals(linked, weights, units, sample, replicates)
+            members.append(Member(fit.name, weight, fit.evidence, fit.reads, fit.graph, factor))
+        if not noise:
+            residuals = self._residuals(fits, weights, units, sample, replicates)
+            find = self.variation_in(sample, replicates, threads)
+            noise = measure_noise(
+                residuals, sample.likelihood, units.centre, units.scale, misfit, find
+            )
+        origin, n_columns = units.scaling.origin, units.scaling.graph.n_inputs
         return Target(
             name,
             _with_distance(units),
@@ -86,13 +98,28 @@ class Assembly:
             units.centre,
             units.scale,
             limits,
-            measure_noise(residuals, sample.likelihood, units.centre, units.scale, misfit),
-            relevance(
-                linked, weights, sample, units.scaling.origin, units.scaling.graph.n_inputs, threads
-            ),
+            noise,
+            relevance(fits, weights, sample, origin, n_columns, threads),
             disagreement,
             misfit,
         )
+
+    def variation_in(
+        self, sample: Sample, replicates: Replicates | None, threads: int
+    ) -> FindVariation:
+        """For residuals of the stored rows, before any replicates were merged."""
+        rows, observations = np.arange(len(sample.y)), sample.observations
+        if replicates:
+            is_stored = replicates.setting < len(rows)
+            rows = replicates.setting[is_stored]
+            observations = replicates.rows.observations[is_stored]
+
+        def find(residuals: Array) -> tuple[Variation | None, Array | float]:
+            if not (own := self.uneven_noise(sample, rows, residuals, observations, threads)):
+                return None, 1.0
+            return own, own.graph(sample.read(own.reads))[rows, 0]
+
+        return find
 
     def _residuals(
         self,
@@ -133,15 +160,6 @@ class Assembly:
         # float32 halves a saved model, unless large entries must cancel to far below the noise.
         rounding = np.finfo(np.float32).eps * np.linalg.norm(factor)
         return factor.astype(np.float32 if rounding**2 < 1e-3 * fit.noise else float, order="C")
-
-
-def _linked(fit: Fit, likelihood: Likelihood) -> Fit:
-    """A fit whose graph and fitted values go through the likelihood's link."""
-    if likelihood.link == "identity":
-        return fit
-    link = likelihood.link_graph
-    graph = replace(chained(fit.graph, link), n_frozen=fit.graph.n_frozen)
-    return replace(fit, graph=graph, fitted=link(fit.fitted[:, None])[:, 0])
 
 
 def _with_distance(units: Units) -> Graph:

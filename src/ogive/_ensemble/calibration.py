@@ -66,4 +66,6 @@ def calibration_inputs(d: Diagnostics, weights: Array) -> tuple[Array, float]:
         stacked,
         4 * stacked * (1 - stacked),  # unlike kinds disagree by more than their average errs
     ]
-    return np.r_[1, np.arcsinh(np.array(figures)).clip(-3, 3)], float(np.sqrt(error * fitting))
+    return np.r_[1, np.arcsinh(np.array(figures)).clip(-3, 3)], d.unit * float(
+        np.sqrt(error * fitting)
+    )

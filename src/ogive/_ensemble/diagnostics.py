@@ -11,6 +11,8 @@ from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
 from ogive._util.typing import Array
 
+from .left_out import left_out_outputs
+
 N_ROWS = 1500  # on which leave-one-out errors are compared
 
 
@@ -34,25 +36,25 @@ class Diagnostics:
     left_out: Array
     between_rows: Array
     among_rows: Array
+    unit: float = 1.0  # of all these errors, on the scale of the members' outputs
 
     @classmethod
     def of(cls, fits: Sequence[Fit], sample: Sample) -> "Diagnostics":
         rows = sample.head(N_ROWS)
-        residuals = np.array([rows.residuals(fit.fitted[:N_ROWS]) for fit in fits])
-        leverages = np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999)
-        left_out = residuals / (1 - leverages)
+        is_linked = sample.likelihood.link != "identity"
+        residuals, left_out, noise, unit = (_deviances if is_linked else _residuals)(fits, rows)
         outputs = np.array([fit.graph(sample.probes[:, fit.reads])[:, 0] for fit in fits])
-        reach = 3 * np.ptp(sample.y)
+        reach = 3 * np.ptp(np.median([f.fitted for f in fits], axis=0) if is_linked else sample.y)
         outputs = np.fmin(np.fmax(outputs, -reach), reach)  # an overflow is as far off as can be
         outputs -= np.sort(outputs, axis=0)[len(fits) // 2]  # only differences matter
-        between, among = outputs.reshape(len(fits), 2, -1).swapaxes(0, 1)
+        between, among = (outputs / unit).reshape(len(fits), 2, -1).swapaxes(0, 1)
         return cls(
             kinds=[_kind(fit.name) for fit in fits],
             count=sample.count,
             n_inputs=sample.n_inputs,
             pure_error=sample.pure_error,
             evidence=np.array([fit.evidence for fit in fits], float),
-            noise=np.array([fit.noise for fit in fits]),
+            noise=noise,
             n_weights=np.array([fit.posterior.dimension for fit in fits]),
             n_determined=np.array([fit.n_determined for fit in fits]),
             n_chosen=np.array([fit.n_chosen for fit in fits]),
@@ -62,7 +64,31 @@ class Diagnostics:
             left_out=_mean_products(left_out),
             between_rows=_mean_products(between),
             among_rows=_mean_products(among),
+            unit=unit,
         )
+
+
+def _residuals(fits: Sequence[Fit], rows: Sample) -> tuple[Array, Array, Array, float]:
+    """Each fit's residuals, its leave-one-out residuals and its noise; and their unit."""
+    residuals = np.array([rows.residuals(fit.fitted[:N_ROWS]) for fit in fits])
+    leverages = np.clip([fit.leverages[:N_ROWS] for fit in fits], 0, 0.999)
+    return residuals, residuals / (1 - leverages), np.array([fit.noise for fit in fits]), 1.0
+
+
+def _deviances(fits: Sequence[Fit], rows: Sample) -> tuple[Array, Array, Array, float]:
+    """The same from deviance residuals, scaled so that those of a constant have unit size."""
+    n = len(rows.y)
+
+    def roots(outputs: Array) -> Array:
+        costs, slopes, _ = rows.terms(slice(n), outputs)
+        return -np.sign(slopes) * np.sqrt(2 * costs.clip(0, 1e6))
+
+    null = max(float(np.mean(roots(np.zeros(n)) ** 2)), 1e-3)
+    residuals = np.array([roots(fit.fitted[:n]) for fit in fits]) / null**0.5
+    left_out = np.array([roots(left_out_outputs(fit, rows)) for fit in fits]) / null**0.5
+    noise = np.sqrt(np.mean(residuals**2, axis=1) * np.mean(left_out**2, axis=1))
+    typical = np.median([fit.fitted[:n] for fit in fits], axis=0)
+    return residuals, left_out, noise, (null / rows.terms(slice(n), typical).weights.mean()) ** 0.5
 
 
 def squared_distances(products: Array, average: Array) -> Array:

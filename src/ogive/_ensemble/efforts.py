@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from ogive._data.features import Features
 from ogive._data.sample import Sample
-from ogive._likelihoods.base import Likelihood
-from ogive._likelihoods.gaussian import Gaussian
 from ogive._members.protocol import Candidate, Fit
+from ogive._util import checks
 from ogive._util.typing import Array
 
 from .assembly import Assembly
 from .candidates import BALANCED, BEST, CONSTANT, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST, LINE
+from .projection import Projection
 from .screening import Screening
 from .shared_noise import SharedNoise
 from .stacking import Stacking
@@ -25,7 +25,6 @@ class Effort:
     """What to try. Members with evidence are fitted in up to three stages, each on more rows."""
 
     candidates: Sequence[Candidate]
-    likelihood: Likelihood = field(default_factory=Gaussian)
     suspects: SuspectSearch = field(default_factory=SuspectSearch)
     shared_noise: SharedNoise = field(default_factory=SharedNoise)
     features: Features = field(default_factory=Features)
@@ -34,6 +33,7 @@ class Effort:
     weigh: Callable[[Sequence[Fit], Sample], Array] = learned_weights
     stacking: Stacking = field(default_factory=Stacking)
     assembly: Assembly = field(default_factory=Assembly)
+    projection: Projection = field(default_factory=Projection)
 
     first_rows: int = 1200  # on which every candidate is fitted
     stored_rows: int = 10_000  # whose features are stored, and on which the best go on
@@ -100,6 +100,17 @@ EFFORTS = {
         capacity=100,
     ),
 }
+
+
+def effort_named(effort: str | Effort) -> Effort:
+    """The benchmarks and tests pass their own settings in place of a name."""
+    if isinstance(effort, Effort):
+        return effort
+    return EFFORTS[checks.one_of(effort, "effort", EFFORTS)]
+
+
+def with_evidence_only(effort: Effort) -> Effort:
+    return replace(effort, candidates=[c for c in effort.candidates if c.has_evidence])
 
 
 def for_tail(effort: Effort, n_suspects: float) -> Effort:

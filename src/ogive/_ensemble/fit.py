@@ -7,18 +7,22 @@ fits what the suspects add. The two add up to the conditional mean of all of the
     E[y | x] = f(x) + E[excess | x], where f(x) = E[y | x, usual] and excess = (y - f(x)) if rare
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ogive._data.replicates import Replicates, find_replicates
+from ogive._data.replicates import MOST_FREEDOM, PureError, Replicates, find_replicates
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
 from ogive._data.scaling import centre_and_scale
 from ogive._data.standardisation import Units, plain_units
-from ogive._model.target import Limits, Target
+from ogive._likelihoods.base import Likelihood
+from ogive._likelihoods.gaussian import Gaussian
+from ogive._model.noise import Noise
+from ogive._model.target import Target
 from ogive._network.graph import Graph
 from ogive._tables.columns import Column
 from ogive._util.runner import Runner
@@ -26,6 +30,8 @@ from ogive._util.typing import Array
 
 from .assembly import usual_limits
 from .efforts import Effort, for_tail
+from .left_out import LeftOut, left_out
+from .linked_scale import LinkedScale
 from .residuals import measure_rare_outcomes
 from .stages import Job, Stages
 
@@ -40,8 +46,10 @@ class Warm:
     has_held_out: bool  # whether members with no evidence had a say; they start afresh
     n_rows: int  # at the last fresh start
     reads: Array  # of the heaviest member
-    graph: Graph
+    graph: Graph  # from those to the standardised target
     error: float  # its mean squared residual
+    scale: LinkedScale | None
+    likelihood: Likelihood
 
     def suits(self, rows: Rows, most_drift: float = 1.5, small_error: float = 1e-3) -> bool:
         """Whether neither the number of rows nor the size of the residuals has changed much."""
@@ -57,6 +65,7 @@ class Result(NamedTuple):
     target: Target
     suspects: Array  # whether each row is one
     warm: Warm | None
+    left_out: Callable[[], LeftOut]  # of the rows that are not suspects
 
 
 @dataclass(frozen=True)
@@ -68,11 +77,16 @@ class EnsembleFit:
     effort: Effort
     runner: Runner
     rng: np.random.Generator
+    keeps_suspects: bool = True
+    likelihood: Likelihood = field(default_factory=Gaussian)
+    scale: LinkedScale | None = None  # which a likelihood with a link needs
+    noise: float | None = None  # its standard deviation, if that is known
+    signs: Array | None = None  # for each column, if some are monotonic
 
-    def __call__(self, rows: Rows, keep_suspects: bool, warm: Warm | None) -> Result:
+    def __call__(self, rows: Rows, warm: Warm | None) -> Result:
         effort, replicates = self.effort, self._replicates(rows)
         units, suspects = self._units(replicates), np.zeros(len(rows.y), bool)
-        if effort.likelihood.is_least_squares:
+        if self.likelihood.is_least_squares and self.noise != 0:
             order = (
                 np.argsort(replicates.setting, kind="stable")
                 if replicates.is_crowded
@@ -84,10 +98,10 @@ class EnsembleFit:
         if suspects.any():
             replicates = self._replicates(rows[~suspects])
             units = self._units(replicates)
-        target, warm = self._average(replicates, units, warm)
-        if suspects.any() and keep_suspects:
+        target, warm, unseen = self._average(replicates, units, warm)
+        if suspects.any() and self.keeps_suspects:
             target = self._with_tail(target, rows, suspects)
-        return Result(target, suspects, warm)
+        return Result(target, suspects, warm, unseen)
 
     def _replicates(self, rows: Rows) -> Replicates:
         return find_replicates(rows, centre_and_scale(rows.y)[1], self.rng)
@@ -95,6 +109,8 @@ class EnsembleFit:
     def _units(self, replicates: Replicates) -> Units:
         effort, rows = self.effort, replicates.merged()
         units = plain_units(rows, self.columns, replicates.rows)
+        if self.scale:
+            units = replace(units, centre=self.scale.link.low, scale=self.scale.link.span)
         if not units.scaling.labels:
             return units
         features, n = effort.features, len(rows.y)
@@ -102,8 +118,8 @@ class EnsembleFit:
             features = replace(features, n_fine_cosines=0)
         fair = min(round(np.sum(1 / replicates.crowding)), features.measured_rows)
         basis = features.basis(units.scaling(rows.X[:fair]), units.scaling.ends, n)
-        if effort.likelihood.link != "identity":  # the link gives the target its units
-            return replace(units, basis=basis, centre=0.0, scale=1.0)
+        if self.scale:
+            return replace(units, basis=basis)
         return replace(
             units,
             basis=basis,
@@ -118,12 +134,14 @@ class EnsembleFit:
 
         def merged(n_rows: int) -> tuple[Sample, Rows]:
             rows = replicates.merged()
-            sample = units.sample(rows, n_rows, runner.threads)
-            return replace(
-                sample, likelihood=effort.likelihood, pure_error=replicates.known_noise(rows)
-            ), rows
+            if self.scale:  # the likelihood says what a setting's trials are worth
+                rows = replace(rows, weight=np.bincount(replicates.setting, replicates.rows.weight))
+            sample = replace(units.sample(rows, n_rows, runner.threads), likelihood=self.likelihood)
+            if self.scale:
+                return self.scale.with_offsets(sample, units.standard(rows.y), replicates), rows
+            return replace(sample, pure_error=self._known_noise(replicates, rows, units)), rows
 
-        if has_inputs and replicates.pure_error and np.ptp(replicates.counts):
+        if has_inputs and replicates.pure_error and np.ptp(replicates.counts) and not self.scale:
             first, _ = merged(effort.first_rows)
             replicates = replace(
                 replicates,
@@ -139,9 +157,17 @@ class EnsembleFit:
             )
         return sample, replicates
 
+    def _known_noise(self, replicates: Replicates, merged: Rows, units: Units) -> PureError:
+        """What is known before the fit of the noise of a merged row whose weight is one."""
+        if not self.noise or not units.scale:
+            return replicates.known_noise(merged)
+        ratios = merged.weight / np.bincount(replicates.setting, replicates.rows.weight)
+        variance = min(self.noise / units.scale, 1e3) ** 2 * float(np.exp(np.log(ratios).mean()))
+        return PureError(variance, MOST_FREEDOM, variance)
+
     def _average(
         self, replicates: Replicates, units: Units, warm: Warm | None
-    ) -> tuple[Target, Warm | None]:
+    ) -> tuple[Target, Warm | None, Callable[[], LeftOut]]:
         effort, runner, rows = self.effort, self.runner, replicates.rows
         warm = warm if warm and warm.effort is effort and warm.suits(rows) else None
         units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
@@ -150,34 +176,60 @@ class EnsembleFit:
         with runner.within(effort.members_time):
             fits, weights, jobs = stages(warm.jobs, warm.has_held_out) if warm else stages()
             sample, finished = stages.stored, not runner.should_stop()
-        target = effort.assembly(
-            self.name,
-            units,
-            sample,
-            fits,
-            weights,
-            _limits(rows),
-            self.rng,
-            runner.threads,
-            replicates,
-        )
+        unseen = cache(partial(left_out, fits, weights, sample, replicates, units))
         best, has_held_out = fits[0], any(fit.evidence is None for fit in fits)
-        error = float(np.mean((best.fitted - sample.y) ** 2)) + replicates.pure_error
-        onward = Warm(effort, units, jobs, has_held_out, n_rows, best.reads, best.graph, error)
-        return target, onward if finished else None
+        assemble = partial(
+            effort.assembly,
+            self.name,
+            sample=sample,
+            fits=fits,
+            weights=weights,
+            rng=self.rng,
+            threads=runner.threads,
+            replicates=replicates,
+        )
+        if scale := self.scale:
+            average = weights @ [fit.fitted for fit in fits]
+            inner, limits = scale.inner_units(units, sample, replicates, average)
+            find = effort.assembly.variation_in(sample, replicates, runner.threads)
+            noise = scale.noise(rows, unseen(), inner, find)
+            target = replace(assemble(inner, limits=limits, noise=noise), link=scale.link)
+            graph = scale.through_link(best.graph, inner)
+            fitted = graph(sample.read(best.reads))[:, 0]
+        else:
+            target = assemble(units, limits=usual_limits(rows.y))
+            target = _with_noise(target, self.noise, sample.count) if self.noise else target
+            graph, fitted = best.graph, best.fitted
+        if self.signs is not None:
+            target = effort.projection(
+                target, replicates.merged(), units, self.columns, self.signs, runner, self.rng
+            )
+        error = float(np.mean((fitted - sample.y) ** 2)) + replicates.pure_error
+        onward = Warm(
+            effort,
+            units,
+            jobs,
+            has_held_out,
+            n_rows,
+            best.reads,
+            graph,
+            error,
+            self.scale,
+            self.likelihood,
+        )
+        return target, onward if finished else None, unseen
 
     def _with_tail(self, target: Target, rows: Rows, suspects: Array) -> Target:
         excess = np.zeros(len(rows.y))
         excess[suspects] = rows.y[suspects] - target.graph(self.columns)(rows.X[suspects])[:, 0]
         rare = measure_rare_outcomes(excess, rows.weight)
-        second = replace(self, effort=for_tail(self.effort, rows.observations[suspects].sum()))
+        effort = for_tail(self.effort, rows.observations[suspects].sum())
+        second = replace(self, effort=effort, noise=None)
         replicates = second._replicates(rows.with_target(excess))
-        tail, _ = second._average(replicates, second._units(replicates), None)
+        tail, *_ = second._average(replicates, second._units(replicates), None)
         # A prior pulls the level toward the median, which is zero. This puts back the mean.
         fitted = tail.graph(self.columns)(rows.X, self.runner.threads)[:, 0]
-        tail = replace(
-            tail, centre=tail.centre + (excess - fitted) @ (rows.weight / rows.weight.sum())
-        )
+        tail = tail.raised((excess - fitted) @ (rows.weight / rows.weight.sum()))
         std = float(np.hypot(target.noise.std, rare.std(rare.shares)))
         # Each average's columns count in proportion to the variance of its predictions.
         usual = target.graph(self.columns)(rows.X[:2048])[:, 0]
@@ -187,11 +239,10 @@ class EnsembleFit:
         return replace(target, tail=tail, noise=noise, relevance=relevance / (relevance.sum() or 1))
 
 
-def _limits(rows: Rows, least_rows: int = 12, margin: float = 0.04) -> Limits:
-    """A target with two values is a probability, which levels off from just inside them."""
-    y, share = rows.y, rows.observations / rows.observations.sum()
-    low, high = float(y.min()), float(y.max())
-    if rows.observations.sum() < least_rows or not np.all((y == low) | (y == high)):
-        return usual_limits(y)
-    inset = margin * min(share @ (y == low), share @ (y == high)) * (high - low)
-    return Limits(low + inset, high - inset, 2 * inset / (high - low - 2 * inset or 1.0))
+def _with_noise(target: Target, std: float, count: float) -> Target:
+    """With a known noise. What the residuals clearly have beyond that is the members' own error."""
+    if not target.scale:
+        return replace(target, noise=Noise.normal(std))
+    seen, known = target.noise.std / target.scale, min(std / target.scale, 1e100)
+    beyond = max(seen**2 - known**2 * (1 + (2 / count) ** 0.5), 0)
+    return replace(target, noise=Noise.normal(std), misfit=(target.misfit**2 + beyond) ** 0.5)

@@ -1,5 +1,6 @@
 """Measuring a fit's Noise from its residuals."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,12 @@ from scipy.special import ndtr
 
 from ogive import _core
 from ogive._likelihoods.base import Likelihood
-from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes
+from ogive._model.family import Family
+from ogive._model.link import Link
+from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes, Variation
 from ogive._util.typing import Array
+
+from .families import Predictions
 
 N_LEVELS = 33  # predictions at which the noise is tabulated
 # The errors' own quantile and the likelihood's get equal say where this many errors lie beyond it.
@@ -27,33 +32,71 @@ class Residuals(NamedTuple):
     independence: float = 1.0  # the share of them that would tell as much if none were in groups
 
 
+# From standardised residuals: any way in which their size follows the inputs, and its factors.
+FindVariation = Callable[[Array], tuple[Variation | None, Array | float]]
+
+
 def measure_noise(
-    residuals: Residuals, likelihood: Likelihood, centre: float, scale: float, misfit: float = 0.0
+    residuals: Residuals,
+    likelihood: Likelihood,
+    centre: float,
+    scale: float,
+    misfit: float = 0.0,
+    find_variation: FindVariation = lambda _: (None, 1.0),
 ) -> Noise:
     """The residuals also hold the error that all members share, whose size is `misfit`."""
     y, fitted, leverages, share, independence = residuals
     errors, count = (y - fitted) / np.sqrt(1 - leverages), independence * share.sum()
     squares = errors**2 * share / share.mean()
     shape, _ = _core.noise_shape(fitted, squares, count)
+    variation, factors = find_variation(errors * np.sqrt(shape))
+    if variation:  # which may explain what seemed to follow the fitted value
+        squares /= factors**2
+        shape, _ = _core.noise_shape(fitted, squares, count)
     variances = np.mean(squares * shape) / shape + 1e-30
     order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_LEVELS).astype(int)]
 
     levels, freedom = ndtr(NORMAL_SCORES), independence * (1 - leverages) @ share
     assumed = likelihood.quantiles(levels, max(freedom, LEAST_FREEDOM))
-    seen = np.quantile(errors / np.sqrt(variances), levels, weights=share, method="inverted_cdf")
+    seen = np.quantile(
+        errors / factors / np.sqrt(variances), levels, weights=share, method="inverted_cdf"
+    )
     beyond = count * ndtr(-np.abs(NORMAL_SCORES))
     quantiles = np.maximum.accumulate(assumed + (seen - assumed) * beyond / (beyond + TAIL_ROWS))
-    variances *= max(1 - misfit**2 / np.average(variances, weights=share), LEAST_NOISE_SHARE)
+    variances *= max(
+        1 - misfit**2 / np.average(variances * factors**2, weights=share), LEAST_NOISE_SHARE
+    )
     # The quantiles get a mean of zero and a variance of one, and their spread goes to the stds.
     fine = np.linspace(NORMAL_SCORES[0], NORMAL_SCORES[-1], 257)
     values, density = np.interp(fine, NORMAL_SCORES, quantiles), np.exp(-0.5 * fine**2)
     mean = np.average(values, weights=density)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=density)) + 1e-30
     return Noise(
-        std=scale * float(np.sqrt(np.average(variances, weights=share))),
+        std=scale * float(np.sqrt(np.average(variances * factors**2, weights=share))),
         levels=centre + scale * fitted[order],
         stds=scale * spread * np.sqrt(variances[order]),
         quantiles=(quantiles - mean) / spread,
+        variation=variation,
+    )
+
+
+def measure_linked_noise(
+    family: Family, link: Link, rows: Predictions, find_variation: FindVariation
+) -> Noise:
+    """The Noise of a target that follows a family."""
+    stds, variation = np.sqrt(family.variance(rows.mean)), None
+    factors: Array | float = 1.0
+    if not family.is_discrete:
+        errors = (rows.y - rows.mean) * np.sqrt(1 - rows.leverages) / stds
+        variation, factors = find_variation(errors)
+    order = np.argsort(rows.mean)[np.linspace(0, len(stds) - 1, N_LEVELS).astype(int)]
+    return Noise(
+        std=link.span * float(np.sqrt(np.average((stds * factors) ** 2, weights=rows.weight))),
+        levels=link.low + link.span * rows.mean[order],
+        stds=link.span * stds[order],
+        quantiles=NORMAL_SCORES,
+        variation=variation,
+        family=family,
     )
 
 

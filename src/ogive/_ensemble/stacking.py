@@ -8,6 +8,8 @@ be the residuals of the average by evidence, and r - c_j those of family j. The 
 The penalty depends on how far r is from Gaussian, as the evidence assumes it to be. If r is
 Gaussian, the evidence is trusted, and a family must show a clear gain. If it is far from that, as
 on most measured tables, a mixture is usually best, and each share is drawn to its usual value.
+
+Under a likelihood with a link, the residuals are those of its working response.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,8 +21,10 @@ from scipy.optimize import nnls
 
 from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
+from ogive._members.working import working_response
 from ogive._util.typing import Array
 
+from .left_out import left_out_outputs
 from .weights import heaviest
 
 
@@ -37,6 +41,8 @@ class Family(NamedTuple):
 class Baseline(NamedTuple):
     """What is known of the average by evidence on new rows."""
 
+    y: Array  # the target, or the working response
+    weight: Array
     residuals: Array  # that it would have on each row, had it not seen that row
     optimism: float  # the share by which those were enlarged
     doubt: float  # from 0 if they are Gaussian to 1 if they are far from it
@@ -48,6 +54,9 @@ class Stacking:
     # full doubt when it is below a Gaussian's by this share.
     doubtful_tails: float = 0.1
     clear_doubt: float = 0.3
+    # The residuals of a pass or a count say nothing of how far to trust the evidence.
+    linked_doubt: float = 0.3
+    most_step: float = 10.0  # of their working response
     # The average by evidence saw every row, so it is judged by leave-one-out residuals. Those keep
     # its priors and its choice of members, so they are too small, by about its mean leverage times
     # the first of these with no doubt, or the second with full doubt.
@@ -111,6 +120,8 @@ class Stacking:
             yield claims * (counts == count)
 
     def _baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
+        if sample.likelihood.link != "identity":
+            return self._linked_baseline(fits, weights, sample)
         freedoms = [np.maximum(1 - fit.leverages, self.least_freedom) for fit in fits]
         residuals = weights @ (np.array([sample.y - fit.fitted for fit in fits]) / freedoms)
         sizes = np.abs(residuals) * np.sqrt(sample.weight)
@@ -118,7 +129,14 @@ class Stacking:
         doubt = float(np.clip(tails / self.doubtful_tails, 0, 1))
         leverage = weights @ [fit.leverages.mean() for fit in fits]
         optimism = float(leverage * np.interp(doubt, (0, 1), self.optimism))
-        return Baseline((1 + optimism) * residuals, optimism, doubt)
+        return Baseline(sample.y, sample.weight, (1 + optimism) * residuals, optimism, doubt)
+
+    def _linked_baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
+        leverage = weights @ [fit.leverages.mean() for fit in fits]
+        optimism = float(leverage * np.interp(self.linked_doubt, (0, 1), self.optimism))
+        outputs = weights @ [left_out_outputs(fit, sample) for fit in fits]
+        z, weight = working_response(sample, slice(len(outputs)), outputs, self.most_step)
+        return Baseline(z, weight, (1 + optimism) * (z - outputs), optimism, self.linked_doubt)
 
     def _joint_shares(
         self, baseline: Baseline, families: Sequence[Family], sample: Sample
@@ -126,9 +144,9 @@ class Stacking:
         unseen = np.full((len(families), len(sample.y)), np.nan)
         for residuals, family in zip(unseen, families, strict=True):
             for fit in family.fits:
-                residuals[fit.held_out] = fit.held_out_residuals
+                residuals[fit.held_out] = baseline.y[fit.held_out] - fit.held_out_fitted
         rows = ~np.isnan(unseen).any(axis=0)
-        roots = np.sqrt(sample.weight[rows])
+        roots = np.sqrt(baseline.weight[rows])
         own = roots * baseline.residuals[rows]
         changes = own - roots * unseen[:, rows]
 

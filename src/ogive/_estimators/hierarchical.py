@@ -1,14 +1,21 @@
 """The default estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
-from ogive._ensemble.efforts import EFFORTS, Effort
+from ogive._ensemble.choice import KINDS, Choice
+from ogive._ensemble.efforts import Effort, effort_named
 from ogive._ensemble.fit import EnsembleFit, Warm
+from ogive._ensemble.interpolation import Interpolation
+from ogive._ensemble.linked_scale import LinkedScale
+from ogive._likelihoods.base import Likelihood
+from ogive._model.link import Link
+from ogive._model.target import Target
 from ogive._network.solvers import METHODS
 from ogive._tables.columns import Column
 from ogive._tables.missing_codes import USUAL_CODES
@@ -18,6 +25,8 @@ from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
 from .base import Estimator
+from .knowledge import check_target, checked_bounds, checked_signs
+from .training import Training
 
 
 class HierarchicalRegressor(Estimator):
@@ -34,6 +43,17 @@ class HierarchicalRegressor(Estimator):
     outliers : {"keep", "drop"}, default="keep"
         What to do with rows that look like errors. If they are kept, they count in the mean and
         the intervals, but do not distort the shape that the other rows show.
+    likelihood : {"auto", "gaussian", "binary", "count", "positive", "share"}, default="auto"
+        What kind of target it is. "auto" takes a target with two values as a probability, and any
+        other as Gaussian unless a link predicts it better. See docs/targets.md.
+    target_bounds : (low, high), optional
+        Bounds that no prediction, interval or draw passes. Either may be None.
+    monotonic_cst : dict or array of shape (n_columns,), optional
+        For a column, 1 if the prediction may only rise with it, -1 if it may only fall, and 0 if
+        it is free. A dict gives columns by name.
+    noise : float, optional
+        The noise's standard deviation, if it is known. With 0, the model passes through its rows,
+        of which there may be 4,000, and a saved model holds them.
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
         What fits the shallow networks' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
@@ -78,11 +98,17 @@ class HierarchicalRegressor(Estimator):
     an entry for each.
     """
 
+    _takes_gradients = True
+
     def __init__(
         self,
         effort: str | Effort = "balanced",
         *,
         outliers: str = "keep",
+        likelihood: str | Likelihood = "auto",
+        target_bounds: tuple[float | None, float | None] | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
+        noise: float | None = None,
         solver: str = "auto",
         max_time: float | None = None,
         warm_start: bool = False,
@@ -93,6 +119,10 @@ class HierarchicalRegressor(Estimator):
     ) -> None:
         self.effort = effort
         self.outliers = outliers
+        self.likelihood = likelihood
+        self.target_bounds = target_bounds
+        self.monotonic_cst = monotonic_cst
+        self.noise = noise
         self.solver = solver
         self.max_time = max_time
         self.warm_start = warm_start
@@ -106,20 +136,36 @@ class HierarchicalRegressor(Estimator):
         """Positions of the training rows that look like errors."""
         return self._per_target([np.array(t.suspects, int) for t in self._model.targets])
 
-    def _effort(self) -> Effort:
-        """The settings. The benchmarks and tests pass their own in place of a name."""
-        if isinstance(self.effort, Effort):
-            return self.effort
-        return EFFORTS[checks.one_of(self.effort, "effort", EFFORTS)]
-
     def _runner(self) -> Runner:
-        self._effort()
+        effort_named(self.effort)
         checks.one_of(self.outliers, "outliers", ("keep", "drop"))
+        checked_bounds(self.target_bounds)
+        if not isinstance(self.likelihood, Likelihood):
+            checks.one_of(self.likelihood, "likelihood", ("auto", *KINDS))
+        if self.noise is not None:
+            checks.positive(self.noise, "noise", allow_zero=True)
+            if self.likelihood not in ("auto", "gaussian"):
+                raise ValueError(
+                    f"noise is that of a Gaussian, but likelihood is {self.likelihood!r}. "
+                    "Leave one of them unset"
+                )
         solver = checks.one_of(self.solver, "solver", ("auto", *METHODS))
         if self.max_time is not None:
             checks.positive(self.max_time, "max_time")
         threads = n_threads(self.n_jobs)
         return Runner(threads, "lm" if solver == "auto" else solver, self.max_time, self.verbose)
+
+    def _check(self, table: Training) -> None:
+        bounds = checked_bounds(self.target_bounds)
+        for name, y, weight in zip(table.names, table.Y.T, table.weights.T, strict=True):
+            check_target(name, y, weight > 0, self.likelihood, bounds)
+        if table.gradients is not None and self.likelihood not in ("auto", "gaussian"):
+            raise ValueError(f"gradients need a Gaussian likelihood, but it is {self.likelihood!r}")
+        if checked_signs(self.monotonic_cst, table.columns) is not None and self.noise == 0:
+            raise ValueError(
+                "noise=0 and monotonic_cst cannot both be promised, since the curve through the "
+                "rows need not be monotone between them. Give a small noise instead"
+            )
 
     def _fit_target(
         self,
@@ -130,9 +176,27 @@ class HierarchicalRegressor(Estimator):
         rng: np.random.Generator,
     ) -> Outcome:
         warm = self._last_fit(name, columns) if self.warm_start else None
-        fit, keep = EnsembleFit(name, columns, self._effort(), runner, rng), self.outliers == "keep"
-        target, suspects, warm = fit(rows, keep, warm)
-        return Outcome(target, {"_warm": warm}, suspects, keep)
+        bounds, keep = checked_bounds(self.target_bounds), self.outliers == "keep"
+        # Any columns past the table's own hold random effects, and are free.
+        stated = self.monotonic_cst
+        n_own = None if stated is None or isinstance(stated, Mapping) else len(stated)
+        signs = checked_signs(stated, columns[:n_own])
+        effort, likelihood = effort_named(self.effort), self.likelihood
+        fit = EnsembleFit(name, columns, effort, runner, rng, keep, noise=self.noise, signs=signs)
+        if self.noise == 0:
+            Interpolation().check(name, rows)
+        if isinstance(likelihood, Likelihood):
+            scale = None if likelihood.link == "identity" else LinkedScale(Link(likelihood.link))
+            result = replace(fit, likelihood=likelihood, scale=scale)(rows, warm)
+        else:
+            kind = likelihood if self.noise is None and rows.gradients is None else "gaussian"
+            result = Choice()(fit, rows, kind, bounds, warm)
+
+        def finish(target: Target, rows: Rows, columns: Sequence[Column]) -> Target:
+            exact = Interpolation()(target, rows, columns) if self.noise == 0 else target
+            return replace(exact, bounds=bounds)
+
+        return Outcome(result.target, {"_warm": result.warm}, result.suspects, keep, finish)
 
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):

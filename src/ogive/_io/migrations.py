@@ -34,8 +34,9 @@ def _from_version_1(header: Header, read: ReadArray) -> None:
         basis["weights"] = np.append(read(basis["weights"], 1), 0.0)
         target["limits"] = [*target["limits"], target.pop("margin"), 0.0]
         target |= {"disagreement": 1.0, "misfit": 0.0, "tail": None, "suspects": np.empty(0)}
-        target["effect_shifts"] = []
-        target["noise"]["rare"] = None
+        target |= {"effect_shifts": [], "link": None, "bounds": [None, None]}
+        target |= {"monotone": None, "interpolant": None}
+        target["noise"] |= {"rare": None, "variation": None, "family": None}
         for member in target["members"]:
             # Its stored draws from the posterior serve as a factor of low rank.
             draws = read(member.pop("directions"), 2).astype(float)

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from ogive import _core
-from ogive._network.graph import Builder, Graph
 from ogive._util.typing import Array
 
 
@@ -19,7 +18,8 @@ class Terms(NamedTuple):
 class Likelihood(ABC):
     """The distribution of a target y, given a member's output f. A new one needs only `terms`."""
 
-    link: ClassVar[str] = "identity"  # the activation that takes f to the mean of y
+    link: ClassVar[str] = "identity"  # the activation that takes gain * f to the mean of y
+    gain: ClassVar[float] = 1.0  # which lets f have about unit size, as the members' priors expect
     has_dispersion: ClassVar[bool] = True  # a noise level that is learned; if not, it is one
     is_least_squares: ClassVar[bool] = False
 
@@ -32,12 +32,6 @@ class Likelihood(ABC):
         """The same for the core, which calls `terms` unless it has a version of its own."""
         return _core.CallbackLikelihood(self.terms)
 
-    @property
-    def link_graph(self) -> Graph:
-        """The link as a layer, which ends each member so that the exports have it too."""
-        builder = Builder(1)
-        return builder.build(builder.add(self.link, builder.inputs, 1.0))
-
     def quantiles(self, levels: Array, degrees_of_freedom: float) -> Array:
         """Those of a standardised error, before the fit's own errors are taken into account.
 
@@ -46,3 +40,10 @@ class Likelihood(ABC):
         from scipy.special import stdtrit
 
         return stdtrit(degrees_of_freedom, levels)
+
+
+class CoreLikelihood(Likelihood):
+    """One whose terms the core computes. It needs only `core`."""
+
+    def terms(self, y: Array, f: Array, precisions: Array) -> Terms:
+        return Terms(*self.core.terms(y, f, precisions))

@@ -18,8 +18,12 @@ from ogive._util.typing import Array
 
 from .laplace import LEAST_NOISE, implied_leverages
 from .protocol import Candidate, Fit
+from .working import deviance, working_response
 
 ROUND_TREES = 10  # that each bag grows between two looks at the held-out rows and the clock
+# Under a likelihood with a link: the trees for each working response; how far that may lie from the
+# outputs, on the link's scale; and the information that one unit of ridge stands for.
+NEWTON_TREES, MOST_STEP, LINK_RIDGE = 2, 30.0, 1.0
 
 
 @dataclass(frozen=True)
@@ -37,18 +41,41 @@ class BagSpread:
 class Growth:
     """The bags so far, from which a later fit can go on."""
 
-    def __init__(self, core: _core.Boosting, folds: list[Array], weight: Array) -> None:
-        self._core, self.held_out = core, np.concatenate(folds)
+    def __init__(
+        self, core: _core.Boosting, sample: Sample, folds: list[Array], n_rows: int
+    ) -> None:
+        self._core, self._sample, self.held_out = core, sample, np.concatenate(folds)
         self._bags = np.repeat(np.arange(len(folds)), [len(rows) for rows in folds])
-        self._weight = weight[self.held_out]
         self.trees: list[Array] = []  # for each round: bags by trees by weights
-        self.residuals: list[Array] = []  # after each round, of the held-out rows
+        self.fitted: list[Array] = []  # after each round, for the held-out rows
         self.errors: list[float] = []
+        is_linked = sample.likelihood.link != "identity"
+        self._outputs = np.zeros((len(folds), n_rows)) if is_linked else None
 
     def add_round(self, rates: Array, threads: int) -> None:
-        self.trees.append(self._core.grow(rates, threads))
-        self.residuals.append(self._core.residuals()[self._bags, self.held_out].astype(float))
-        self.errors.append(float(np.average(self.residuals[-1] ** 2, weights=self._weight)))
+        held_out = self._bags, self.held_out
+        if self._outputs is None:
+            self.trees.append(self._core.grow(rates, threads))
+            self.fitted.append(self._sample.y[self.held_out] - self._core.residuals()[held_out])
+        else:
+            steps = np.array_split(rates, len(rates) // NEWTON_TREES)
+            trees = [self._newton_step(self._outputs, own, threads) for own in steps]
+            self.trees.append(np.concatenate(trees, axis=1))
+            self.fitted.append(self._outputs[held_out])
+        self.errors.append(deviance(self._sample, self.held_out, self.fitted[-1]))
+
+    def _newton_step(self, outputs: Array, rates: Array, threads: int) -> Array:
+        """Grow trees on each bag's working response, and add them to its outputs."""
+        sample, rows = self._sample, slice(outputs.shape[1])
+        pairs = [working_response(sample, rows, own, MOST_STEP) for own in outputs]
+        z, weights = np.swapaxes(pairs, 0, 1)
+        # The ridge is in units of Fisher's information, so rows that are all but sure add little.
+        weights /= max(LINK_RIDGE * sample.likelihood.gain**2, weights.mean())
+        weights[self._bags, self.held_out] = 0
+        self._core.retarget(z - outputs, weights)
+        trees = self._core.grow(rates, threads)
+        outputs[:] = z - self._core.residuals()
+        return trees
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +84,7 @@ class BoostedTrees(Candidate):
 
     has_evidence: ClassVar[bool] = False
     streams: ClassVar[bool] = True
+    takes_any_likelihood: ClassVar[bool] = True
 
     least_rows: int = 100
     leads: bool = True
@@ -123,10 +151,10 @@ class BoostedTrees(Candidate):
             graph=graph,
             posterior=BagSpread(n_bags, self.spread),
             fitted=fitted,
-            leverages=implied_leverages(sample.y - fitted, sample.weight, noise),
+            leverages=implied_leverages(sample, fitted, np.ones(len(fitted), bool), noise),
             noise=noise,
             held_out=growth.held_out,
-            held_out_residuals=growth.residuals[kept - 1],
+            held_out_fitted=growth.fitted[kept - 1],
             n_bags=n_bags,
             state=growth,
         )
@@ -161,7 +189,7 @@ class BoostedTrees(Candidate):
             tree_rows=self.tree_rows,
             threads=threads,
         )
-        return Growth(core, folds, sample.weight)
+        return Growth(core, sample, folds, n)
 
     def _kept(self, growth: Growth) -> int:
         """How many rounds are wanted, by the held-out errors so far."""

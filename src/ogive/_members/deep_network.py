@@ -23,6 +23,7 @@ from ogive._util.typing import Array
 
 from .laplace import LEAST_NOISE, fit_without_prior
 from .protocol import Candidate, Fit
+from .working import deviance, working_response
 
 TILE_ROWS, BLOCK_NEURONS = 64, 4  # that the kernels compute together
 # Between two looks at the held-out rows and the clock: the most steps, and the most cells gathered.
@@ -35,6 +36,7 @@ class DeepNetwork(Candidate):
 
     has_evidence: ClassVar[bool] = False
     streams: ClassVar[bool] = True
+    takes_any_likelihood: ClassVar[bool] = True
 
     activations: tuple[tuple[str, ...], ...]  # of the layers; the folds take these in turn
     fold: int = 0  # which rows it holds out, of so many sets
@@ -60,6 +62,7 @@ class DeepNetwork(Candidate):
     rate: float = 0.02
     rising_steps: int = 50  # over which the rate rises
     falling_share: float = 0.8  # of the fit, over which it falls to zero
+    most_step: float = 1.5  # that a round aims to move a row, on the scale of a link
     decay: float = 0.01
     gain: float = 1.0  # the length of a neuron's weights at the start
     bias_spread: float = 0.5
@@ -82,17 +85,17 @@ class DeepNetwork(Candidate):
             raise UnsuitedError("there are too few groups to hold some out")
         front = self._front(len(reads))
         X = front(sample.read(reads)[held_out])
-        y, weight = sample.y[held_out], sample.weight[held_out]
 
         def error(graph: Graph) -> float:
-            squares = (graph(X)[:, 0] - y) ** 2
-            return max(float(np.average(squares, weights=weight)), LEAST_NOISE)
+            return max(deviance(sample, held_out, graph(X)[:, 0]), LEAST_NOISE)
 
         graph = self._descend(sample, reads, front, held_out, error, rng, control)
         if not np.isfinite(noise := error(graph)):
             raise FloatingPointError("the fit left the range of floating point")
         full = graph.layers[-1 - len(self.widths) : -1]
-        graph, scales = self._enclosed(front, graph, self._back(sample.whole.y))
+        is_linked = sample.likelihood.link != "identity"
+        reached = graph(front(sample.read(reads)))[:, 0] if is_linked else sample.whole.y
+        graph, scales = self._enclosed(front, graph, self._back(reached))
         layers = [f"{layer.width} {layer.activation}" for layer in reversed(full)]
         name = "deep network: " + " of ".join(layers + ["periodic features"] * (self.n_sines > 0))
         return fit_without_prior(name, reads, graph, sample, noise, held_out, scales)
@@ -110,7 +113,7 @@ class DeepNetwork(Candidate):
         return whole, np.pad(scales, (len(front.weights), len(back.weights)))
 
     def _back(self, y: Array) -> Graph:
-        """The output, levelled off past the target's range, which only a wild row would leave."""
+        """The output, levelled off past the range of y, which only a wild row would leave."""
         middle, half = (y.max() + y.min()) / 2, (1 + self.margin) * np.ptp(y) / 2 or 1.0
         builder = Builder(1)
         limited = builder.add("limit", [ONE, 1], [-middle / half, 1 / half], self.margin)
@@ -149,7 +152,12 @@ class DeepNetwork(Candidate):
             strength = min(first / len(rates) / self.prior_share, 1) ** 2
             penalties = 2 * error(graph) / len(training) * strength * prices
             X, y, weight = read(rows)
-            weights = soap.descend(front(X), y, weight, own, penalties, self.decay, control.threads)
+            X = front(X)
+            if sample.likelihood.link != "identity":
+                _, first_of, position = np.unique(rows, return_index=True, return_inverse=True)
+                fitted = graph(X[first_of], control.threads)[position, 0]
+                y, weight = working_response(sample, rows, fitted, self.most_step)
+            weights = soap.descend(X, y, weight, own, penalties, self.decay, control.threads)
             graph = replace(graph, weights=weights)
         return graph
 

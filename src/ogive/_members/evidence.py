@@ -19,6 +19,7 @@ from .protocol import CHOICE_PRICE, Candidate, Fit, part_way
 
 # Each solver's most iterations between two updates of the prior.
 STEPS = {"lm": 3, "trf": 3, "trust-krylov": 3, "BFGS": 15, "L-BFGS-B": 30}
+LINK_WARM_UP = 2  # further Newton steps, before which a linear member with a link is far off
 LEVERAGE_ROWS = 16_000  # later rows are given the mean leverage, which costs nothing
 
 
@@ -28,6 +29,7 @@ class Prior(NamedTuple):
     variances: Array  # before any is learned
     groups: Array  # levels by weights; -1 is no group
     strengths: Array  # levels by weights: how firmly a group's variance is held
+    signs: Array | None = None  # 1 for a weight that may not be negative, -1 for the reverse, or 0
 
 
 class State(NamedTuple):
@@ -89,7 +91,9 @@ class EvidenceCandidate(Candidate):
             whole, X = start.graph, sample.read(reads)
         per_weight, least = self.curvature_rows
         linear = [layer.activation for layer in whole.layers[whole.n_frozen :]] == ["identity"]
-        native = control.solver == "lm" or sample.groups is not None  # scipy's know no groups
+        is_linked = sample.likelihood.link != "identity"
+        # scipy's solvers are given plain squares, which have neither groups nor a link.
+        native = control.solver == "lm" or sample.groups is not None or is_linked
         out = evidence_loop(
             start._replace(graph=whole),
             prior,
@@ -98,7 +102,7 @@ class EvidenceCandidate(Candidate):
             control,
             curvature_rows=max(per_weight * p, least),
             rounds=self.rounds,
-            warm_up=1 if resumed else self.warm_up,
+            warm_up=(1 if resumed else self.warm_up) + LINK_WARM_UP * (is_linked and linear),
             steps=1 if linear else STEPS["lm"],
             damping=0.0 if linear else 1.0,
             tolerance=min(self.tolerance * max(sample.count, 500), 1.0),
@@ -119,6 +123,7 @@ class EvidenceCandidate(Candidate):
                 graph, sample.features, reads, precisions, out.scales, sample.groups, shared
             ),
             n_chosen=out.n_variances + n_chosen,
+            prior=prior,
             state=State(graph, out.scales, out.noise),
             **out.diagnostics(sample),
         )
@@ -182,7 +187,11 @@ def evidence_loop(
     out = problem.fit_by_evidence(
         sample.likelihood.core,
         graph.weights,
-        *prior,
+        prior.variances,
+        prior.groups,
+        prior.strengths,
+        signs=prior.signs,
+        offsets=sample.offset,
         noise=start.noise,
         count=sample.count,
         pure_error=sample.pure_error,

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -24,14 +24,20 @@ from .kernel_search import Choice, Kernel, choose_kernel
 from .laplace import Laplace
 from .protocol import Candidate, Fit, part_way
 from .shallow_network import ShallowNetwork
+from .working import as_least_squares
 
 LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, rounds=12)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GaussianProcess(Candidate):
+    takes_any_likelihood: ClassVar[bool] = True
+
     kernel: Kernel = field(default_factory=Kernel)
     rounds: int = 20  # of the search for the kernel
+    # Under a likelihood with a link: the rounds of a first search, and those of Fisher scoring.
+    rough_rounds: int = 4
+    linked_rounds: int = 4
     # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
     link_finder: Candidate | None = None
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
@@ -73,6 +79,8 @@ class GaussianProcess(Candidate):
         control: Control,
         state: Choice | None = None,
     ) -> Fit:
+        if sample.likelihood.link != "identity":
+            return self._with_likelihood(sample, rng, control, state)
         if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
         fit = self.link_finder.fit(sample, rng, replace(control, solver="lm", bar=-math.inf))
@@ -84,6 +92,20 @@ class GaussianProcess(Candidate):
             state = fit.state
         return fit
 
+    def _with_likelihood(
+        self, sample: Sample, rng: np.random.Generator, control: Control, state: Choice | None
+    ) -> Fit:
+        """The kernel is chosen on the working response around a rough fit, which a rough kernel
+        gives. A fit that resumes has its kernel already."""
+        if self.link_finder:
+            raise UnsuitedError("the likelihood has a link of its own")
+        rough = replace(self, rounds=0 if state else self.rough_rounds)
+        fit = rough._fit(sample, as_least_squares(sample), 0.0, rng, control, state)
+        if state:
+            return fit
+        working = as_least_squares(sample, fit.fitted)
+        return self._fit(sample, working, 0.0, rng, control, fit.state)
+
     def _fit(
         self,
         sample: Sample,
@@ -94,11 +116,11 @@ class GaussianProcess(Candidate):
         state: Choice | None,
     ) -> Fit:
         """`inside` is the sample as it looks inside the link, if there is one."""
-        may_vary = not self.link_finder
+        may_vary = inside is sample
         choice = choose_kernel(
             self.kernel, self.inputs, inside, control, self.rounds, may_vary, state
         )
-        found, terms = choice.found, _Terms(self, choice, inside, rng, control)
+        found, terms = choice.found, InducingTerms(self, choice, inside, rng, control)
         solve = partial(terms.solve, math.exp(found.log_noise), choice.varying_noise, control)
         # A round learns the noise's shape, allows for rows that the search left out, and counts as
         # noise what the inducing points miss.
@@ -107,9 +129,12 @@ class GaussianProcess(Candidate):
         n_rounds = int(may_vary and (choice.varying_noise or is_partial or is_coarse))
         zeros = np.zeros(terms.design.shape[1])
         neuron, out = solve(inside, "identity", zeros, rounds=n_rounds)
+        if sample.likelihood.link != "identity":
+            neuron, out = solve(sample, "identity", neuron.weights, rounds=self.linked_rounds)
         if self.link_finder:
             neuron, out = solve(sample, "box_cox", np.append(neuron.weights, lambda_), rounds=2)
-        additive_in_use = np.sum(found.log_additive > 0.5 * np.log(out.noise / len(sample.y)))
+        noise = out.noise if sample.likelihood.has_dispersion else math.exp(found.log_noise)
+        additive_in_use = np.sum(found.log_additive > 0.5 * np.log(noise / len(sample.y)))
         in_use = 2 * np.sum(found.log_scales > -6.0) + additive_in_use
         whitened = Laplace(
             neuron,
@@ -124,7 +149,7 @@ class GaussianProcess(Candidate):
             name=self.name,
             reads=terms.reads,
             graph=terms.graph(neuron),
-            posterior=_Posterior(terms, whitened),
+            posterior=InducingPosterior(terms, whitened),
             n_chosen=float(in_use),
             state=choice,
             **out.diagnostics(sample),
@@ -139,7 +164,7 @@ class _Inducing(NamedTuple):
     std: float  # of the kernel
 
 
-class _Terms:
+class InducingTerms:
     """The terms that the member sums, for a kernel that has been chosen.
 
     They are the additive features, each kernel at its inducing points, and then each kernel's
@@ -192,9 +217,9 @@ class _Terms:
             self._values += builder.add(activation, [ONE, *warped, *quadratic], exponents)
 
         sizes = [len(self._additive), *(len(kernel.points) for kernel in self._kernels)]
-        self._part = np.arange(len(sizes)).repeat(sizes)
+        self.part = np.arange(len(sizes)).repeat(sizes)
         self._slices = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-        columns = np.empty((len(self._part), n))
+        columns = np.empty((len(self.part), n))
         columns[0] = 1
         columns[1 : sizes[0]] = (features[:, : sizes[0] - 1] * choice.additive_stds).T
         for (points, whitener, std), scale, own in zip(
@@ -228,9 +253,9 @@ class _Terms:
         rounds: int,
     ) -> tuple[Graph, LoopResult]:
         """Fit one neuron on the design. Each kernel's amplitude follows all of the rows."""
-        builder, ones = Builder(len(self._part)), np.ones(len(start))
+        builder, ones = Builder(len(self.part)), np.ones(len(start))
         groups = np.full((1, len(start)), -1)
-        groups[0, : len(self._part)] = self._part - 1
+        groups[0, : len(self.part)] = self.part - 1
         neuron = builder.build(builder.add(activation, builder.inputs, start))
         out = evidence_loop(
             State(neuron, ones, noise),
@@ -259,7 +284,7 @@ class _Terms:
         kernels = (k.whitener.T @ (k.std * own) for k, own in zip(self._kernels, rest, strict=True))
         fourier, lambdas = (
             np.zeros((self.n_fourier, *whitened.shape[1:])),
-            whitened[len(self._part) :],
+            whitened[len(self.part) :],
         )
         return np.concatenate([(self._additive * additive.T).T, *kernels, fourier, lambdas])
 
@@ -280,10 +305,10 @@ class _Terms:
 
 
 @dataclass(frozen=True)
-class _Posterior:
+class InducingPosterior:
     """The posterior at the inducing points, plus the prior of all that they miss."""
 
-    terms: _Terms
+    terms: InducingTerms
     whitened: Laplace
 
     @property

@@ -15,6 +15,7 @@ from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
 from .protocol import Fit
+from .working import as_least_squares
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class GreedySum(EvidenceCandidate):
         self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
     ) -> Fit:
         reads = sample.up_to(Kind.WARPED, self.inputs)
-        start = state or self._search(sample.read(reads), sample, rng, control)
+        start = state or self._search(sample.read(reads), as_least_squares(sample), rng, control)
         ones = np.ones(len(start.scales))
         groups = np.array([0 * ones, 1 + np.arange(len(ones))], np.int32)
         prior = Prior(ones, groups, np.outer(self.strengths, ones))

@@ -11,6 +11,7 @@ from ogive._network.graph import Graph
 from ogive._util.typing import Array
 
 from .protocol import Fit
+from .working import deviance
 
 LEAST_NOISE = 1e-8  # a variance that keeps the precisions finite
 ROWS_PER_WEIGHT, LEAST_ROWS = 5, 3000  # the first rows, which stand for all in the curvature
@@ -58,10 +59,10 @@ def n_frozen_weights(graph: Graph) -> int:
     return sum(layer.width * layer.stride for layer in graph.layers[: graph.n_frozen])
 
 
-def implied_leverages(residuals: Array, weight: Array, noise: float) -> Array:
-    """Their mean, for each row with weight: a residual's variance is noise (1 - leverage)."""
-    error = np.average(residuals**2, weights=weight)
-    return max(1 - error / max(noise, LEAST_NOISE), 0) * (weight > 0)
+def implied_leverages(sample: Sample, fitted: Array, seen: Array, noise: float) -> Array:
+    """Their mean, for each row that was seen: a residual's variance is noise (1 - leverage)."""
+    error = deviance(sample, np.flatnonzero(seen), fitted[seen])
+    return max(1 - error / max(noise, LEAST_NOISE), 0) * seen
 
 
 def fit_without_prior(
@@ -75,23 +76,25 @@ def fit_without_prior(
 ) -> Fit:
     """The Fit of a graph that was fitted by other means than the evidence.
 
-    `noise` is its squared error on new rows. Unless `scales` are given, the prior is taken to be
-    as wide as the weights that were found.
+    `noise` is its deviance, or squared error, on new rows. Unless `scales` are given, the prior
+    is taken to be as wide as the weights that were found.
     """
     held_out = np.empty(0, int) if held_out is None else held_out
-    fitted, seen = graph(sample.read(reads))[:, 0], sample.weight.copy()
-    seen[held_out] = 0
+    fitted, seen = graph(sample.read(reads))[:, 0], np.ones(len(sample.y), bool)
+    seen[held_out] = False
     scales = np.maximum(np.abs(graph.weights), 1.0) if scales is None else scales
     scales = scales[n_frozen_weights(graph) :]
-    precisions = seen * sample.multiplicity / max(noise, LEAST_NOISE)
+    dispersion = max(noise, LEAST_NOISE) if sample.likelihood.has_dispersion else 1.0
+    precisions = seen * sample.terms(slice(len(seen)), fitted, dispersion).weights
+    precisions *= sample.multiplicity
     return Fit(
         name=name,
         reads=reads,
         graph=graph,
         posterior=Laplace(graph, sample.features, reads, precisions, scales),
         fitted=fitted,
-        leverages=implied_leverages(sample.y - fitted, seen, noise),
+        leverages=implied_leverages(sample, fitted, seen, noise),
         noise=noise,
         held_out=held_out,
-        held_out_residuals=(sample.y - fitted)[held_out],
+        held_out_fitted=fitted[held_out],
     )

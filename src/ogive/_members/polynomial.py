@@ -19,6 +19,7 @@ from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
 from .protocol import Fit
+from .working import as_least_squares
 
 SEARCH_ROWS = 1500  # on which the polynomials are made orthonormal, and terms are chosen
 
@@ -76,7 +77,7 @@ class Polynomial(EvidenceCandidate):
             sample.up_to(Kind.WARPED, self.inputs) if self.warped else sample.unwarped(self.inputs)
         )
         if state is None:
-            rows = sample.head(SEARCH_ROWS)
+            rows = as_least_squares(sample.head(SEARCH_ROWS))
             polynomials = _core.Polynomials(rows.read(reads).T, self._top_degree(len(reads)))
             terms, noise = self._terms(polynomials, len(reads), rows)
             degrees, prior = terms.degrees, self._prior(terms.degrees)

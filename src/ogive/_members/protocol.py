@@ -41,15 +41,16 @@ class Fit:
     leverages: Array  # each such row's influence on its own fitted value
     noise: float  # a variance
     evidence: float | None = None  # the log marginal likelihood, if it has one
-    # Rows that it did not see, or that one of its bags did not, and the residuals of that on them.
+    # Rows that it did not see, or that one of its bags did not, and the outputs of that on them.
     held_out: Array = field(default_factory=lambda: np.empty(0, int))
-    held_out_residuals: Array = field(default_factory=lambda: np.empty(0))
+    held_out_fitted: Array = field(default_factory=lambda: np.empty(0))
     n_bags: int = 1  # that it is the mean of
     n_determined: float = 0.0  # how many of its weights the data determine
     # How many variances, length scales or terms were chosen to suit the data. The evidence takes
     # those as given, so it flatters a fit that has many.
     n_chosen: float = 0.0
     unevenness: float = 0.0  # the variance over the rows of the logarithm of the noise
+    prior: Any = None  # the Prior on its weights, if the evidence loop fitted them
     state: Any = None  # from which its candidate can resume
 
     @property
@@ -87,7 +88,8 @@ class Candidate(ABC):
     has_evidence: ClassVar[bool] = True
     # Whether it can be fitted to a sample's stream: rows whose features are not stored.
     streams: ClassVar[bool] = False
-    takes_any_likelihood: ClassVar[bool] = False  # or only least squares
+    # If not, it is tried only under least squares. working.py turns any likelihood into that.
+    takes_any_likelihood: ClassVar[bool] = False
 
     rounds: int = 25  # of its optimiser
     least_rows: int = 0  # without which it is not tried

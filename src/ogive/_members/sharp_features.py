@@ -15,6 +15,7 @@ from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
 from .protocol import Fit
+from .working import as_least_squares
 
 
 class Seed(NamedTuple):
@@ -46,7 +47,7 @@ class SeededSum(EvidenceCandidate):
         self, sample: Sample, rng: np.random.Generator, control: Control, state: State | None = None
     ) -> Fit:
         reads = sample.up_to(self.additive, self.inputs)
-        start = state or self._start(sample, reads)
+        start = state or self._start(as_least_squares(sample), reads)
         n_seeds = len(start.graph.layers[-1].sources) - 1 - len(reads)
         name = f"additive {self.additive.label} + {n_seeds} {self.noun}{'s' * (n_seeds > 1)}"
         prior = _prior(start, n_seeds, sample.column[reads], sample.kind[reads])

@@ -1,4 +1,4 @@
-"""The noise that a fit leaves: its size at each fitted level, and the shape of its errors."""
+"""The noise that a fit leaves: its size at each row, and the shape of its errors."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ogive._network.graph import Graph
 from ogive._util.typing import Array
+
+from .family import Family
 
 NORMAL_SCORES = np.linspace(-4, 4, 33)  # where the errors' quantiles are tabulated
 SCORE_STEP = NORMAL_SCORES[1] - NORMAL_SCORES[0]
@@ -59,6 +62,13 @@ class RareOutcomes(NamedTuple):
         return np.where(excess == 0, ndtri(rank.clip(1e-12, 1 - 1e-12)), 0), excess
 
 
+class Variation(NamedTuple):
+    """A factor on the noise's standard deviation, which depends on the inputs."""
+
+    reads: Array  # the features that are its graph's inputs
+    graph: Graph
+
+
 @dataclass(frozen=True, eq=False)
 class Noise:
     """Noise in the target's units.
@@ -74,6 +84,9 @@ class Noise:
         The quantiles of a usual error divided by its predicted standard deviation, at the levels
         where the normal distribution's quantiles are -4, -3.75, ..., 4.
     rare : RareOutcomes or None
+    variation : Variation or None
+    family : Family or None
+        If the target has one, its outcomes follow that, and not `quantiles`.
     """
 
     std: float
@@ -81,6 +94,12 @@ class Noise:
     stds: Array
     quantiles: Array
     rare: RareOutcomes | None = None
+    variation: Variation | None = None
+    family: Family | None = None
+
+    @classmethod
+    def normal(cls, std: float) -> "Noise":
+        return cls(std, np.zeros(1), np.full(1, std), NORMAL_SCORES)
 
     def at(self, predictions: Array) -> Array:
         return np.interp(predictions, self.levels, self.stds)

@@ -8,8 +8,9 @@ The mean has a Gaussian posterior, whose covariance at some rows is F'F. The row
 - a smooth random function for what all members miss, which grows to the target's own spread
   beyond the data.
 
-Where the limits are fixed, as for a target with two values, its draws and intervals stop at them.
-A new observation adds the noise, and takes the shape of the fit's own errors.
+With a link, that holds on the link's inner scale. With an interpolant, it is conditioned on the
+runs. A new observation adds the noise, and takes the shape of the fit's own errors or its Family.
+Draws and intervals stop at the target's bounds.
 """
 
 from collections.abc import Iterator
@@ -27,10 +28,26 @@ from .target import Member, Target
 CHUNK_ROWS = 2048  # the rows whose features and factors are in memory at a time
 FEW_ROWS = 32
 _WIDENED: WeakKeyDictionary[Member, Graph | None] = WeakKeyDictionary()
+_AT_RUNS: WeakKeyDictionary[Target, Array] = WeakKeyDictionary()
 
 
 def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
     """The members' average at some rows, and F in units of half the distance between the limits."""
+    if not (interpolant := target.interpolant):
+        return _factors(target, X, threads)
+
+    def with_residuals(X: Array) -> tuple[Array, Array]:
+        mean, F = _factors(target, X, threads)
+        return mean, np.vstack([F, interpolant.waves(X, threads).T / target.limits.half])
+
+    # Matheron's rule: a draw less its own interpolant is a draw that is zero at the runs.
+    if target not in _AT_RUNS:
+        _AT_RUNS[target] = interpolant.solve(with_residuals(interpolant.runs)[1].T)
+    mean, F = with_residuals(X)
+    return mean, F - (interpolant.kernels(X, threads) @ _AT_RUNS[target]).T
+
+
+def _factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
     limits, features = target.limits, target.basis(X, threads).T
     weights, ratio = np.array([m.weight for m in target.members]), target.scale / (limits.half or 1)
     outputs, changes, distance = [], [], features[-1]
@@ -53,7 +70,12 @@ def factors(target: Target, X: Array, threads: int) -> tuple[Array, Array]:
         parts.append(_column_sums(weights[:, None] * cut)[None])
     unknown = ratio * np.hypot(target.misfit, -np.expm1(-distance))
     parts.append(unknown * target.fourier_features(features.T, threads).T)
-    return limits.middle + limits.half * mean, np.concatenate(parts)
+    average = limits.middle + limits.half * mean
+    if target.monotone:  # where the rows disagree with a constraint, either may be wrong
+        free, average = average, target.monotone(features[:-1].T, threads)[:, 0]
+        _confine(apart := (free - average) / (limits.half or 1), 10 * wider)
+        parts.append(apart[None])
+    return average, np.concatenate(parts)
 
 
 def _output_and_changes(member: Member, features: Array, threads: int) -> tuple[Array, Array]:
@@ -95,13 +117,13 @@ def _column_sums(values: Array) -> Array:
     return sum(values, np.zeros(values.shape[1]))
 
 
-def _bounds(target: Target) -> Array:
-    """The least and greatest mean that the limits allow, such as 0 and 1 for a probability."""
+def _reach(target: Target) -> Array:
+    """The least and greatest average that the limits allow."""
     limits = target.limits
-    # Rounding must not put them outside the target's two values.
-    reach = np.inf if limits.widening else limits.half * (1 + limits.margin) * (1 - 1e-15)
+    is_free = limits.widening or target.monotone
+    reach = np.inf if is_free else limits.half * (1 + limits.margin) * (1 - 1e-15)
     own = limits.middle + np.array([-reach, reach])
-    return own + _bounds(target.tail) if target.tail else own
+    return own + _reach(target.tail) if target.tail else own
 
 
 @dataclass(frozen=True)
@@ -150,9 +172,22 @@ class Posterior:
 
         With `rng`, rare outcomes occur at random. Without, they are the most extreme scores.
         """
-        noise = self.target.noise
+        return self._unbounded(scores, usual_std, rng).clip(*self.target.bounds)
+
+    def _unbounded(self, scores: Array, usual_std: Array, rng: np.random.Generator | None) -> Array:
+        noise, link = self.target.noise, self.target.link
+        if link and not self.noisy:
+            average, secant = self._inside_link
+            # The spread from missing inputs is known only as one of the mean, so it is capped.
+            stds = np.minimum(usual_std / secant, 2 * self._unit)
+            return link((average + stds * scores).clip(*_reach(self.target)))
         if not self.noisy:
-            return (self.mean + usual_std * scores).clip(*_bounds(self.target))
+            return (self.mean + usual_std * scores).clip(*_reach(self.target))
+        if link and noise.family:
+            from scipy.special import ndtr
+
+            mean, variance = (self.mean - link.low) / link.span, (usual_std / link.span) ** 2
+            return link.low + link.span * noise.family.quantile(mean, variance, ndtr(scores))
         excess: Array | float = 0.0
         if noise.rare and rng:
             excess = noise.rare.split(rng.normal(size=scores.shape), self._rare_shares)[1]
@@ -175,11 +210,23 @@ class Posterior:
         For the mean it includes the tail's F. An observation has the rare outcomes' own spread.
         """
         for rows in self._chunks():
-            F = factors(self.target, self.X[rows], self.threads)[1]
+            F = self._own_factors(rows)[2]
             if (tail := self.target.tail) and not self.noisy:
                 more = factors(tail, self.X[rows], self.threads)[1]
                 F = np.vstack([F, more * (tail.limits.half / (self._unit or 1))])
             yield rows, F
+
+    def _own_factors(self, rows: slice) -> tuple[Array, Array | float, Array]:
+        """The average, the slope of any link over its standard deviation, and F times that."""
+        average, F = factors(self.target, self.X[rows], self.threads)
+        if not (link := self.target.link):
+            return average, 1.0, F
+        secant = link.secant(average, self._unit * np.sqrt(_column_sums(F * F)))
+        return average, secant, F * secant
+
+    @cached_property
+    def _inside_link(self) -> Array:
+        return np.hstack([np.array(self._own_factors(rows)[:2]) for rows in self._chunks()])
 
     @cached_property
     def _excess(self) -> Array:
@@ -198,7 +245,8 @@ class Posterior:
         """The standard deviation of the errors that are independent from row to row."""
         if not self.noisy:
             return self.from_missing
-        return np.hypot(self.from_missing, self.target.noise.at(self.mean - self._excess))
+        noise = self.target.noise_at(self.X, self.mean - self._excess, self.threads)
+        return np.hypot(self.from_missing, noise)
 
     @cached_property
     def _usual_std(self) -> Array:
@@ -211,4 +259,7 @@ class Posterior:
     def _with_rare_outcomes(self, usual_std: Array) -> Array:
         if rare := self.noisy and self.target.noise.rare:
             return np.hypot(usual_std, rare.std(self._rare_shares))
+        if (link := self.target.link) and link.activation == "logistic":
+            share = ((self.mean - link.low) / link.span).clip(0, 1)  # which bounds its variance
+            return np.minimum(usual_std, link.span * np.sqrt(share * (1 - share)))
         return usual_std

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive._network.graph import ONE, Builder, Graph, pruned
+from ogive._network.graph import ONE, Builder, Graph, chained, pruned, selected
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
+from .interpolant import Interpolant
+from .link import Link
 from .noise import Noise
 
 
@@ -69,7 +71,9 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """The prediction is the sum of weight * limit(centre + scale * member), plus the tail's.
+    """The members' average is the sum of weight * limit(centre + scale * member).
+
+    The prediction is link(average) + tail + interpolant, cut off at the bounds.
 
     Attributes
     ----------
@@ -92,6 +96,14 @@ class Target:
     effect_shifts : mapping
         For each column whose categories have random effects: the change in the first weights of
         `basis` that raises every category's effect by its posterior standard deviation.
+    link : Link or None
+        If there is one, then `centre`, `scale` and `limits` are on its inner scale.
+    bounds : (float, float)
+        Which may be infinite.
+    monotone : Graph or None
+        A network of the features that predicts in place of the average, if inputs are monotonic.
+    interpolant : Interpolant or None
+        For a target with no noise.
     """
 
     name: str
@@ -108,6 +120,18 @@ class Target:
     tail: "Target | None" = field(default=None, repr=False)
     suspects: Sequence[int] = field(default=(), repr=False)
     effect_shifts: Mapping[int, Array] = field(default_factory=dict, repr=False)
+    link: Link | None = None
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    monotone: Graph | None = field(default=None, repr=False)
+    interpolant: Interpolant | None = field(default=None, repr=False)
+
+    @property
+    def units(self) -> tuple[float, float]:
+        """A typical prediction and a typical change in it, whether or not there is a link."""
+        if not self.link:
+            return self.centre, self.scale
+        centre, scale = np.array([self.centre]), np.array([self.scale])
+        return float(self.link(centre)[0]), float(self.link.secant(centre, scale)[0]) * self.scale
 
     def graph(self, columns: Sequence[Column]) -> Graph:
         """The whole prediction as one graph, which Python, the C API and the exports share."""
@@ -117,6 +141,11 @@ class Target:
         values = builder.graft(self._mean, inputs)
         if self.tail:
             values += builder.graft(self.tail._mean, inputs)
+        if self.interpolant:
+            values += self.interpolant.add(builder, inputs)
+        for side, bound in zip((1, -1), self.bounds, strict=True):
+            if np.isfinite(bound):
+                values = _cut_off(builder, values, bound, side)
         weights = [1.0] * len(values) + [0.0] * len(columns)
         # A missing value or a category must give a NaN derivative, even in an unused column.
         for source, column in zip(inputs, columns, strict=True):
@@ -125,12 +154,39 @@ class Target:
 
     @property
     def _mean(self) -> Graph:
-        builder, limits = Builder(self.basis.n_inputs), self.limits
+        builder = Builder(self.basis.n_inputs)
         *features, distance = builder.graft(self.basis, builder.inputs)
+        if self.monotone:
+            value = builder.graft(self.monotone, features)
+        else:
+            value = self._add_average(builder, [*features, distance])
+        return pruned(builder.build(self.link.add(builder, *value) if self.link else value))
+
+    @property
+    def average(self) -> Graph:
+        """From the outputs of `basis` to the members' average."""
+        builder = Builder(len(self.basis.outputs))
+        return builder.build(self._add_average(builder, builder.inputs))
+
+    def _add_average(self, builder: Builder, basis: list[int]) -> list[int]:
+        (*features, distance), limits = basis, self.limits
         outputs = [builder.graft(m.graph, [features[i] for i in m.reads])[0] for m in self.members]
         _, *limited = builder.graft(self.limiter, [distance, *outputs])
         weights = [limits.middle, *(limits.half * member.weight for member in self.members)]
-        return pruned(builder.build(builder.add("identity", [ONE, *limited], weights)))
+        return builder.add("identity", [ONE, *limited], weights)
+
+    def noise_at(self, X: Array, means: Array, threads: int = 1) -> Array:
+        """The standard deviation of a usual outcome, at rows with these means."""
+        if (family := self.noise.family) and (link := self.link):
+            stds = link.span * np.sqrt(family.variance((means - link.low) / link.span))
+        else:
+            stds = self.noise.at(means)
+        return stds * self._variation(X, threads)[:, 0] if self._variation else stds
+
+    @cached_property
+    def _variation(self) -> Graph | None:
+        own = self.noise.variation
+        return chained(selected(self.basis, own.reads), own.graph) if own else None
 
     @cached_property
     def limiter(self) -> Graph:
@@ -165,6 +221,14 @@ class Target:
         sines = builder.add("sine", [ONE, *builder.inputs], weights)
         return builder.build(builder.add("identity", sines, np.eye(2 * count) / count**0.5))
 
+    def raised(self, change: float) -> "Target":
+        """A copy whose average is higher by so much."""
+        if not self.monotone:
+            return replace(self, centre=self.centre + change)
+        builder = Builder(1)
+        shift = builder.build(builder.add("identity", [ONE, 1], [change, 1]))
+        return replace(self, centre=self.centre + change, monotone=chained(self.monotone, shift))
+
     def shifted(self, shift: Array) -> "Target":
         """A copy with `shift` added to the first weights of its basis."""
         weights = self.basis.weights + np.pad(shift, (0, len(self.basis.weights) - len(shift)))
@@ -176,6 +240,17 @@ class Target:
             layer.activation == "is_missing" and column + 1 in layer.sources
             for layer in self.basis.layers
         )
+
+
+def _cut_off(builder: Builder, parts: list[int], bound: float, side: int) -> list[int]:
+    """The sum of the parts, or the bound if side * (sum - bound) is not positive.
+
+    One of the two is taken times one and the other times zero, so rounding cannot pass the bound.
+    """
+    value = builder.add("sum", parts)
+    inside = builder.add("hinge", [ONE, *value], [-side * bound, side], 0)
+    outside = builder.add("identity", [ONE, *inside], [bound, -bound])
+    return builder.add("sum", outside + builder.add("product", value + inside))
 
 
 def _coded(builder: Builder, source: int, codes: Sequence[float]) -> int:

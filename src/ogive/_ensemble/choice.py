@@ -1,0 +1,227 @@
+"""What kind of target this is: which likelihood it gets, and with what dispersion.
+
+A target with two values is a probability. Any other is first fitted as Gaussian. If its values
+suit a count, a positive amount or a share, and that could matter, it is fitted as such too. The
+second fit is kept only if it predicts left-out rows better.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import log_ndtr, ndtr
+
+from ogive._data.rows import Rows
+from ogive._likelihoods.base import Likelihood
+from ogive._likelihoods.bernoulli import Bernoulli
+from ogive._likelihoods.negative_binomial import NegativeBinomial
+from ogive._likelihoods.tweedie import Tweedie
+from ogive._model.family import Family
+from ogive._model.link import Link
+from ogive._tables.columns import Column
+from ogive._util.typing import Array
+
+from .efforts import EFFORTS, with_evidence_only
+from .families import LEAST_LOG_DENSITY, Predictions, measure_family
+from .fit import EnsembleFit, Result, Warm
+from .linked_scale import LinkedScale
+
+KINDS = ("gaussian", "binary", "count", "positive", "share")
+MOST_COUNT = 1e9
+
+
+class Option(NamedTuple):
+    kind: str
+    link: Link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    least_rows: int = 12  # below which only 0 and 1 are known for what they are
+    judged_rows: int = 2500  # a larger table is judged by fast fits to so many of its rows
+    # A link is tried if the Gaussian fit puts this share of its outcomes outside the link's range.
+    least_outside: float = 0.005
+    # The standard errors by which it must then predict better. Whole numbers are a strong sign of a
+    # count, but many targets merely happen to be positive.
+    caution: float = 2.0
+    settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
+
+    def __call__(
+        self,
+        fit: EnsembleFit,
+        rows: Rows,
+        kind: str,
+        bounds: tuple[float, float],
+        warm: Warm | None,
+    ) -> Result:
+        """`kind` is "auto" or one of KINDS."""
+        if kind == "gaussian" or not np.ptp(rows.y):
+            return fit(rows, warm)
+        options = [o for o in _options(rows, bounds, kind) if kind in ("auto", o.kind)]
+        if kind == "auto" and rows.observations.sum() < self.least_rows:
+            options = [o for o in options if o == Option("binary", Link("logistic"))]
+        if not options:
+            return fit(rows, warm)
+        if warm and warm.suits(rows) and _still_suits(warm.scale, options[0], kind):
+            return replace(fit, scale=warm.scale, likelihood=warm.likelihood)(rows, warm)
+        if kind != "auto" or options[0].kind == "binary":
+            return self._linked(fit, rows, options[0])
+
+        is_large = len(rows.y) > self.judged_rows
+        judge = _quick(fit) if is_large else fit
+        plain = judge(judged := rows[: self.judged_rows], None if is_large else warm)
+        option = options[0]
+        gaussian = _Gaussian.of(plain, judged, fit.columns, option)
+        kept = ~plain.suspects | fit.keeps_suspects
+        if self._is_worth_trying(gaussian, option):
+            linked = self._linked(judge, judged[kept], option)
+            if self._is_better(linked, judged[kept], gaussian.only(kept), option):
+                if not is_large:
+                    return linked._replace(suspects=~kept)
+                suspects = np.zeros(len(rows.y), bool) if kept.all() else judge(rows, None).suspects
+                linked = self._linked(fit, rows[~suspects], option, linked.target.noise.family)
+                return linked._replace(suspects=suspects)
+        return fit(rows, warm) if is_large else plain
+
+    def _linked(
+        self, fit: EnsembleFit, rows: Rows, option: Option, family: Family | None = None
+    ) -> Result:
+        """The dispersion is that which the last fit left, so it is found by fitting again.
+
+        It starts from that of the target about its mean, and fast fits bring it near.
+        """
+        kind, link = option
+        y = (rows.y - link.low) / link.span
+        mean = np.full(len(y), np.average(y, weights=rows.weight))
+        n_quick = 0 if family or kind == "binary" else 4
+        family = family or measure_family(kind, Predictions(y, mean, 0 * y, rows.weight))
+        likelihood = _likelihood(family, mean)
+        for own, part, count in (_quick(fit), rows[: self.judged_rows], n_quick), (fit, rows, 3):
+            for _ in range(count):
+                result = replace(own, scale=LinkedScale(link, kind), likelihood=likelihood)(
+                    part, None
+                )
+                assert result.target.noise.family
+                mean = _predictions(result, part).mean
+                before, after = family, result.target.noise.family
+                family, likelihood = after, _likelihood(after, mean)
+                change = np.log(after.variance(mean) / before.variance(mean)).mean()
+                if abs(change) < np.log(self.settled) or fit.runner.should_stop():
+                    break
+        return result
+
+    def _is_worth_trying(self, gaussian: "_Gaussian", option: Option) -> bool:
+        y, mean, std, _, weight = gaussian
+        if option.kind == "count":  # which is never much steadier than Poisson's
+            if np.average(std**2, weights=weight) < 0.5 * np.average(y, weights=weight):
+                return False
+            floored = np.maximum(mean, 0.1 * y.mean())
+            family = measure_family("count", rows := Predictions(y, floored, 0 * y, weight))
+            if weight @ (rows.log_densities(family) - gaussian.log_densities) > 0:
+                return True
+        outside = ndtr(-mean / std) + ndtr((mean - 1) / std) * (option.kind == "share")
+        return bool(np.average(outside, weights=weight) > self.least_outside)
+
+    def _is_better(self, linked: Result, rows: Rows, gaussian: "_Gaussian", option: Option) -> bool:
+        own, family = _predictions(linked, rows), linked.target.noise.family
+        assert family
+        gaussian = gaussian.only(linked.left_out().rows)
+        gains = own.log_densities(family) - gaussian.log_densities
+        mean_gain = np.average(gains, weights=own.weight)
+        spread = np.sqrt(own.weight @ (gains - mean_gain) ** 2)
+        return bool(own.weight @ gains > self.caution * spread * (option.kind != "count"))
+
+
+class _Gaussian(NamedTuple):
+    """A Gaussian fit's predictions of left-out rows, in the units of a link."""
+
+    y: Array
+    mean: Array
+    std: Array
+    log_densities: Array
+    weight: Array
+
+    @classmethod
+    def of(
+        cls, plain: Result, rows: Rows, columns: Sequence[Column], option: Option
+    ) -> "_Gaussian":
+        """Counts are compared with a Gaussian that is rounded alike, and exact zeros with one that
+        is cut off at zero."""
+        target, (_, low, span), (kept, outputs, leverages) = (
+            plain.target,
+            option.link,
+            plain.left_out(),
+        )
+        kept = np.flatnonzero(~plain.suspects)[kept]
+        usual = replace(target, tail=None).graph(columns)(rows.X)[:, 0]
+        usual[kept] = target.centre + target.scale * outputs
+        std = target.noise_at(rows.X, usual) / span + 1e-100
+        std[kept] /= np.sqrt(1 - leverages)
+        y, mean = (rows.y - low) / span, (usual - low) / span
+        z = np.abs(y - mean) / std
+        if option.kind == "count":
+            near, far = log_ndtr(0.5 / std - z), log_ndtr(-0.5 / std - z)
+            densities = near + np.log(1e-300 - np.expm1(far - near))
+        else:
+            densities = -0.5 * z**2 - np.log(std * np.sqrt(2 * np.pi))
+            if option.kind == "positive":
+                densities = np.where(y == 0, log_ndtr(-mean / std), densities)
+        if (rare := plain.suspects).any():  # whose distance from the fit may be of any size
+            densities[rare] = np.log(rare.mean() / 4 / (z * std)[rare])
+        densities = np.fmax(densities, LEAST_LOG_DENSITY)
+        return cls(y, mean, std, densities, rows.weight)
+
+    def only(self, rows: Array) -> "_Gaussian":
+        return _Gaussian(*(values[rows] for values in self))
+
+
+def _options(rows: Rows, bounds: tuple[float, float], kind: str) -> list[Option]:
+    """What the target's values allow, the most particular first."""
+    y, (low, high), options = rows.y, bounds, []
+    least, most = float(y.min()), float(y.max())
+    if np.all((y == least) | (y == most)):
+        options.append(Option("binary", Link("logistic", least, most - least)))
+    if least >= 0 and most <= MOST_COUNT and np.all(y == np.rint(y)):
+        options.append(Option("count", Link("exp")))
+    if np.isfinite(high - low):
+        options.append(Option("share", Link("logistic", low, high - low)))
+    elif least >= 0 and most <= 1 and (kind == "share" or most > 0.8):
+        options.append(Option("share", Link("logistic")))
+    if least >= (low := low if np.isfinite(low) else 0.0):
+        options.append(Option("positive", Link("exp", low, float(np.mean(y / most) * most - low))))
+    return options
+
+
+def _still_suits(last: LinkedScale | None, option: Option, kind: str) -> bool:
+    """Whether the last fit's choice can stand for rows whose values allow this option."""
+    if not last:
+        return kind == "auto" and option.kind != "binary"
+    same_span = last.link.span == option.link.span or option.kind == "positive"
+    return (last.kind, last.link.low) == (option.kind, option.link.low) and same_span
+
+
+def _quick(fit: EnsembleFit) -> EnsembleFit:
+    """For learning what the target is like, which needs neither every member nor a constraint."""
+    return replace(fit, effort=with_evidence_only(EFFORTS["fast"]), signs=None)
+
+
+def _predictions(result: Result, rows: Rows) -> Predictions:
+    target, (kept, outputs, leverages) = result.target, result.left_out()
+    link = target.link
+    assert link
+    mean = Link(link.activation)(target.centre + target.scale * outputs)
+    return Predictions((rows.y[kept] - link.low) / link.span, mean, leverages, rows.weight[kept])
+
+
+def _likelihood(family: Family, mean: Array) -> Likelihood:
+    """The one whose variance is about the family's, at these means."""
+    if family.is_share:
+        return Bernoulli(family.dispersion)
+    variance = family.variance(mean)
+    if family.name == "count":
+        return NegativeBinomial(max(float((variance - mean).sum() / (mean @ mean)), 0.0))
+    logs = np.log(mean) - np.log(mean).mean()
+    slope = logs @ np.log(variance) / (logs @ logs) if logs.std() > 1e-3 else 1.5
+    power = float(np.clip(slope, 1.1, 1.9))
+    return Tweedie(float(np.exp(np.mean(np.log(variance / mean**power)))), power)
