@@ -10,14 +10,16 @@
 #include "dense.hpp"
 #include "gradient.hpp"
 #include "tile.hpp"
+#include "dual.hpp"
 #include "row.hpp"
 #include "splits.hpp"
 // clang-format on
 
 template <class T>
 constexpr TileKernels<T> kTileKernels = {
-    kLanes<T>,         load_tile<T>,       forward<T>,  clear_deltas<T>, backward<T>,
-    start_gradient<T>, finish_gradient<T>, jacobian<T>, tangent<T>,
+    kLanes<T>,   load_tile<T>,      forward<T>,         clear_deltas<T>,
+    backward<T>, start_gradient<T>, finish_gradient<T>, jacobian<T>,
+    tangent<T>,  forward_dual<T>,   backward_dual<T>,   jacobian_dual<T>,
 };
 
 extern const Kernels table;

@@ -41,7 +41,7 @@ using Dense = Matrix<double>;
 
 enum class Write { assign, add, subtract };
 
-// Documented where they are defined, in tile.hpp and gradient.hpp.
+// Documented where they are defined, in tile.hpp, gradient.hpp and dual.hpp.
 template <class T>
 struct TileKernels {
   Index lanes;
@@ -54,6 +54,11 @@ struct TileKernels {
   void (*jacobian)(const Layout&, const Tile<T>&, const T* scales, T* out, Index out_stride,
                    bool streams);
   void (*tangent)(const Layout&, const Tile<T>&, const T* direction, T* out);
+  void (*forward_dual)(const Layout&, const T* weights, const Tile<T>&, const Tile<T>& dual);
+  void (*backward_dual)(const Layout&, const T* weights, const Tile<T>&, const Tile<T>& dual,
+                        T* room);
+  void (*jacobian_dual)(const Layout&, const Tile<T>&, const Tile<T>& dual, const T* scales, T* out,
+                        Index out_stride);
 };
 
 // Documented where they are defined, in dense.hpp.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <numeric>
+#include <stdexcept>
 
 #include "../util/buffer.hpp"
 #include "../util/parallel.hpp"
@@ -34,8 +35,23 @@ Scratch& scratch() {
   return own;
 }
 
+// A tile and, if its rows are observations, their tangents: see kernels/dual.hpp.
+template <class T>
+struct Tiles : Tile<T> {
+  Tile<T> dual;
+  Index first_row;
+};
+
 // What a pass differentiates by.
 enum class By { nothing, weights, inputs };
+
+void require_observable(const Layout& layout) {
+  for (const Layer* layer = layout.layers; layer < layout.layers + layout.n_layers; ++layer) {
+    if (layer->activation == Activation::lookup || layer->activation == Activation::tree) {
+      throw std::invalid_argument("the slopes of trees and lookups cannot be observed");
+    }
+  }
+}
 
 // The split of a pass into chunks of rows, and of those into tiles.
 template <class T>
@@ -43,14 +59,15 @@ class Sweep {
  public:
   Sweep(const Pass<T>& pass, By by, Index repeats = 1, Index tile_factor = 1)
       : pass_(pass), layout_(pass.graph.layout()), by_(by) {
-    const Index rows = pass.X.rows, row_bytes = layout_.n_values * Index(sizeof(T));
+    if (observes()) require_observable(layout_);
+    const Index rows = pass.X.rows, row_bytes = n_tiles() * layout_.n_values * Index(sizeof(T));
     tile_rows_ = by == By::inputs ? kInputTileVectors * kernels.lanes : kTileRows;
     while (tile_rows_ > kernels.lanes && tile_rows_ * row_bytes > kTileBytes) tile_rows_ /= 2;
     tile_rows_ *= tile_factor;
     n_vectors_ = (rows + kernels.lanes - 1) / kernels.lanes;
     // Per byte, since float has twice the lanes.
     work_ = double(rows) * double(pass.graph.cost()) * double((by != By::nothing) + repeats) *
-            sizeof(T) / 8;
+            double(n_tiles()) * sizeof(T) / 8;
     const Index least_vectors = by == By::weights && repeats == 1 ? kChunkVectors : 1;
     const Index partial_bytes = (layout_.n_weights + 1) * Index(sizeof(T));
     n_chunks = std::min({std::max(rows / kChunkRows / kFewChunks, Index(1)) * kFewChunks,
@@ -73,24 +90,42 @@ class Sweep {
                 end = chunk + 1 < n_chunks ? first_row(chunk + 1) : pass_.X.rows;
     const Index longest = std::min(tile_rows_, round_up(end - begin, kernels.lanes));
     const Index size = layout_.n_values * longest;
-    T* memory =
-        scratch().tile.get<T>(4 * size + round_up(pass_.graph.widest(), kPadOf<T>) * longest);
-    const Index n_unsloped = by_ == By::inputs    ? 0
-                             : by_ == By::weights ? layout_.n_frozen
-                                                  : layout_.n_layers;
+    const Index arrays = 4 * n_tiles() * size;
+    T* memory = scratch().tile.get<T>(arrays + round_up(pass_.graph.widest(), kPadOf<T>) * longest);
+    const Index n_unsloped = by_ == By::inputs || observes() ? 0
+                             : by_ == By::weights            ? layout_.n_frozen
+                                                             : layout_.n_layers;
     for (Index first = begin; first < end; first += tile_rows_) {
       const Index rows = std::min(tile_rows_, end - first);
-      const Tile<T> tile{memory,
-                         memory + size,
-                         memory + 3 * size,
-                         memory + 2 * size,
-                         memory + 4 * size,
-                         rows,
-                         round_up(rows, kernels.lanes)};
-      if (!kernels.load(pass_.X, first, tile)) finite_ = false;
+      const auto tile_at = [&](T* at) {
+        return Tile<T>{at,
+                       at + size,
+                       at + 3 * size,
+                       at + 2 * size,
+                       memory + arrays,
+                       rows,
+                       round_up(rows, kernels.lanes)};
+      };
+      const Tiles<T> tile{tile_at(memory), tile_at(memory + arrays - 4 * size), first};
+      load(0, first, tile);
       kernels.forward(layout_, pass_.weights, tile, n_unsloped);
+      if (observes()) {
+        load(layout_.n_inputs, first, tile.dual);
+        kernels.forward_dual(layout_, pass_.weights, tile, tile.dual);
+      }
       body(tile, first);
     }
+  }
+
+  bool observes() const { return pass_.X.columns == observation_columns(pass_.graph); }
+
+  // A value for each of the tile's rows, or what they observe of it, which is put in `spare`.
+  const T* output(const Tiles<T>& tile, Index value, T* spare) const {
+    const T *f = tile.values + value * tile.stride,
+            *slopes = tile.dual.values + value * tile.stride;
+    if (!observes()) return f;
+    for (Index r = 0; r < tile.rows; ++r) spare[r] = value_share(tile, r) * f[r] + slopes[r];
+    return spare;
   }
 
   template <class Body>
@@ -99,7 +134,8 @@ class Sweep {
   }
 
   // Runs a tile backward from d output = seeds, or from ones if they are null.
-  void backward(const Tile<T>& tile, const T* seeds, T* room = nullptr) const {
+  void backward(const Tiles<T>& tile, const T* seeds, T* room = nullptr) const {
+    if (observes()) return backward_dual(tile, seeds, room);
     const bool to_inputs = by_ == By::inputs;
     kernels.clear(layout_, tile, to_inputs);
     T* output = tile.deltas + pass_.graph.outputs()[0] * tile.stride;
@@ -116,7 +152,7 @@ class Sweep {
       T* room = scratch().room.get<T>(p * kernels.lanes);
       kernels.start_gradient(layout_, room);
       std::array<T, kTileRows> seeds;
-      tiles(chunk, [&](const Tile<T>& tile, Index first) {
+      tiles(chunk, [&](const Tiles<T>& tile, Index first) {
         backward(tile, seed(chunk, tile, first, seeds.data()), room);
       });
       kernels.finish_gradient(layout_, room, chunk ? partials + (chunk - 1) * p : out);
@@ -131,6 +167,33 @@ class Sweep {
   Index n_chunks;
 
  private:
+  Index n_tiles() const { return 1 + observes(); }
+
+  // Loads as many columns of X as the graph has inputs.
+  void load(Index first_column, Index first_row, const Tile<T>& tile) {
+    View<T> X = pass_.X;
+    X.data += first_column * X.column_stride;
+    X.columns = layout_.n_inputs;
+    if (!kernels.load(X, first_row, tile)) finite_ = false;
+  }
+
+  // The a of one of a tile's observations.
+  T value_share(const Tiles<T>& tile, Index r) const {
+    const View<T>& X = pass_.X;
+    return X.data[(tile.first_row + r) * X.row_stride + (X.columns - 1) * X.column_stride];
+  }
+
+  void backward_dual(const Tiles<T>& tile, const T* seeds, T* room) const {
+    const Index at = pass_.graph.outputs()[0] * tile.stride;
+    kernels.clear(layout_, tile, true);
+    kernels.clear(layout_, tile.dual, true);
+    for (Index r = 0; r < tile.rows; ++r) {
+      tile.dual.deltas[at + r] = seeds ? seeds[r] : T(1);
+      tile.deltas[at + r] = value_share(tile, r) * tile.dual.deltas[at + r];
+    }
+    kernels.backward_dual(layout_, pass_.weights, tile, tile.dual, room);
+  }
+
   Index first_row(Index chunk) const {
     const Index multiple = n_vectors_ >= n_chunks * kChunkVectors ? kStripVectors : 1;
     return (n_vectors_ * chunk / n_chunks + multiple / 2) / multiple * multiple * kernels.lanes;
@@ -160,10 +223,12 @@ void touch_pages(T* out, Index rows, Index columns, Index stride, int threads) {
 
 template <class T>
 bool Pass<T>::predict(T* out) const {
-  return Sweep<T>(*this, By::nothing).all_tiles([&](const Tile<T>& tile, Index first) {
+  Sweep<T> sweep(*this, By::nothing);
+  return sweep.all_tiles([&](const Tiles<T>& tile, Index first) {
+    std::array<T, kTileRows> spare;
     T* to = out + first;
     for (std::int32_t output : graph.outputs()) {
-      std::copy_n(tile.values + output * tile.stride, tile.rows, to);
+      std::copy_n(sweep.output(tile, output, spare.data()), tile.rows, to);
       to += X.rows;
     }
   });
@@ -177,8 +242,8 @@ bool Pass<T>::loss_and_gradient(const T* y, const T* precisions, double& loss, T
   };
   std::array<Sum, kMaxChunks> losses;
   std::fill_n(losses.begin(), sweep.n_chunks, Sum{0});
-  const auto seed = [&](Index chunk, const Tile<T>& tile, Index first, T* seeds) {
-    const T* f = tile.values + graph.outputs()[0] * tile.stride;
+  const auto seed = [&](Index chunk, const Tiles<T>& tile, Index first, T* seeds) {
+    const T* f = sweep.output(tile, graph.outputs()[0], seeds);
     double sum = 0;
     for (Index r = 0; r < tile.rows; ++r) {
       const T error = f[r] - y[first + r];
@@ -203,16 +268,20 @@ bool Pass<T>::jacobian(const T* row_scales, const T* scales, T* out, Index strid
   const bool streams = n_live * X.rows * Index(sizeof(T)) >= kStreamedBytes;
   if (streams) touch_pages(out, n_live, X.rows, stride, threads);
   Sweep<T> sweep(*this, By::weights, 4, streams ? kStreamedTile : 1);
-  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+  return sweep.all_tiles([&](const Tiles<T>& tile, Index first) {
     sweep.backward(tile, row_scales ? row_scales + first : nullptr);
-    sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride, streams);
+    if (sweep.observes()) {
+      sweep.kernels.jacobian_dual(graph.layout(), tile, tile.dual, scales, out + first, stride);
+    } else {
+      sweep.kernels.jacobian(graph.layout(), tile, scales, out + first, stride, streams);
+    }
   });
 }
 
 template <class T>
 bool Pass<T>::jacobian_times(const T* directions, Index n, T* out) const {
   Sweep<T> sweep(*this, By::weights, n);
-  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+  return sweep.all_tiles([&](const Tiles<T>& tile, Index first) {
     std::array<T, kTileRows> sums;
     sweep.backward(tile, nullptr);
     for (Index k = 0; k < n; ++k) {
@@ -232,7 +301,7 @@ bool Pass<T>::transposed_times(const T* u, T* out) const {
 template <class T>
 bool Pass<T>::input_gradient(T* out) const {
   Sweep<T> sweep(*this, By::inputs);
-  return sweep.all_tiles([&](const Tile<T>& tile, Index first) {
+  return sweep.all_tiles([&](const Tiles<T>& tile, Index first) {
     sweep.backward(tile, nullptr);
     for (Index r = 0; r < tile.rows; ++r) {
       T* row = out + (first + r) * X.columns;

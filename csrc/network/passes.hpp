@@ -2,11 +2,18 @@
 //
 // The caller owns the outputs and vouches for their sizes. Each pass returns false if X holds a
 // NaN or an infinity. Results do not depend on `threads`, and scratch does not grow with the rows.
+//
+// A row of X is the inputs x, or else an observation (x, v, a) that stands for a f(x) + v . grad
+// f(x). So a value has a = 1 and v = 0, and a slope has a = 0. Observations take the place of f in
+// every pass but `jacobian_times` and `input_gradient`. Trees and lookups cannot be observed in
+// this way.
 #pragma once
 
 #include "graph.hpp"
 
 namespace ogive {
+
+inline Index observation_columns(const Graph& graph) { return 2 * graph.n_inputs() + 1; }
 
 template <class T>
 struct Pass {

@@ -67,6 +67,12 @@ View<T> view_of(const Strided<T>& X, Index columns) {
   return {X.data(), X.shape(0), X.shape(1), X.strides(0) / size, X.strides(1) / size};
 }
 
+// A graph's inputs, or observations of it: see Pass.
+inline View<double> inputs_or_observations(const Strided<double>& X, const Graph& graph) {
+  const bool observes = X.ndim() == 2 && X.shape(1) == observation_columns(graph);
+  return view_of(X, observes ? observation_columns(graph) : graph.n_inputs());
+}
+
 // A Problem::should_stop that now and then takes the GIL, raises on Ctrl-C and asks `callback`,
 // which may be None and must outlive the result.
 inline std::function<bool()> watcher(py::handle callback) {
@@ -86,6 +92,7 @@ inline std::function<bool()> watcher(py::handle callback) {
 Activation activation_named(const std::string& name);
 
 void bind_graph(py::module_& module);
+void bind_observations(py::module_& module);
 void bind_blocks(py::module_& module);
 void bind_likelihoods(py::module_& module);
 void bind_fitting(py::module_& module);

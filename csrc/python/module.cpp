@@ -11,6 +11,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("has_openmp", has_openmp);
   module.def("openmp_threads", openmp_threads);
   python::bind_graph(module);
+  python::bind_observations(module);
   python::bind_blocks(module);
   python::bind_likelihoods(module);
   python::bind_fitting(module);
