@@ -1,0 +1,1 @@
+"""Fitting members to a target's values and slopes together."""
