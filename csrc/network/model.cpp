@@ -51,13 +51,37 @@ void Model::evaluate_separate(const View<double>& X, Index first, Index count, b
   }
 }
 
+void Model::evaluate_chain(const View<double>& X, int threads, double* values,
+                           double* slopes) const {
+  const Index n = Index(targets_.size()), d = X.columns, width = d + n;
+  for (Index i = 0; i < X.rows; ++i) {
+    for (Index j = 0; j < d; ++j)
+      values[i * width + j] = X.data[i * X.row_stride + j * X.column_stride];
+  }
+  std::vector<double> own(X.rows * width);
+  for (Index k = 0; k < n; ++k) {
+    const View<double> reads{values, X.rows, targets_[k]->graph().n_inputs(), width, 1};
+    targets_[k]->predict(reads, threads, own.data());
+    for (Index i = 0; i < X.rows; ++i) values[i * width + d + k] = own[i];
+    if (!slopes) continue;
+    targets_[k]->input_gradient(reads, threads, own.data());
+    for (Index i = 0; i < X.rows; ++i) {
+      const double* partials = &own[i * reads.columns];
+      double* row = slopes + i * n * d;
+      std::copy_n(partials, d, row + k * d);
+      for (Index parent = 0; parent < reads.columns - d; ++parent) {
+        for (Index j = 0; j < d; ++j) row[k * d + j] += partials[d + parent] * row[parent * d + j];
+      }
+    }
+  }
+}
+
 void Model::evaluate_readout(const View<double>& X, Index first, Index count, bool gradient,
                              int threads, double* out) const {
   const Readout& head = *readout_;
   const Index n = Index(targets_.size()), d = X.columns;
-  std::vector<double> values(X.rows * n), slopes(gradient * X.rows * n * d);
-  evaluate_separate(X, 0, n, false, threads, values.data());
-  if (gradient) evaluate_separate(X, 0, n, true, threads, slopes.data());
+  std::vector<double> values(X.rows * (d + n)), slopes(gradient * X.rows * n * d);
+  evaluate_chain(X, threads, values.data(), gradient ? slopes.data() : nullptr);
 
   // A softmax reads every class, whichever are asked for.
   const bool coupled = head.link == Link::softmax;
@@ -68,7 +92,7 @@ void Model::evaluate_readout(const View<double>& X, Index first, Index count, bo
   for (Index i = 0; i < X.rows; ++i) {
     for (Index m = 0; m < size; ++m) {
       const double* w = weights(m);
-      const double z = std::inner_product(w + 1, w + 1 + n, &values[i * n], w[0]);
+      const double z = std::inner_product(w + 1, w + 1 + n, &values[i * (d + n) + d], w[0]);
       linked[m] = head.link == Link::exp ? std::exp(std::min(z, kLargestExponent)) : z;
     }
     if (coupled) softmax(linked);

@@ -19,7 +19,8 @@ struct Readout {
 
 class Model {
  public:
-  // With no readout, each target is an output.
+  // With no readout, each target is an output. With one, a target may have more inputs than the
+  // first has, which are the values of the targets from the first on.
   Model(std::vector<std::shared_ptr<const Predictor>> targets, std::optional<Readout> readout);
 
   Index n_inputs() const { return targets_[0]->graph().n_inputs(); }
@@ -33,6 +34,8 @@ class Model {
  private:
   void evaluate_separate(const View<double>& X, Index first, Index count, bool gradient,
                          int threads, double* out) const;
+  // Rows by the inputs and then the targets; and unless it is null, rows by targets by inputs.
+  void evaluate_chain(const View<double>& X, int threads, double* values, double* slopes) const;
   void evaluate_readout(const View<double>& X, Index first, Index count, bool gradient, int threads,
                         double* out) const;
 

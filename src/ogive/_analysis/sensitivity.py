@@ -6,7 +6,7 @@ explains alone, and E[p^2 + q^2] / 4 is what it explains with its interactions. 
 is in proportion to the column's own effect, so a column that matters little needs few rows.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,11 +20,15 @@ from .surrogate import Surrogate
 
 FULL_COLUMNS = 32  # this many get all of the rows. Any more share as many rows between them
 N_DRAWS, N_BLOCKS = 100, 8  # of the posterior, and of the rows, for an interval
+CHUNK_VALUES = 2**21  # rows times outputs times draws, that are in memory at a time
+# Beyond this many outputs the draws get fewer rows. They share them with the prediction, so the
+# differences from it are still known well.
+FULL_OUTPUTS, LEAST_ROWS = 64, 32
 
 
 @dataclass(frozen=True)
 class SobolIndices:
-    """Shares of the prediction's variance, of shape (n_columns,) or (n_targets, n_columns).
+    """Shares of the prediction's variance, of shape (n_columns,) or (n_outputs, n_columns).
 
     Attributes
     ----------
@@ -55,7 +59,7 @@ def sobol_indices(
     from scipy import stats  # slow to import, and a Model may never need it
 
     n, d = power_of_two(n_samples), len(model.columns)
-    checks.require_room(64 * n * (d + len(model.outputs)), "n_samples", "Use fewer")
+    checks.require_room(64 * n * d, "n_samples", "Use fewer")
     level = 0.9 if level is None and inputs is not None else level
     level = None if level is None else checked_level(level)
     rng, functions = checks.generator(random_state), quantile_functions(model, inputs, X)
@@ -74,7 +78,7 @@ def sobol_indices(
         return values[..., 0] if model.flat else values.swapaxes(-1, -2)
 
     counts, names = _rows_for_each(relevance, n // 2), [column.name for column in model.columns]
-    indices, errors = _indices(predict, A, B, counts)
+    indices, errors = _indices(predict, A, B, counts, len(centres), N_BLOCKS)
     if level is None:
         return SobolIndices(names, *shaped(indices))
     seed = int(rng.integers(2**63))
@@ -85,8 +89,12 @@ def sobol_indices(
         draws = (draws.swapaxes(1, 2) - centres) / scales
         return np.hstack([predict(rows), draws.reshape(len(rows), -1)])
 
-    fewer = max(n // 4, 1)
-    drawn = _indices(draw, A[:fewer], B[:fewer], (counts // 4).clip(1))[0]
+    width = (1 + N_DRAWS) * len(centres)
+    checks.require_room(64 * d * width, "An interval for each index", "Use `only` for one output")
+    step = 4 * 2 ** max(int(np.log2(len(centres) / FULL_OUTPUTS)), 0)
+    step = min(step, max(n // LEAST_ROWS, 4))
+    fewer = max(n // step, 1)
+    drawn = _indices(draw, A[:fewer], B[:fewer], (counts // step).clip(1), width, 1)[0]
     drawn = drawn.reshape(2, d, 1 + N_DRAWS, -1)
     misses = drawn[:, :, 1:] - drawn[:, :, :1] + errors[:, :, None] * rng.normal(size=(N_DRAWS, 1))
     reach = np.quantile(np.abs(misses), level, axis=2)
@@ -115,24 +123,42 @@ def _rows_for_each(relevance: Array, n: int) -> Array:
     return options[max(np.count_nonzero(options.sum(axis=1) <= FULL_COLUMNS * n) - 1, 0)]
 
 
-def _indices(f: Callable[[Array], Array], A: Array, B: Array, counts: Array) -> tuple[Array, Array]:
-    """Both orders by columns by outputs, and their standard errors."""
-    f_A, f_B = f(A), f(B)
-    variance = np.vstack([f_A, f_B]).var(axis=0) + 1e-300
-    indices, errors = np.zeros((2, 2, len(counts), f_A.shape[1]))
+def _indices(
+    f: Callable[[Array], Array], A: Array, B: Array, counts: Array, width: int, n_blocks: int
+) -> tuple[Array, Array]:
+    """Both orders by columns by the `width` outputs of f, and their standard errors."""
+    step = 2 ** max(int(np.log2(CHUNK_VALUES / width)), 1)
+    sums, block_rows = np.zeros((2, len(counts), n_blocks, width)), (counts // n_blocks).clip(1)
+    origin, moments = f(A[:1]), np.zeros((2, width))
+    for first in range(0, len(A), step):
+        a, b = A[first : first + step], B[first : first + step]
+        f_a, f_b = f(a), f(b)
+        for values in f_a - origin, f_b - origin:
+            moments += np.array([values.sum(axis=0), np.sum(values**2, axis=0)]) / (2 * len(A))
+        for j, terms in _terms(f, a, b, f_a, f_b, (counts - first).clip(0, step), min(step, 256)):
+            size, block = min(block_rows[j], terms.shape[1]), first // block_rows[j]
+            own = terms.reshape(2, -1, size, width).sum(axis=2)
+            sums[:, j, block : block + own.shape[1]] += own
+    variance = (moments[1] - moments[0] ** 2).clip(0) + 1e-300
+    indices, errors = np.zeros((2, 2, len(counts), width))
+    for j, count in enumerate(counts):
+        blocks = sums[:, j, :count] / block_rows[j] / variance
+        indices[:, j], errors[:, j] = blocks.mean(axis=1), blocks.std(axis=1) / n_blocks**0.5
+    return indices.clip(0, 1), errors
+
+
+def _terms(
+    f: Callable[[Array], Array], A: Array, B: Array, f_A: Array, f_B: Array, counts: Array, few: int
+) -> Iterator[tuple[int, Array]]:
+    """Each column that has rows, with its terms as both orders by rows by outputs."""
+    (columns,) = np.nonzero(counts)
     # Columns with few rows are evaluated together.
-    for group in np.split(
-        np.arange(len(counts)), 1 + np.flatnonzero(np.diff(np.cumsum(counts) // 256))
-    ):
+    starts = 1 + np.flatnonzero(np.diff(np.cumsum(counts[columns]) // few))
+    for group in np.split(columns, starts) if len(columns) else ():
         rows = np.concatenate([np.arange(count) for count in counts[group]])
         cells = np.arange(len(rows)), np.repeat(group, counts[group])
         a, b = A[rows], B[rows]
         a[cells], b[cells] = b[cells], a[cells]
         p, q = f(a) - f_A[rows], f_B[rows] - f(b)
-        terms = np.array([p * q / 2, (p**2 + q**2) / 4]) / variance
-        for j, own in zip(
-            group, np.split(terms, np.cumsum(counts[group])[:-1], axis=1), strict=True
-        ):
-            blocks = own.reshape(2, min(N_BLOCKS, counts[j]), -1, own.shape[2]).mean(axis=2)
-            indices[:, j], errors[:, j] = blocks.mean(axis=1), blocks.std(axis=1) / N_BLOCKS**0.5
-    return indices.clip(0, 1), errors
+        terms = np.array([p * q / 2, (p**2 + q**2) / 4])
+        yield from zip(group, np.split(terms, np.cumsum(counts[group])[:-1], axis=1), strict=True)

@@ -10,6 +10,7 @@ from ogive._analysis.optimum import Optimum
 from ogive._analysis.propagation import Propagation
 from ogive._analysis.sensitivity import SobolIndices
 from ogive._ensemble.assembly import Outcome
+from ogive._model.anchored import Anchored
 from ogive._model.model import Model
 from ogive._model.target import Member
 from ogive._util.typing import Array, RandomState
@@ -34,6 +35,12 @@ class Answering(PortableEstimator):
             setattr(self, name, self._per_target([o.attributes[name] for o in outcomes]))
 
     def _per_target(self, values: list[Any]) -> Any:
+        """An attribute, from its value for each target. A curve's outputs get their anchors'."""
+        if isinstance(head := self.model_.head, Anchored):
+            values = [values[k] for k in head.nearest(self.model_.targets)]
+        return self._per_output(values)
+
+    def _per_output(self, values: list[Any]) -> Any:
         return values[0] if self._has_one_target else values
 
     @property
@@ -43,6 +50,9 @@ class Answering(PortableEstimator):
 
     def _for_each_target(self, attribute: str) -> list[Any]:
         value = getattr(self, attribute)
+        if isinstance(head := self.model_.head, Anchored):
+            by_anchor = dict(zip(head.nearest(self.model_.targets).tolist(), value, strict=True))
+            return [by_anchor.get(k) for k in range(len(self.model_.targets))]
         return [value] if self._has_one_target else value
 
     @property

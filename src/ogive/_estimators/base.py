@@ -7,15 +7,18 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from ogive._analysis.runs import plain_runs
+from ogive._curves.plan import Sharing
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
-from ogive._ensemble.random_effects import fit_with_effects
+from ogive._ensemble.random_effects import FitTarget, fit_with_effects
+from ogive._model.model import Model
 from ogive._tables.columns import Column
 from ogive._util import checks
 from ogive._util.runner import Runner
 from ogive._util.threads import serial_blas
 from ogive._util.typing import RandomState
 
+from .anchors import fit_anchors
 from .answering import Answering
 from .training import Training
 
@@ -40,6 +43,24 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
     ) -> Outcome:
         raise NotImplementedError
 
+    def _check(self, table: Training) -> None:
+        """Refuse a table that does not suit the options, before any time is spent on it."""
+
+    def _sharing(self) -> Sharing | None:
+        """When many targets may follow from a few anchors. With None, each is fitted apart."""
+        return None
+
+    def _fit_anchor(
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
+    ) -> Outcome:
+        """As `_fit_target`, but y may be a logarithm, and the last columns other anchors."""
+        raise NotImplementedError
+
     def fit(
         self,
         X: Any,
@@ -49,7 +70,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
         groups: Any = None,
         gradients: Any = None,
     ) -> Self:
-        """Fit each target in turn.
+        """Fit each target in turn or, for a curve or a field, a few that the rest follow from.
 
         Parameters
         ----------
@@ -75,21 +96,33 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
             )
         runner, seed = self._runner(), checks.generator(self.random_state).integers(2**63)
         table = Training.of(X, y, sample_weight, counts, groups, self.missing_codes, gradients)
-        outcomes = []
+        self._check(table)
+
+        def fit_one(method: FitTarget, table: Training, k: int, share: float) -> Outcome:
+            rng = np.random.default_rng(seed)
+            rows, position = table.rows(k, rng)
+            with runner.within(share):
+                outcome = fit_with_effects(method, table.names[k], rows, table.columns, runner, rng)
+            return table.with_positions(outcome, k, position)
+
+        def fit_anchor(own: Training, share: float) -> Outcome:
+            return fit_one(self._fit_anchor, own, 0, share)
+
+        def fit_apart() -> tuple[Model, list[Outcome]]:
+            n = len(table.names)
+            outcomes = [fit_one(self._fit_target, table, k, 1 / (n - k)) for k in range(n)]
+            return table.model([outcome.target for outcome in outcomes]), outcomes
+
+        sharing = self._sharing()
         with serial_blas():
-            for k, name in enumerate(table.names):
-                rng = np.random.default_rng(seed)
-                rows, position = table.rows(k, rng)
-                with runner.within(1 / (len(table.names) - k)):
-                    outcome = fit_with_effects(
-                        self._fit_target, name, rows, table.columns, runner, rng
-                    )
-                outcomes.append(table.with_positions(outcome, k, position))
-                del rows  # a copy of the table
-        self._publish(table.model([outcome.target for outcome in outcomes]), outcomes)
-        weights = table.weights.copy()
-        for k, outcome in enumerate(outcomes):
-            weights[outcome.attributes["outliers_"], k] = 0
+            model, outcomes = (sharing and fit_anchors(table, sharing, fit_anchor)) or fit_apart()
+        self._publish(model, outcomes)
+        # An anchor's outcome lacks the rows in which one of the outputs was coded as missing.
+        left_out = table.coded.copy()
+        for k, rows in enumerate([self.outliers_] if model.flat else self.outliers_):
+            left_out[rows, k] = True
+        self.outliers_: Any = self._per_output([np.flatnonzero(own) for own in left_out.T])
+        weights = table.weights * ~left_out
         plain = counts is None and groups is None
         columns = self.model_.columns
         self._runs = plain_runs(table.values, table.Y, weights, columns) if plain else None
@@ -98,7 +131,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
     @property
     def noise_std_(self) -> float:
         """The noise's standard deviation, in the target's units."""
-        return self._per_target([output.noise_std for output in self._model.outputs])
+        return self._per_output([output.noise_std for output in self._model.outputs])
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """The conditional mean and, if asked, the spread of new observations, as in `Model`."""

@@ -18,6 +18,6 @@ def model(source: Any) -> tuple[list[_core.Predictor], tuple[Any, ...] | None]:
     """The targets, and the fields of the Readout in csrc/network/model.hpp."""
     found = model_of(source)
     if not (head := found.head.readout):
-        return found._predictors, None
+        return found._chain.predictors, None
     link, kept = LINKS.index(head.link), (head.kept.start, len(head.kept))
-    return found._predictors, (head.weights.ravel(), *kept, link, head.shift, *head.bounds)
+    return found._chain.predictors, (head.weights.ravel(), *kept, link, head.shift, *head.bounds)

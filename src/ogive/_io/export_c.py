@@ -44,7 +44,8 @@ def export_c(model: Any, path: PathLike, *, prefix: str | None = None) -> None:
         n_values=max(graph.outputs[0] for graph in graphs) + 1,
         tables="\n".join(_tables(graph, k) for k, graph in enumerate(graphs)),
         networks=", ".join(
-            f"{{layers{k}, {len(g.layers)}, sources{k}, weights{k}}}" for k, g in enumerate(graphs)
+            f"{{{g.n_inputs}, layers{k}, {len(g.layers)}, sources{k}, weights{k}}}"
+            for k, g in enumerate(graphs)
         ),
     )
     with replacing(path) as draft:

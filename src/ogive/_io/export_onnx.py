@@ -33,7 +33,13 @@ def export_onnx(model: Any, path: PathLike) -> None:
     from onnx import TensorProto, helper, numpy_helper
 
     model, writer = model_of(model), _Writer()
-    whole = writer.op("Concat", *(writer.graph(graph) for graph in model.graphs), axis=1)
+    values: list[str] = []
+    for own in model.graphs:
+        parents = values[: own.n_inputs - len(model.columns)]
+        values.append(
+            writer.graph(own, writer.op("Concat", "X", *parents, axis=1) if parents else "X")
+        )
+    whole = writer.op("Concat", *values, axis=1)
     whole = _head(writer.op, whole, readout) if (readout := model.head.readout) else whole
     whole = writer.op("Squeeze", whole, np.array([1])) if model.flat else whole
     nodes = [*writer.nodes, ("Identity", [whole], "prediction", {})]
@@ -82,12 +88,12 @@ class _Writer:
         self.constants[name] = value if isinstance(value, np.ndarray) else np.array(float(value))
         return name
 
-    def graph(self, graph: Graph) -> str:
-        """Add a graph of X, and return its last layer."""
-        tensor, widths = "X", {"X": graph.n_inputs}
+    def graph(self, graph: Graph, inputs: str) -> str:
+        """Add a graph of a tensor, and return its last layer."""
+        tensor, widths = inputs, {inputs: graph.n_inputs}
         places = [
             ("", 0),
-            *(("X", j) for j in range(graph.n_inputs)),
+            *((inputs, j) for j in range(graph.n_inputs)),
         ]  # each value's tensor and column
 
         @functools.cache

@@ -11,6 +11,7 @@ import numpy as np
 
 from ogive._analysis.support import Support
 from ogive._model.model import Model, model_of
+from ogive._model.target import Target
 from ogive._tables.columns import Column
 
 from .entries import Reader, Writer, number, require, typed
@@ -123,10 +124,14 @@ def _support(reader: Reader, entry: dict[str, Any], columns: list[Column]) -> Su
 
 def _model(reader: Reader, header: dict[str, Any]) -> Model:
     columns = [_column(column) for column in header["columns"]]
-    targets = [read_target(reader, target, len(columns)) for target in header["targets"]]
+    kind, targets = header.get("head", {"kind": "separate"}), list[Target]()
+    for k, entry in enumerate(header["targets"]):
+        n_inputs, most = entry["basis"]["n_inputs"], k * (kind["kind"] == "anchored")
+        require(0 <= n_inputs - len(columns) <= most, "a graph has the wrong number of inputs")
+        targets.append(read_target(reader, entry, n_inputs))
     named, flat = typed(header["named"], bool), typed(header["flat"], bool)
     require(targets, "the number of targets is wrong")
-    head = read_head(reader, header.get("head", {"kind": "separate"}), len(targets))
+    head = read_head(reader, kind, len(targets), len(columns))
     n_outputs = len(head.readout.kept if head.readout else targets)
     require(n_outputs == 1 or not flat, "the number of targets is wrong")
     reading = tuple(typed(flag, str) for flag in typed(header["reading"], list))

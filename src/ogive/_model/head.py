@@ -1,6 +1,6 @@
 """A head takes a model's fitted targets to the outputs that its user sees."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -41,7 +41,8 @@ class Head(Protocol):
     def single(self, k: int, targets: Sequence[Target]) -> tuple["Head", Sequence[Target]]:
         """The head of output k alone, and the targets that it reads."""
 
-    def joint(self, posteriors: Sequence[Posterior]) -> Joint: ...
+    def joint(self, posteriors: Sequence[Posterior], responses: Callable[[], Array]) -> Joint:
+        """`responses` gives `Chain.responses` at the posteriors' rows."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,12 @@ class Separate:
     readout = None
 
     def outputs(self, targets: Sequence[Target]) -> list[Output]:
-        return [Output(t.name, t.centre, t.scale, t.noise.std, t.relevance) for t in targets]
+        return [Output(t.name, *t.units, t.noise.std, t.relevance) for t in targets]
 
     def single(self, k: int, targets: Sequence[Target]) -> tuple[Head, Sequence[Target]]:
         return self, [targets[k]]
 
-    def joint(self, posteriors: Sequence[Posterior]) -> "Independent":
+    def joint(self, posteriors: Sequence[Posterior], responses: Callable[[], Array]) -> Joint:
         return Independent(posteriors)
 
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ogive import _core
 from ogive._analysis.cost import Cost
 from ogive._analysis.optimum import Optimum, optimum
 from ogive._analysis.propagation import Propagation
@@ -26,6 +25,7 @@ from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
+from .chain import Chain, inputs_of
 from .head import Head, Joint, Separate, stacked
 from .posterior import Posterior
 from .softmax import Label, Softmax
@@ -52,7 +52,7 @@ class Model:
     ----------
     columns : sequence of Column
     targets : sequence of Target
-        What was fitted: the outputs themselves, a classifier's logits, or a curve's components.
+        What was fitted: the outputs themselves, a classifier's logits, or a curve's anchors.
     named : bool
         Whether the columns' names came from the data.
     flat : bool
@@ -104,8 +104,9 @@ class Model:
             raise ValueError("return_std and return_cov are both set, but at most one can be")
         X = self.encode(X)
         if not (return_std or return_cov):
-            values, readout = stacked(self._each("predict", X, n_jobs)), self.head.readout
-            return self._shaped(readout(values, _threads(X, n_jobs)) if readout else values)
+            threads, readout = _threads(X, n_jobs), self.head.readout
+            values = stacked(self._chain(X, threads)[0])
+            return self._shaped(readout(values, threads) if readout else values)
         size = 8 * len(self.outputs) * len(X) ** 2 * return_cov
         checks.require_room(
             size, f"The covariance of {len(X):,} rows", "Use sample_y or return_std"
@@ -162,11 +163,14 @@ class Model:
 
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """d prediction / d column in the data's units: NaN for a category or a missing value."""
-        X = self.encode(X)
-        gradients = stacked(self._each("input_gradient", X, n_jobs))
-        if readout := self.head.readout:
-            gradients = readout.gradient(stacked(self._each("predict", X, n_jobs)), gradients)
-        return self._shaped(gradients)
+        X, chain = self.encode(X), self._chain
+        threads = _threads(X, n_jobs)
+        if not (readout := self.head.readout):
+            return self._shaped(stacked(chain.each("input_gradient", X, threads)))
+        size = 8 * X.size * len(readout.weights)
+        checks.require_room(size, f"The gradient at {len(X):,} rows", "Pass fewer at a time")
+        values, X = chain(X, threads)
+        return self._shaped(readout.gradient(stacked(values), chain.gradients(X, threads)))
 
     def encode(self, X: Any) -> Array:
         """X as the numeric array that the model and its exports read."""
@@ -313,8 +317,11 @@ class Model:
 
     @cached_property
     def graphs(self) -> list[Graph]:
-        """Each target's prediction as one graph of the numeric array."""
-        return [target.graph(self.columns) for target in self.targets]
+        """Each target's prediction as one graph of the numeric array, and then of any parents."""
+        return [
+            target.graph(inputs_of(k, self.targets, self.columns))
+            for k, target in enumerate(self.targets)
+        ]
 
     @cached_property
     def _least_code(self) -> float:
@@ -322,8 +329,8 @@ class Model:
         return min((abs(code) for c in self.columns for code in c.missing_codes), default=np.inf)
 
     @cached_property
-    def _predictors(self) -> list[_core.Predictor]:
-        return [_core.Predictor(graph.core, graph.weights) for graph in self.graphs]
+    def _chain(self) -> Chain:
+        return Chain(self.graphs, len(self.columns))
 
     def __repr__(self) -> str:
         names = listed([repr(output.name) for output in self.outputs])
@@ -345,16 +352,6 @@ class Model:
             return given
         return {self.outputs[self._position(key)].name: value for key, value in given.items()}
 
-    def _each(self, method: str, X: Array, n_jobs: int | None) -> list[Array]:
-        threads = _threads(X, n_jobs)
-        results = []
-        for predictor in self._predictors:
-            result, finite = getattr(predictor, method)(X, threads)
-            if not finite:
-                checks.require_finite(X, "X", allow_nan=True)
-            results.append(result)
-        return results
-
     def _joint(self, X: Array, kind: str | None, n_jobs: int | None) -> Joint:
         if kind is None:
             kind = "mean" if self.classes else "observation"
@@ -364,14 +361,18 @@ class Model:
                 'kind is "observation", but a classifier observes a label, which has no spread. '
                 "Leave kind out to describe each class's probability"
             )
-        return self.head.joint(self._posteriors(X, noisy, n_jobs))
+        threads, chain = _threads(X, n_jobs), self._chain
+        means, X = chain(X, threads)
+        parts = zip(
+            self.targets, chain.widths, means, self._from_missing(X, means, threads), strict=True
+        )
+        posteriors = [
+            Posterior(target, X[:, :width], mean, std, noisy, n_threads(n_jobs))
+            for target, width, mean, std in parts
+        ]
+        return self.head.joint(posteriors, lambda: chain.responses(X, threads))
 
-    def _posteriors(self, X: Array, noisy: bool, n_jobs: int | None) -> list[Posterior]:
-        means = self._each("predict", X, n_jobs)
-        parts = zip(self.targets, means, self._from_missing(X, means, n_jobs), strict=True)
-        return [Posterior(t, X, mean, std, noisy, n_threads(n_jobs)) for t, mean, std in parts]
-
-    def _from_missing(self, X: Array, means: list[Array], n_jobs: int | None) -> Array:
+    def _from_missing(self, X: Array, means: list[Array], threads: int) -> Array:
         """Targets by rows: the spread that comes from what is not known of the inputs.
 
         A missing value in a column where the fit met none could be anywhere in its range, and an
@@ -388,21 +389,25 @@ class Model:
             filled = X[rows]
             for guess in column.spread((np.arange(count) + 0.5) / count):
                 filled[:, j] = guess
-                changes = np.subtract(self._each("predict", filled, n_jobs), centres[:, rows])
+                changes = np.subtract(
+                    self._chain.each("predict", filled, threads), centres[:, rows]
+                )
                 stds[:, rows] = np.hypot(stds[:, rows], changes / count**0.5)
         for k, shifted in self._shifted:
-            for own in shifted._each("predict", X, n_jobs):
+            for own in shifted.each("predict", X, threads):
                 stds[k] = np.hypot(stds[k], (own - means[k]) / 2**0.5)
         return stds
 
     @cached_property
-    def _shifted(self) -> list[tuple[int, "Model"]]:
-        """For each target and column with random effects: a model with those raised and lowered."""
-        return [
-            (k, replace(self, targets=[target.shifted(shift), target.shifted(-shift)]))
-            for k, target in enumerate(self.targets)
-            for shift in target.effect_shifts.values()
-        ]
+    def _shifted(self) -> list[tuple[int, Chain]]:
+        """For each target and column with random effects: its graphs with those up and down."""
+        found = []
+        for k, target in enumerate(self.targets):
+            inputs = inputs_of(k, self.targets, self.columns)
+            for shift in target.effect_shifts.values():
+                graphs = [target.shifted(sign * shift).graph(inputs) for sign in (1, -1)]
+                found.append((k, Chain(graphs, len(self.columns))))
+        return found
 
     def _shaped(self, values: Array) -> Array:
         return values[:, 0] if self.flat else values

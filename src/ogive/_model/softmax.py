@@ -1,6 +1,6 @@
 """The head of a classifier: from logits to the probability of each class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 from ogive._analysis.surrogate import Output
 from ogive._util.typing import Array
 
-from .head import Head, Independent
+from .head import Head, Independent, Joint
 from .posterior import Posterior
 from .readout import Readout
 from .target import Target
@@ -58,7 +58,7 @@ class Softmax:
     def single(self, k: int, targets: Sequence[Target]) -> tuple[Head, Sequence[Target]]:
         return replace(self, chosen=self.readout.kept[k]), targets
 
-    def joint(self, posteriors: Sequence[Posterior]) -> "Probabilities":
+    def joint(self, posteriors: Sequence[Posterior], responses: Callable[[], Array]) -> Joint:
         return Probabilities(self.readout, Independent(posteriors))
 
 

@@ -9,17 +9,21 @@ from ogive._tables.columns import Column
 from ogive._util.text import shown
 from ogive._util.typing import Array
 
+from .anchored import Anchored
 from .head import Head
 from .softmax import Softmax
 from .target import Target
 
 MOST_MEMBERS, MOST_COLUMNS, MOST_ROWS = 5, 12, 10  # that are listed
+LINK_NAMES = {"exp": "logarithmic", "logistic": "logit"}  # by their inverses
 
 
 def summary(targets: Sequence[Target], head: Head, columns: Sequence[Column]) -> str:
     names = [column.name for column in columns]
     if isinstance(head, Softmax):
         parts = [_describe_classes(head, targets, names)]
+    elif isinstance(head, Anchored):
+        parts = [_describe_curve(head, targets, names)]
     else:
         parts = [_describe(target, names) for target in targets]
     if ignored := [column.name for column in columns if column.categories == ()]:
@@ -37,11 +41,31 @@ def _describe(target: Target, names: list[str]) -> str:
         [
             f"Model of {target.name}, with noise of standard deviation "
             f"{shown(target.noise.std, 3)}",
-            *_suspects(target),
+            *_assumptions(target),
+            *_suspects([target]),
             *_members([target], [1.0]),
             *_inputs(target.relevance, names),
         ]
     )
+
+
+def _assumptions(target: Target) -> list[str]:
+    family, link = target.noise.family, target.link
+    likelihood = f"Likelihood: {family.label if family else 'Gaussian'}"
+    if link:
+        likelihood += f", with a {LINK_NAMES.get(link.activation, link.activation)} link"
+    facts = {
+        "The noise's size depends on the inputs.": target.noise.variation,
+        "It is monotonic in the inputs that were named.": target.monotone,
+        "It passes through its rows.": target.interpolant,
+    }
+    return [likelihood, *_bounds(*target.bounds), *(text for text, part in facts.items() if part)]
+
+
+def _bounds(low: float, high: float) -> list[str]:
+    ends = {"at least": low, "at most": high}
+    texts = [f"{words} {shown(end)}" for words, end in ends.items() if np.isfinite(end)]
+    return [f"It is always {' and '.join(texts)}."] if texts else []
 
 
 def _describe_classes(head: Softmax, targets: Sequence[Target], names: list[str]) -> str:
@@ -51,6 +75,25 @@ def _describe_classes(head: Softmax, targets: Sequence[Target], names: list[str]
             f"Model of the probability of {listed([output.name for output in outputs])}",
             *_members(targets, [1 / len(targets)] * len(targets)),
             *_inputs(outputs[0].relevance, names),
+        ]
+    )
+
+
+def _describe_curve(head: Anchored, targets: Sequence[Target], names: list[str]) -> str:
+    outputs = head.outputs(targets)
+    scales, noises = np.array([(output.scale, output.noise_std) for output in outputs]).T
+    noise = np.hypot.reduce(noises) / len(noises) ** 0.5
+    leftover = np.hypot.reduce(head.leftovers.ravel()) / (np.hypot.reduce(head.spreads) or 1)
+    relevance = (scales / (scales.max() or 1)) ** 2 @ [output.relevance for output in outputs]
+    return "\n".join(
+        [
+            f"Model of {listed(head.names)}, with noise of standard deviation {shown(noise, 3)}",
+            f"It follows from {len(targets)} fitted outputs: {listed([t.name for t in targets])}",
+            f"They leave out {leftover:.2%} of the spread, which the intervals allow for.",
+            *_bounds(*head.readout.bounds),
+            *_suspects(targets),
+            *_members(targets, [1 / len(targets)] * len(targets)),
+            *_inputs(relevance / (relevance.sum() or 1), names),
         ]
     )
 
@@ -70,16 +113,14 @@ def _inputs(relevance: Array, names: list[str]) -> list[str]:
     return ["Inputs, by relevance:", *_shares(entries, MOST_COLUMNS)]
 
 
-def _suspects(target: Target) -> list[str]:
-    if not len(target.suspects):
+def _suspects(targets: Sequence[Target]) -> list[str]:
+    if not (suspects := sorted({row for target in targets for row in target.suspects})):
         return []
-    rows = ", ".join(map(str, target.suspects[:MOST_ROWS])) + ", ..." * (
-        len(target.suspects) > MOST_ROWS
-    )
+    rows = ", ".join(map(str, suspects[:MOST_ROWS])) + ", ..." * (len(suspects) > MOST_ROWS)
     fate = 'They count in the mean and the intervals; outliers="drop" would leave them out.'
     return [
-        f"Rows that look like errors ({len(target.suspects)}, counting from 0): {rows}",
-        f"  {fate if target.tail else 'They were left out.'}",
+        f"Rows that look like errors ({len(suspects)}, counting from 0): {rows}",
+        f"  {fate if any(target.tail for target in targets) else 'They were left out.'}",
     ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -12,11 +12,17 @@ Goals = dict[int, str | float]  # by a target's position: "min", "max" or a valu
 Limits = dict[int, tuple[float, float]]  # likewise: the least and greatest value allowed
 GivenLimits = Mapping[int | str, tuple[float | None, float | None]] | Sequence[str] | str | None
 
+MOST_LISTED = 20  # names, in an error
 _LIMIT = re.compile(r"\s*(?:([-+.\deE]+)\s*<=?)?\s*`?(.+?)`?\s*(?:([<>])=?\s*([-+.\deE]+))?\s*")
 
 
 def position(target: Any, names: Sequence[str]) -> int:
     options = {key: k for k, name in enumerate(names) for key in (k, name)}
+    if len(names) > MOST_LISTED and not (isinstance(target, Hashable) and target in options):
+        raise ValueError(
+            f"target is {target!r}, but it must be a position from 0 to {len(names) - 1}, or a "
+            f"name from {names[0]!r} to {names[-1]!r}"
+        )
     return options[checks.one_of(target, "target", options)]
 
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ogive._model.chain import inputs_of
 from ogive._model.model import Key, model_of
 from ogive._model.target import Member
 from ogive._network.graph import pruned
@@ -262,14 +263,15 @@ class StructureDisplay(_Display):
     def from_estimator(
         cls, estimator: Any, member: int = 0, *, target: int | str = 0, ax: Any = None
     ) -> Self:
-        """Draw a member, given by its rank in weight. `target` may be a logit or a component."""
+        """Draw a member, given by its rank in weight. `target` may be a logit or an anchor."""
         model = model_of(estimator)
-        own = model.targets[position(target, [fitted.name for fitted in model.targets])]
+        own = model.targets[k := position(target, [fitted.name for fitted in model.targets])]
         chosen = own.members[checks.integer(member, "member", 0, len(own.members) - 1)]
-        origin = list(range(-1, len(model.columns)))  # the column behind each value of the basis
+        columns = inputs_of(k, model.targets, model.columns)
+        origin = list(range(-1, len(columns)))  # the column behind each value of the basis
         for layer in own.basis.layers:
             origin += [origin[layer.sources[-1]]] * layer.width
-        names = [model.columns[origin[own.basis.outputs[i]]].name for i in chosen.reads]
+        names = [columns[origin[own.basis.outputs[i]]].name for i in chosen.reads]
         return cls(chosen, names, own.name).plot(ax)
 
     def size(self) -> tuple[float, float]:

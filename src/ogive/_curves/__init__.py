@@ -1,0 +1,1 @@
+"""Many related targets: which few of them to fit, and how the rest follow from those."""

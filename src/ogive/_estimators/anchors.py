@@ -1,0 +1,202 @@
+"""Fitting many related targets through a few of them. docs/curves.md has the method."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ogive._curves.holes import filled
+from ogive._curves.plan import Plan, Sharing
+from ogive._ensemble.assembly import Outcome
+from ogive._model.anchored import Anchored
+from ogive._model.chain import Chain
+from ogive._model.model import Model
+from ogive._model.posterior import Posterior
+from ogive._model.readout import Readout
+from ogive._model.target import Target
+from ogive._tables.columns import Column
+from ogive._util.typing import Array
+from ogive._util.warnings import collecting
+
+from .training import Training
+
+# From a table with one target, and the share of the remaining time that it may take.
+FitOne = Callable[[Training, float], Outcome]
+N_ROWS = 256  # on which errors and effects are measured
+
+
+def fit_anchors(
+    table: Training, sharing: Sharing, fit: FitOne
+) -> tuple[Model, list[Outcome]] | None:
+    """The model and each anchor's outcome, or None if the targets are to be fitted apart."""
+    if len(table.names) < sharing.least_outputs or not _has_whole_curves(table):
+        return None
+    curves = _Curves(table)
+    two_valued = ((curves.Y.min(axis=0) == curves.Y) | (curves.Y.max(axis=0) == curves.Y)).all()
+    if two_valued:  # each is then a probability, which a sum of others would not keep to
+        return None
+
+    def probe(values: Array, output: int) -> float:
+        own = curves.table_of(table.names[output], values)
+        with collecting():  # a fit that is kept gives its own warnings
+            target = fit(own, 1 / (sharing.n_probes + sharing.usual_anchors)).target
+            stds = curves.model([target]).predict(curves.mixed, return_std=True)[1]
+        return float(np.hypot.reduce(stds.ravel()) / len(stds) ** 0.5)
+
+    if not (plan := sharing(curves.X, curves.Y, table.columns, probe)):
+        return None
+    anchors = _fit_in_turn(curves, plan, sharing, fit)
+    outcomes, fitted = [a.outcome for a in anchors], np.column_stack([a.fitted for a in anchors])
+    targets = [outcome.target for outcome in outcomes]
+    head = _head(curves, plan, targets, fitted, sharing.bounds)
+    relevance = np.mean([output.relevance for output in head.outputs(targets)], axis=0)
+    model = table.model([replace(targets[0], relevance=relevance)])
+    # The outputs' least and greatest values are not kept, as they could trace one row's curve.
+    return replace(model, targets=targets, head=head, reached=()), outcomes
+
+
+def _has_whole_curves(table: Training) -> bool:
+    """Whether each row has one weight, most of its values, and its slopes for all or none."""
+    weights = table.weights[table.weights.any(axis=1)]
+    known = weights > 0
+    if min(known.mean(axis=0).min(), known.mean(axis=1).min()) < 0.5:
+        return False
+    if table.gradients is not None:
+        unknown = np.isnan(table.gradients)
+        if not known.all() or (unknown != unknown[:, :1]).any():
+            return False
+    return bool(np.all(~known | (weights == weights.max(axis=1, keepdims=True))))
+
+
+class _Curves:
+    """The rows of a table that are in use, with any holes filled."""
+
+    def __init__(self, table: Training) -> None:
+        self.table, self.used = table, np.asarray(table.weights.any(axis=1))
+        self.X = table.values[self.used]
+        self.Y = filled(table.Y[self.used], table.weights[self.used] > 0)
+        # Made-up rows: each column's values in an order of its own, whatever the table's order.
+        places = np.random.default_rng(0).integers(len(self.X), size=(N_ROWS, self.X.shape[1]))
+        self.mixed = np.take_along_axis(np.sort(self.X, axis=0), places, axis=0)
+        self.columns = [c.measured(x) for c, x in zip(table.columns, self.X.T, strict=True)]
+
+    def table_of(self, name: str, y: Array, parents: Sequence["_Anchor"] = ()) -> Training:
+        """The whole table with one target, and a further column for each parent."""
+        table, values = self.table, np.zeros((len(self.used), 1 + len(parents)))
+        values[self.used] = np.column_stack([y, *(parent.fitted for parent in parents)])
+        return replace(
+            table,
+            columns=[*table.columns, *(Column(p.outcome.target.name) for p in parents)],
+            values=np.c_[table.values, values[:, 1:]],
+            names=[name],
+            Y=values[:, :1],
+            weights=table.weights.max(axis=1, keepdims=True),
+            coded=np.zeros((len(values), 1), bool),
+            gradients=None,
+        )
+
+    def model(self, targets: Sequence[Target]) -> Model:
+        return Model(self.columns, targets, named=False, flat=False)
+
+
+class _Anchor(NamedTuple):
+    """A fitted anchor."""
+
+    outcome: Outcome
+    fitted: Array  # its predictions at the rows in use
+    mixed: Array  # and at the made-up rows
+    errors: Array  # made-up rows by anchors: the standard deviation that each anchor's fit adds
+
+    @property
+    def error(self) -> float:
+        return float(np.hypot.reduce(self.errors, axis=1).mean())
+
+
+def _fit_in_turn(curves: _Curves, plan: Plan, sharing: Sharing, fit: FitOne) -> list[_Anchor]:
+    """A hard output is often a simple function of easier ones, so each reads those before it.
+
+    It then inherits their errors, which can outweigh that. So the first few that have parents are
+    also fitted alone, and decide for the rest. A given slope is a total derivative, which a fit
+    with parents could not use.
+    """
+    anchors, ratios, bar = list[_Anchor](), list[float](), sharing.most_inherited
+    reads_parents = curves.table.gradients is None
+    for k in range(len(plan.anchors)):
+        parents = anchors[: sharing.most_parents]
+        parents = parents if reads_parents and k >= sharing.least_parents else []
+        anchor = _fit_anchor(curves, plan, k, parents, fit)
+        if parents and len(ratios) < sharing.n_comparisons:
+            alone = _fit_anchor(curves, plan, k, [], fit)
+            ratios.append(anchor.error / (alone.error or np.inf))
+            anchor = alone if ratios[-1] > bar else anchor
+            if len(ratios) == sharing.n_comparisons:
+                reads_parents = bool(np.prod(ratios) < bar ** len(ratios))
+        anchors.append(anchor)
+    return anchors
+
+
+def _fit_anchor(
+    curves: _Curves, plan: Plan, k: int, parents: list[_Anchor], fit: FitOne
+) -> _Anchor:
+    table, count = curves.table, len(plan.anchors)
+    name = "log " * (plan.scaling.shift is not None) + table.names[plan.anchors[k]]
+    own = curves.table_of(name, plan.values[:, k], parents)
+    if table.gradients is not None:
+        slopes = np.zeros(table.Y.shape)
+        slopes[curves.used] = plan.scaling.slopes(curves.Y) * plan.filters[:, k]
+        own = replace(own, gradients=slopes[:, None] @ table.gradients)
+    outcome = fit(own, 1 / (count - k))
+    chain = Chain([outcome.target.graph(own.columns)], len(own.columns))
+    X = np.column_stack([curves.mixed, *(parent.mixed for parent in parents)])
+    (mixed,), (partials,) = (chain.each(method, X, 1) for method in ("predict", "input_gradient"))
+    errors = np.zeros((len(X), count))
+    errors[:, k] = Posterior(outcome.target, X, mixed, np.zeros(len(X)), False, 1).std
+    for parent, slope in zip(parents, partials.T[len(table.columns) :], strict=True):
+        errors += slope[:, None] * parent.errors
+    return _Anchor(outcome, chain.each("predict", own.values[curves.used], 1)[0], mixed, errors)
+
+
+def _head(
+    curves: _Curves, plan: Plan, targets: list[Target], fitted: Array, bounds: tuple[float, float]
+) -> Anchored:
+    readout, shift = Readout(plan.weights, range(len(plan.weights))), plan.scaling.shift
+    if shift is not None:
+        # Duan's smearing: the mean of a logarithm is less than the logarithm of the mean.
+        usual = np.ones(len(fitted), bool)
+        usual[np.isin(np.flatnonzero(curves.used), [i for t in targets for i in t.suspects])] = 0
+        ratios = (curves.Y + shift) * np.exp(-readout(fitted))
+        offsets = plan.weights[:, 0] + np.log(ratios[usual | ~usual.any()].mean(axis=0))
+        readout = Readout(np.c_[offsets, plan.weights[:, 1:]], readout.kept, "exp", shift)
+    scales = np.array([target.scale or 1.0 for target in targets])
+    return Anchored(
+        curves.table.names,
+        replace(readout, bounds=bounds),
+        plan.spreads,
+        plan.leftovers,
+        _mixing((plan.values - fitted) / scales),
+        _effects(curves, targets, scales),
+    )
+
+
+def _mixing(residuals: Array) -> Array:
+    """A factor of the residuals' correlation, which few rows shrink toward none."""
+    n_rows, n_anchors = residuals.shape
+    scores = residuals / np.linalg.norm(residuals, axis=0).clip(1e-150)
+    correlation = scores.T @ scores * n_rows / (n_rows + n_anchors)
+    np.fill_diagonal(correlation, 1)
+    return np.linalg.cholesky(correlation)
+
+
+def _effects(curves: _Curves, targets: list[Target], scales: Array) -> Array:
+    """See `Anchored.effects`."""
+    chain, X = curves.model(targets)._chain, curves.X
+    order = np.lexsort(X.T)
+    rows = X[order[np.random.default_rng(0).permutation(len(X))[:N_ROWS]]]
+    before, effects = np.array(chain(rows, 1)[0]), []
+    for j in range(X.shape[1]):
+        swapped = rows.copy()
+        swapped[:, j] = np.roll(rows[:, j], 1)
+        changes = (chain(swapped, 1)[0] - before) / scales[:, None]
+        effects.append(changes @ changes.T / len(rows))
+    return np.array(effects)
