@@ -1,6 +1,6 @@
 """Train the rule that weighs the members, and calibrate their posterior. Rerun it as they change.
 
-Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE] [--afresh]
+Usage: python -m benchmarks.train_weights [--problems 9000] [--cache FILE] [--afresh | --linked]
 
 Every member is fitted to each generated problem, which takes about 0.1 s of one core. Any weights
 w then have the test error w'Gw, where G holds the mean products of the members' errors. The rule
@@ -8,6 +8,8 @@ minimises the mean logarithm of that, and replaces the one in the source tree.
 
 Training goes on from the present rule at a low rate, which keeps what that learned from earlier
 members. After a change to the rule's inputs or a new kind of member, pass --afresh.
+
+With --linked, it trains the rule for classes and counts instead, starting from the other rule.
 """
 
 import argparse
@@ -19,10 +21,18 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ogive._ensemble.calibration import COEFFICIENTS_FILE
-from ogive._ensemble.weights import RULE_FILE, Rule, rule_inputs, softmax, trained_rule
+from ogive._ensemble.weights import (
+    LINKED_RULE_FILE,
+    RULE_FILE,
+    Rule,
+    rule_inputs,
+    softmax,
+    trained_rule,
+)
 from ogive._network.graph import ONE, Builder
 
 from .generated.calibration import calibrate
+from .generated.linked_trials import LinkedLosses, LinkedTrial, linked_trial
 from .generated.trials import trial, whole_trial
 
 SOURCE = Path(__file__).parents[1] / "src/ogive/_ensemble"
@@ -34,18 +44,33 @@ NOISE_SHARE, LEAST_ERROR = 0.02, 3e-7
 HIDDEN_KINDS = 0.4  # how often a member's kind is withheld, so that a new kind is weighed well
 
 
+class SquaredErrors:
+    """The loss of any weights on each of some trials, which have up to `size` members."""
+
+    def __init__(self, trials, size):
+        self.floors = np.array([NOISE_SHARE * t.noise + LEAST_ERROR for t in trials])
+        self.grams = np.zeros((len(trials), size, size))
+        for gram, t in zip(self.grams, trials, strict=True):
+            errors = t.errors.astype(float)
+            gram[: len(errors), : len(errors)] = errors @ errors.T / errors.shape[1]
+        self.best = np.array([np.mean(t.errors.astype(float) ** 2, axis=1).min() for t in trials])
+
+    def __call__(self, weights, rows):
+        """The losses, and their slopes by the weights."""
+        pulls = np.einsum("tjk,tk->tj", self.grams[rows], weights)
+        return np.sum(weights * pulls, axis=1), 2 * pulls
+
+
 class Stack:
     """Trials as arrays, padded to one number of members."""
 
     def __init__(self, trials):
-        self.trials, self.size = trials, max(len(t.errors) for t in trials)
-        self.present = self.padded([np.ones(len(t.errors), bool) for t in trials])
-        self.floors = np.array([NOISE_SHARE * t.noise + LEAST_ERROR for t in trials])
-        self.grams = np.zeros((len(trials), self.size, self.size))
-        for gram, t in zip(self.grams, trials, strict=True):
-            errors = t.errors.astype(float)
-            gram[: len(errors), : len(errors)] = errors @ errors.T / errors.shape[1]
-        self.best = np.where(self.present, np.diagonal(self.grams, 0, 1, 2), np.inf).min(axis=1)
+        self.size = max(len(t.diagnostics.kinds) for t in trials)
+        self.present = self.padded([np.ones(len(t.diagnostics.kinds), bool) for t in trials])
+        if isinstance(trials[0], LinkedTrial):
+            self.losses = LinkedLosses(trials, self.padded([t.outputs for t in trials]))
+        else:
+            self.losses = SquaredErrors(trials, self.size)
 
     def padded(self, arrays):
         out = np.zeros((len(arrays), self.size, *arrays[0].shape[1:]), arrays[0].dtype)
@@ -54,13 +79,12 @@ class Stack:
         return out
 
     def log_ratios(self, scores, rows=slice(None)):
-        """The log of each error over the best single member's, and its slope by each score."""
+        """The log of each loss over the best single member's, and its slope by each score."""
         weights = softmax(np.where(self.present[rows], scores, -np.inf))
-        pulls = np.einsum("tjk,tk->tj", self.grams[rows], weights)
-        errors = np.sum(weights * pulls, axis=1, keepdims=True)
-        floors = self.floors[rows, None]
-        ratios = np.log((errors + floors) / (self.best[rows, None] + floors))
-        return ratios[:, 0], 2 * weights * (pulls - errors) / (errors + floors)
+        (losses, slopes), floors = self.losses(weights, rows), self.losses.floors[rows]
+        ratios = np.log((losses + floors) / (self.losses.best[rows] + floors))
+        slopes = slopes - np.sum(weights * slopes, axis=1, keepdims=True)
+        return ratios, weights * slopes / (losses + floors)[:, None]
 
 
 def untrained(n_inputs, rng):
@@ -137,21 +161,36 @@ def collect(n_problems):
     return [own for own in Parallel(-1, verbose=1)(jobs) if own]
 
 
+def collect_linked(n_problems):
+    efforts = [
+        (seed, effort)
+        for seed in range(n_problems)
+        for effort in ["balanced", "fast"][: 2 - seed % 2]
+    ]
+    return [
+        own for own in Parallel(-1, verbose=1)(delayed(linked_trial)(*e) for e in efforts) if own
+    ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--problems", type=int, default=9000)
     parser.add_argument("--cache", type=Path, help="a file that keeps the fits between runs")
     parser.add_argument("--afresh", action="store_true", help="start from random weights")
+    parser.add_argument("--linked", action="store_true", help="for classes and counts")
     args = parser.parse_args()
+    fit_all = collect_linked if args.linked else collect
     cached = args.cache and args.cache.exists()
-    trials = pickle.loads(args.cache.read_bytes()) if cached else collect(args.problems)
+    trials = pickle.loads(args.cache.read_bytes()) if cached else fit_all(args.problems)
     if args.cache and not cached:
         args.cache.write_bytes(pickle.dumps(trials))
     even = [t for t in trials if t.effort != "whole"]
     unseen, seen = ([t for t in even if (t.seed % 11 == 0) == held] for held in (True, False))
     rule = train(seen, None if args.afresh else trained_rule())
     print("trained on:", report(rule, seen), "\nunseen:    ", report(rule, unseen))
-    (SOURCE / RULE_FILE).write_text(rule.to_json())
+    (SOURCE / (LINKED_RULE_FILE if args.linked else RULE_FILE)).write_text(rule.to_json())
+    if args.linked:
+        return
     coefficients = calibrate(rule, trials).round(4).tolist()
     (SOURCE / COEFFICIENTS_FILE).write_text(json.dumps(coefficients) + "\n")
 

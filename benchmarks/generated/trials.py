@@ -31,7 +31,13 @@ class Trial(NamedTuple):
 
 def trial(seed, effort="balanced", most_rows=700):
     """The Trial for a seed, or None if its problem leaves nothing to fit."""
-    problem, seen, usual = draw(seed, most_rows), [], EFFORTS[effort]
+    settings, seen = keeping_all(EFFORTS[effort], most_rows)
+    return _run(seed, effort, draw(seed, most_rows), settings, seen)
+
+
+def keeping_all(usual, most_rows):
+    """An Effort that keeps every member with evidence, and a list that receives their figures."""
+    seen = []
 
     def evenly(fits, sample):
         seen.append(Diagnostics.of(fits, sample))
@@ -42,7 +48,7 @@ def trial(seed, effort="balanced", most_rows=700):
     settings = replace(
         usual, candidates=candidates, weigh=evenly, assembly=assembly, first_rows=most_rows
     )
-    return _run(seed, effort, problem, settings, seen)
+    return settings, seen
 
 
 def whole_trial(seed, least_rows=200, most_rows=20_000):

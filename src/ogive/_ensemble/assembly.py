@@ -20,7 +20,7 @@ from ogive._util.typing import Array
 
 from .calibration import Calibration, learned_calibration
 from .relevance import relevance
-from .residuals import FindVariation, Residuals, measure_noise
+from .residuals import FindVariation, Residuals, explained_share, measure_noise
 from .uneven_noise import UnevenNoise
 
 
@@ -75,17 +75,20 @@ class Assembly:
         rng: np.random.Generator,
         threads: int,
         replicates: Replicates | None = None,
-        noise: Noise | None = None,
+        measured: tuple[Noise, float] | None = None,
     ) -> Target:
-        """`replicates` says how the sample's rows were merged, if they were. The noise is measured
-        from the residuals, unless it is given."""
+        """`replicates` says how the sample's rows were merged, if they were. The noise and the
+        explained share come from the residuals, unless they are already `measured`."""
         within, disagreement, misfit = self.calibrate(fits, weights, sample)
         members = []
         for fit, weight in zip(fits, weights.tolist(), strict=True):
             factor = within * self._factor(fit, weight, rng, threads)
             members.append(Member(fit.name, weight, fit.evidence, fit.reads, fit.graph, factor))
-        if not noise:
+        if measured:
+            noise, explained = measured
+        else:
             residuals = self._residuals(fits, weights, units, sample, replicates)
+            explained = explained_share(residuals)
             find = self.variation_in(sample, replicates, threads)
             noise = measure_noise(
                 residuals, sample.likelihood, units.centre, units.scale, misfit, find
@@ -102,6 +105,7 @@ class Assembly:
             relevance(fits, weights, sample, origin, n_columns, threads),
             disagreement,
             misfit,
+            explained=explained,
         )
 
     def variation_in(

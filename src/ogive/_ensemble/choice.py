@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import log_ndtr, ndtr
 
 from ogive._data.rows import Rows
+from ogive._data.scaling import centre_and_scale
 from ogive._likelihoods.base import Likelihood
 from ogive._likelihoods.bernoulli import Bernoulli
 from ogive._likelihoods.negative_binomial import NegativeBinomial
@@ -189,8 +190,9 @@ def _options(rows: Rows, bounds: tuple[float, float], kind: str) -> list[Option]
     elif least >= 0 and most <= 1 and (kind == "share" or most > 0.8):
         options.append(Option("share", Link("logistic")))
     if least >= (low := low if np.isfinite(low) else 0.0):
-        options.append(Option("positive", Link("exp", low, float(np.mean(y / most) * most - low))))
-    return options
+        options.append(Option("positive", Link("exp", low, centre_and_scale(y)[0] - low)))
+    # A bound that lies very far from the values says nothing of their distribution.
+    return [option for option in options if most - least > 1e-6 * option.link.span > 0]
 
 
 def _still_suits(last: LinkedScale | None, option: Option, kind: str) -> bool:
@@ -217,7 +219,7 @@ def _predictions(result: Result, rows: Rows) -> Predictions:
 def _likelihood(family: Family, mean: Array) -> Likelihood:
     """The one whose variance is about the family's, at these means."""
     if family.is_share:
-        return Bernoulli(family.dispersion)
+        return Bernoulli() if family.is_discrete else Bernoulli(family.dispersion)
     variance = family.variance(mean)
     if family.name == "count":
         return NegativeBinomial(max(float((variance - mean).sum() / (mean @ mean)), 0.0))

@@ -21,7 +21,7 @@ from ogive._util.typing import Array
 
 from .assembly import Outcome
 from .candidates import LINE
-from .efforts import EFFORTS, Effort, with_evidence_only
+from .efforts import EFFORTS, Effort
 from .fit import EnsembleFit
 from .linked_scale import LinkedScale
 from .random_effects import fit_with_effects
@@ -39,9 +39,8 @@ class ClassFit:
     runner: Runner
     rng: np.random.Generator
     signs: Array | None = None
-    # The quick sweeps over the classes that come before the one at full effort.
-    sweeps: Sequence[Effort] = (LINEAR, LINEAR, with_evidence_only(EFFORTS["fast"]))
-    sweeps_time: float = 0.3  # their share of max_time
+    n_sweeps: int = 2  # of linear logits, before the one sweep at full effort
+    sweeps_time: float = 0.2  # their share of max_time
 
     def __call__(self, rows: Rows) -> list[Outcome]:
         if (count := len(self.names)) == 2:
@@ -59,8 +58,8 @@ class ClassFit:
             return outcomes
 
         with self.runner.within(self.sweeps_time):
-            for effort in self.sweeps:
-                sweep(effort)
+            for _ in range(self.n_sweeps):
+                sweep(LINEAR)
         return sweep(self.effort)
 
     def _logit(

@@ -192,8 +192,8 @@ class EnsembleFit:
             average = weights @ [fit.fitted for fit in fits]
             inner, limits = scale.inner_units(units, sample, replicates, average)
             find = effort.assembly.variation_in(sample, replicates, runner.threads)
-            noise = scale.noise(rows, unseen(), inner, find)
-            target = replace(assemble(inner, limits=limits, noise=noise), link=scale.link)
+            measured = scale.measure(rows, unseen(), inner, find)
+            target = replace(assemble(inner, limits=limits, measured=measured), link=scale.link)
             graph = scale.through_link(best.graph, inner)
             fitted = graph(sample.read(best.reads))[:, 0]
         else:
@@ -236,7 +236,11 @@ class EnsembleFit:
         spreads = np.array([centre_and_scale(values)[1] for values in (usual, fitted)])
         relevance = (spreads / (spreads.max() or 1)) ** 2 @ [target.relevance, tail.relevance]
         noise = replace(target.noise, std=std, rare=rare)
-        return replace(target, tail=tail, noise=noise, relevance=relevance / (relevance.sum() or 1))
+        relevance /= relevance.sum() or 1
+        own, whole = (centre_and_scale(y)[1] for y in (rows.y[~suspects], rows.y))
+        missed = (1 - (target.explained or 0)) * (own / whole) ** 2
+        missed += (1 - (tail.explained or 0)) * (centre_and_scale(excess)[1] / whole) ** 2
+        return replace(target, tail=tail, noise=noise, relevance=relevance, explained=1 - missed)
 
 
 def _with_noise(target: Target, std: float, count: float) -> Target:

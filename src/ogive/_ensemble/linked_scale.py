@@ -22,7 +22,13 @@ from ogive._util.typing import Array
 
 from .families import Predictions, measure_family
 from .left_out import LeftOut
-from .residuals import FindVariation, Residuals, measure_linked_noise, measure_noise
+from .residuals import (
+    FindVariation,
+    Residuals,
+    explained_share,
+    measure_linked_noise,
+    measure_noise,
+)
 
 # How far the average may go past its range on the rows: downwards, and upwards. An exponential is
 # held close above, where it grows quickly.
@@ -63,18 +69,24 @@ class LinkedScale:
         limits = Limits(float(low), float(high), LIMIT_MARGIN)
         return replace(units, centre=float(centre), scale=gain), limits
 
-    def noise(self, rows: Rows, left: LeftOut, inner: Units, find: FindVariation) -> Noise:
+    def measure(
+        self, rows: Rows, left: LeftOut, inner: Units, find: FindVariation
+    ) -> tuple[Noise, float]:
+        """The noise, and the share of the variance that is explained."""
         link, own = self.link, rows[left.rows]
         values = inner.centre + inner.scale * left.outputs
         mean = Link(link.activation)(
             values + (0 if self.offsets is None else self.offsets[left.rows])
         )
         y = (own.y - link.low) / link.span
-        if not self.kind:
-            residuals = Residuals(y, mean, np.zeros(len(y)), own.observations)
-            return measure_noise(residuals, Gaussian(), link.low, link.span, 0.0, find)
-        predictions = Predictions(y, mean, left.leverages, own.weight)
-        return measure_linked_noise(measure_family(self.kind, predictions), link, predictions, find)
+        residuals = Residuals(y, mean, np.zeros(len(y)), own.observations)
+        if self.kind:
+            predictions = Predictions(y, mean, left.leverages, own.weight)
+            family = measure_family(self.kind, predictions)
+            noise = measure_linked_noise(family, link, predictions, find)
+        else:
+            noise = measure_noise(residuals, Gaussian(), link.low, link.span, 0.0, find)
+        return noise, explained_share(residuals)
 
     def through_link(self, member: Graph, inner: Units) -> Graph:
         """A member's graph, continued to the mean in the link's units."""

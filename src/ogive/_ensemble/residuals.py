@@ -32,6 +32,14 @@ class Residuals(NamedTuple):
     independence: float = 1.0  # the share of them that would tell as much if none were in groups
 
 
+def explained_share(residuals: Residuals) -> float:
+    """Of the target's variance, on new rows: by Akaike's final prediction error."""
+    y, fitted, leverages, share, _ = residuals
+    error = share @ ((y - fitted) ** 2 * (1 + leverages) / (1 - leverages))
+    variance = share @ (y - share @ y / share.sum()) ** 2
+    return float(1 - error / variance) if variance > 0 else 0.0
+
+
 # From standardised residuals: any way in which their size follows the inputs, and its factors.
 FindVariation = Callable[[Array], tuple[Variation | None, Array | float]]
 

@@ -23,7 +23,8 @@ from ogive._util.typing import Array
 
 from .diagnostics import Diagnostics, squared_distances
 
-RULE_FILE = "weights.json"
+# Under a link the members err in other ways, so those fits have a rule of their own.
+RULE_FILE, LINKED_RULE_FILE = "weights.json", "linked_weights.json"
 # A member is dropped, which speeds up prediction, if it is below this weight and also below
 # this share of the heaviest.
 LEAST_WEIGHT, LEAST_SHARE = 0.005, 1 / 20
@@ -62,12 +63,13 @@ class Rule:
 
 
 @cache
-def trained_rule() -> Rule:
-    return Rule.from_json(files(__package__).joinpath(RULE_FILE).read_text())
+def trained_rule(name: str = RULE_FILE) -> Rule:
+    return Rule.from_json(files(__package__).joinpath(name).read_text())
 
 
 def learned_weights(fits: Sequence[Fit], sample: Sample) -> Array:
-    return trained_rule()(fits, sample)
+    is_linked = sample.likelihood.link != "identity"
+    return trained_rule(LINKED_RULE_FILE if is_linked else RULE_FILE)(fits, sample)
 
 
 def rule_inputs(d: Diagnostics, kinds: Sequence[str], scores: Array | None) -> Array:

@@ -35,7 +35,7 @@ def _from_version_1(header: Header, read: ReadArray) -> None:
         target["limits"] = [*target["limits"], target.pop("margin"), 0.0]
         target |= {"disagreement": 1.0, "misfit": 0.0, "tail": None, "suspects": np.empty(0)}
         target |= {"effect_shifts": [], "link": None, "bounds": [None, None]}
-        target |= {"monotone": None, "interpolant": None}
+        target |= {"monotone": None, "interpolant": None, "explained": None}
         target["noise"] |= {"rare": None, "variation": None, "family": None}
         for member in target["members"]:
             # Its stored draws from the posterior serve as a factor of low rank.

@@ -39,7 +39,16 @@ def target_entry(writer: Writer, t: Target) -> dict[str, Any]:
     }
     plain = {
         name: getattr(t, name)
-        for name in ("name", "centre", "scale", "limits", "disagreement", "misfit", "link")
+        for name in (
+            "name",
+            "centre",
+            "scale",
+            "limits",
+            "disagreement",
+            "misfit",
+            "link",
+            "explained",
+        )
     }
     rare = t.noise.rare and [writer.array(values) for values in t.noise.rare]
     variation = t.noise.variation
@@ -164,4 +173,5 @@ def read_target(reader: Reader, entry: dict[str, Any], n_columns: int) -> Target
         bounds,
         monotone,
         interpolant or None,
+        None if entry["explained"] is None else number(entry["explained"]),
     )

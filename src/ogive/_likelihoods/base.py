@@ -1,5 +1,6 @@
 """What every likelihood provides. csrc/fit/likelihood.hpp says how the core fits one."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
@@ -26,6 +27,10 @@ class Likelihood(ABC):
     @abstractmethod
     def terms(self, y: Array, f: Array, precisions: Array) -> Terms:
         """A row's precision is its weight over the dispersion."""
+
+    def most_rounds(self, count: float) -> float:
+        """Of the evidence loop, for so many observations."""
+        return math.inf
 
     @property
     def core(self) -> _core.Likelihood:

@@ -101,7 +101,7 @@ class EvidenceCandidate(Candidate):
             sample,
             control,
             curvature_rows=max(per_weight * p, least),
-            rounds=self.rounds,
+            rounds=int(min(self.rounds, sample.likelihood.most_rounds(sample.count))),
             warm_up=(1 if resumed else self.warm_up) + LINK_WARM_UP * (is_linked and linear),
             steps=1 if linear else STEPS["lm"],
             damping=0.0 if linear else 1.0,

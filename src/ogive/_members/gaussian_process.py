@@ -37,7 +37,7 @@ class GaussianProcess(Candidate):
     rounds: int = 20  # of the search for the kernel
     # Under a likelihood with a link: the rounds of a first search, and those of Fisher scoring.
     rough_rounds: int = 4
-    linked_rounds: int = 4
+    linked_rounds: int = 3
     # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
     link_finder: Candidate | None = None
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
@@ -99,12 +99,12 @@ class GaussianProcess(Candidate):
         gives. A fit that resumes has its kernel already."""
         if self.link_finder:
             raise UnsuitedError("the likelihood has a link of its own")
-        rough = replace(self, rounds=0 if state else self.rough_rounds)
+        rough = replace(
+            self.cheapened(1), rounds=0 if state else self.rough_rounds, linked_rounds=2
+        )
         fit = rough._fit(sample, as_least_squares(sample), 0.0, rng, control, state)
-        if state:
-            return fit
-        working = as_least_squares(sample, fit.fitted)
-        return self._fit(sample, working, 0.0, rng, control, fit.state)
+        own = replace(self, rounds=0 if state else self.rounds)
+        return own._fit(sample, as_least_squares(sample, fit.fitted), 0.0, rng, control, fit.state)
 
     def _fit(
         self,

@@ -104,6 +104,9 @@ class Target:
         A network of the features that predicts in place of the average, if inputs are monotonic.
     interpolant : Interpolant or None
         For a target with no noise.
+    explained : float or None
+        The share of the target's variance that it should explain on new rows, by the fit's own
+        estimate. It is near zero, or below, for a model that is no better than the mean.
     """
 
     name: str
@@ -124,6 +127,7 @@ class Target:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     monotone: Graph | None = field(default=None, repr=False)
     interpolant: Interpolant | None = field(default=None, repr=False)
+    explained: float | None = None
 
     @property
     def units(self) -> tuple[float, float]:
