@@ -29,7 +29,7 @@ struct HeldProblem {
       : X(std::move(rows)),
         y(std::move(targets)),
         should_stop(std::move(callback)),
-        problem{graph, view_of(X, graph.n_inputs()), y.data(), {}, {}, ridge} {
+        problem{graph, inputs_or_observations(X, graph), y.data(), {}, {}, ridge} {
     const Index n = problem.X.rows;
     require_shape(y, {n}, "y");
     problem.precisions = vector_of(precisions, n, "precisions");

@@ -12,6 +12,7 @@ from ogive._util.typing import Array
 
 from .assembly import Assembly
 from .candidates import BALANCED, BEST, CONSTANT, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST, LINE
+from .gradient_stage import BEST_STAGE, FAST_STAGE, GradientStage
 from .projection import Projection
 from .screening import Screening
 from .shared_noise import SharedNoise
@@ -33,6 +34,7 @@ class Effort:
     weigh: Callable[[Sequence[Fit], Sample], Array] = learned_weights
     stacking: Stacking = field(default_factory=Stacking)
     assembly: Assembly = field(default_factory=Assembly)
+    gradients: GradientStage = field(default_factory=GradientStage)
     projection: Projection = field(default_factory=Projection)
 
     first_rows: int = 1200  # on which every candidate is fitted
@@ -75,6 +77,7 @@ EFFORTS = {
     "fast": Effort(
         candidates=FAST + HELD_OUT_FAST,
         assembly=Assembly(posterior_rank=96),
+        gradients=FAST_STAGE,
         first_rows=1000,
         stored_rows=5000,
         large_rows=(5000, 15_000),
@@ -89,6 +92,7 @@ EFFORTS = {
         n_follow_ups=15,
         lead=20.0,
         assembly=Assembly(posterior_rank=512),
+        gradients=BEST_STAGE,
         first_rows=1500,
         stored_rows=16_000,
         large_rows=(16_000, 48_000),

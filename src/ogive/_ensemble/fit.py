@@ -30,6 +30,7 @@ from ogive._util.typing import Array
 
 from .assembly import usual_limits
 from .efforts import Effort, for_tail
+from .gradient_stage import Average
 from .left_out import LeftOut, left_out
 from .linked_scale import LinkedScale
 from .residuals import measure_rare_outcomes
@@ -173,13 +174,21 @@ class EnsembleFit:
         units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
         whole, replicates = self._sample(replicates, units)
         stages = Stages(whole, effort, runner, self.rng)
-        with runner.within(effort.members_time):
+        assembly, has_gradients = effort.assembly, rows.gradients is not None
+        with runner.within(effort.members_time / (1 + has_gradients)):
             fits, weights, jobs = stages(warm.jobs, warm.has_held_out) if warm else stages()
             sample, finished = stages.stored, not runner.should_stop()
-        unseen = cache(partial(left_out, fits, weights, sample, replicates, units))
         best, has_held_out = fits[0], any(fit.evidence is None for fit in fits)
+        if has_gradients:
+            plain = Average(fits, weights, assembly.calibrate(fits, weights, sample))
+            with runner.within(effort.members_time):
+                fits, weights, calibration = effort.gradients(
+                    self.name, plain, replicates.merged(), units, sample, runner, self.rng
+                )
+            assembly = replace(assembly, calibrate=lambda *_: calibration)
+        unseen = cache(partial(left_out, fits, weights, sample, replicates, units))
         assemble = partial(
-            effort.assembly,
+            assembly,
             self.name,
             sample=sample,
             fits=fits,

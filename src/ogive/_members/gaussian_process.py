@@ -22,7 +22,7 @@ from ogive._util.typing import Array
 from .evidence import LoopResult, Prior, State, evidence_loop
 from .kernel_search import Choice, Kernel, choose_kernel
 from .laplace import Laplace
-from .protocol import Candidate, Fit, part_way
+from .protocol import Candidate, Fit, WeightPosterior, part_way
 from .shallow_network import ShallowNetwork
 from .working import as_least_squares
 
@@ -309,7 +309,7 @@ class InducingPosterior:
     """The posterior at the inducing points, plus the prior of all that they miss."""
 
     terms: InducingTerms
-    whitened: Laplace
+    whitened: WeightPosterior
 
     @property
     def dimension(self) -> int:
