@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ogive._curves.effort import Slimming
+from ogive._curves.plan import Sharing
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.choice import KINDS, Choice
@@ -54,6 +56,9 @@ class HierarchicalRegressor(Estimator):
     noise : float, optional
         The noise's standard deviation, if it is known. With 0, the model passes through its rows,
         of which there may be 4,000, and a saved model holds them.
+    multi_output : {"auto", "separate"}, default="auto"
+        With "auto", 16 or more related targets, such as the points of a curve, follow from a few
+        of them that are fitted: see docs/curves.md. With "separate", each is fitted alone.
     solver : {"auto", "lm", "L-BFGS-B", "BFGS", "trust-krylov", "trf"}, default="auto"
         What fits the shallow networks' weights. "auto" is the native Levenberg-Marquardt, whose
         curvature comes from a subsample on large tables. The rest are scipy's, and far slower.
@@ -109,6 +114,7 @@ class HierarchicalRegressor(Estimator):
         target_bounds: tuple[float | None, float | None] | None = None,
         monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
         noise: float | None = None,
+        multi_output: str = "auto",
         solver: str = "auto",
         max_time: float | None = None,
         warm_start: bool = False,
@@ -123,6 +129,7 @@ class HierarchicalRegressor(Estimator):
         self.target_bounds = target_bounds
         self.monotonic_cst = monotonic_cst
         self.noise = noise
+        self.multi_output = multi_output
         self.solver = solver
         self.max_time = max_time
         self.warm_start = warm_start
@@ -140,6 +147,7 @@ class HierarchicalRegressor(Estimator):
         effort_named(self.effort)
         checks.one_of(self.outliers, "outliers", ("keep", "drop"))
         checked_bounds(self.target_bounds)
+        checks.one_of(self.multi_output, "multi_output", ("auto", "separate"))
         if not isinstance(self.likelihood, Likelihood):
             checks.one_of(self.likelihood, "likelihood", ("auto", *KINDS))
         if self.noise is not None:
@@ -197,6 +205,29 @@ class HierarchicalRegressor(Estimator):
             return replace(exact, bounds=bounds)
 
         return Outcome(result.target, {"_warm": result.warm}, result.suspects, keep, finish)
+
+    def _sharing(self) -> Sharing | None:
+        """A sum of anchors keeps to bounds, but to no other promise about a target."""
+        promises = self.noise is not None or self.monotonic_cst is not None
+        if (
+            self.multi_output == "separate"
+            or promises
+            or self.likelihood not in ("auto", "gaussian")
+        ):
+            return None
+        return Sharing(bounds=checked_bounds(self.target_bounds))
+
+    def _fit_anchor(
+        self,
+        name: str,
+        rows: Rows,
+        columns: Sequence[Column],
+        runner: Runner,
+        rng: np.random.Generator,
+    ) -> Outcome:
+        effort, keep = Slimming()(effort_named(self.effort)), self.outliers == "keep"
+        result = EnsembleFit(name, columns, effort, runner, rng, keep)(rows, None)
+        return Outcome(result.target, {"_warm": None}, result.suspects, keep)
 
     def _last_fit(self, name: str, columns: Sequence[Column]) -> Warm | None:
         if "_warm" not in vars(self):

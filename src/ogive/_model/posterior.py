@@ -112,7 +112,7 @@ def _confine(values: Array, size: Array | float) -> None:
 
 def _column_sums(values: Array) -> Array:
     """Summed in order, so that a row gets the same bits alone as in a batch."""
-    if values.shape[1] <= FEW_ROWS:  # the same sums, in one call that is slower for each row
+    if len(values) and values.shape[1] <= FEW_ROWS:  # the same sums, in one slower call
         return values.cumsum(axis=0)[-1]
     return sum(values, np.zeros(values.shape[1]))
 
