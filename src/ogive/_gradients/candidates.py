@@ -58,9 +58,6 @@ BALANCED = (
     ridges(10, "tanh", 3),
     Entry(SlopeNetwork(ShallowNetwork(additive=Kind.LOG))),
     Entry(
-        SlopeNetwork(ShallowNetwork(n_neurons=4, additive=Kind.LOG, variance=0.2, sharing=SPARSE))
-    ),
-    Entry(
         SlopeNetwork(
             ShallowNetwork(
                 n_neurons=8, activation="softplus", additive=Kind.QUADRATIC, n_second_layer=3
@@ -83,6 +80,9 @@ BEST = (
     Entry(SlopePolynomial(n_terms=700, work=1e9)),
     Entry(replace(SURFACE, n_terms=800, work=2e9), "directions"),
     Entry(replace(SPARSE_POLYNOMIAL, n_terms=2500, n_chosen=150)),
+    Entry(
+        SlopeNetwork(ShallowNetwork(n_neurons=4, additive=Kind.LOG, variance=0.2, sharing=SPARSE))
+    ),
     ridges(14, "softplus", 10),
     ridges(8, "tanh", 16),
     ridges(20, "tanh", 4),

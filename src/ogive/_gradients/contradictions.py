@@ -37,6 +37,7 @@ class ContradictionSearch:
     clear_error: float = 0.02
     gross_factor: float = 4.0
     steepest: float = 50.0  # slope in standard units, or the number of runs if that is more
+    n_refinements: int = 3  # further searches, for slight factors that are to be applied
     most_noise: float = 0.003  # a share of the slopes' mean square, past which none is rescaled
 
     def __call__(self, view: View, control: Control) -> Array:
@@ -133,10 +134,10 @@ class ContradictionSearch:
         if not is_common and len(doubted := inputs[proposal[inputs] != 1]):
             runs = np.flatnonzero(righted.trust == 1)[: self.search.n_values // len(doubted)]
             seen = seen.joined(righted.observations(0, runs, doubted))
-        kernel, evidence = self.search(righted, seen, reads, control, is_free[inputs])
+        found, evidence = self.search(righted, seen, reads, control, is_free[inputs])
         factors = proposal.copy()
-        factors[inputs] *= np.exp(kernel.log_gains)
-        kernel = kernel._replace(log_gains=0 * kernel.log_gains)
+        factors[inputs] *= np.exp(found.log_gains)
+        kernel = found._replace(log_gains=0 * found.log_gains)
 
         def cost(own: Observations, factors: Array) -> float:
             """Of some observations under that kernel, if the slopes as given had these factors."""
@@ -159,7 +160,11 @@ class ContradictionSearch:
         gain = evidence + np.log(np.abs(units)).sum() - price
         rival = partial(self.search, given, seen._replace(y=seen.y / units), reads, control)
         as_given = rival(resumed=kernel)[1]
-        return gain - (max(as_given, rival()[1]) if gain > as_given else as_given), factors
+        gain -= max(as_given, rival()[1]) if gain > as_given else as_given
+        for _ in range(self.n_refinements if gain > 0 and (proposal == 1).all() else 0):
+            found = self.search(given, seen, reads, control, is_free[inputs], found)[0]
+            factors[inputs] = np.exp(found.log_gains)
+        return gain, factors
 
     def _confirmed(
         self,

@@ -1,5 +1,6 @@
 """The kinds of member that are fitted to slopes. Each gives the Start of a joint fit."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -35,7 +36,8 @@ class SlopeProcess:
     search: KernelSearch = field(default_factory=KernelSearch)
     n_points: int = 400
     work: float = 2e8  # observations times points squared, at most, in the first fit
-    most_bends: float = 12  # see View.require_few_bends
+    least_noise: float = 1e-9  # to start from, over the kernel's variance, or rounding would tell
+    most_bends: float = 9  # see View.require_few_bends
     points_per_observation: float = 1.5
 
     def start(self, view: View, rng: np.random.Generator, control: Control) -> Start:
@@ -44,7 +46,8 @@ class SlopeProcess:
         inputs = values.column[reads]
         view.require_few_bends(self.most_bends)
         kernel, _ = self.search(data, self.search.observations(data, inputs), reads, control)
-        noise = float(np.exp(kernel.value_noise)), float(np.exp(kernel.slope_noise))
+        least = kernel.amplitude + np.log(self.least_noise)
+        noise = math.exp(max(kernel.value_noise, least)), math.exp(max(kernel.slope_noise, least))
         # The points must resolve the function as finely as all of the observations together do.
         finest = min(kernel.value_noise, kernel.slope_noise) - 2
         amplitudes = np.array([kernel.amplitude])

@@ -18,6 +18,9 @@ from .joint_fit import Start
 from .views import ActiveDirections, View
 
 TOP_DEGREE = 14  # in any one input
+# Higher degrees than this level off just beyond the data, within a share of half its range. They
+# would otherwise explode in a long-tailed input.
+FREE_DEGREE, MARGIN = 4, 0.1
 
 
 def _coefficients(family: type, norms: Array) -> Array:
@@ -63,6 +66,7 @@ class SlopePolynomial:
         # An input without slopes has only as many degrees as its values can tell apart.
         levels = np.array([len(np.unique(own[:200])) for own in x.T])
         tops = (levels * (1 + data.known[:, inputs].any(axis=0)) - 1).clip(1, TOP_DEGREE)
+        tops = tops.clip(max=4 + (len(x) + n_runs) // 8)
         degrees, costs = self._cheapest(variances / variances.sum(), tops, count)
         if self.n_chosen:
             kept = self._selected(_graph(degrees, x, is_turned), data, reads, control)
@@ -138,16 +142,24 @@ def _graph(degrees: Array, x: Array, is_normal: bool) -> Graph:
     centres = x.mean(axis=0) if is_normal else (x.min(axis=0) + x.max(axis=0)) / 2
     widths = (x.std(axis=0) if is_normal else np.ptp(x, axis=0) / 2).clip(0.3)
     table = HERMITE if is_normal else LEGENDRE
-    for source, top, centre, width in zip(
-        builder.inputs, degrees.max(axis=0).tolist(), centres, widths, strict=True
+    reaches = np.abs(x - centres).max(axis=0).clip(0.3) * (1 + min(10 / len(x), 0.5))
+    for source, top, centre, width, reach in zip(
+        builder.inputs, degrees.max(axis=0).tolist(), centres, widths, reaches, strict=True
     ):
-        powers = builder.add("identity", [ONE, source], [-centre / width, 1 / width])
-        for k in range(2, top + 1):
-            powers += builder.add("power", powers[:1], 1.0, k)
-        polynomials.append(
-            builder.add("identity", [ONE, *powers], table[1 : top + 1, : top + 1])[0]
-        )
-    factors = np.where(degrees > 0, degrees - 1 + polynomials, 0)[1:].tolist()
-    terms = [builder.add("product", [k for k in own if k])[0] for own in factors]
+        (t,) = builder.add("identity", [ONE, source], [-centre / width, 1 / width])
+        own = _add_polynomials(builder, t, table[1 : 1 + min(top, FREE_DEGREE)], 1.0)
+        if top > FREE_DEGREE:
+            (t,) = builder.add("limit", [ONE, source], [-centre / reach, 1 / reach], MARGIN)
+            own += _add_polynomials(builder, t, table[1 + FREE_DEGREE : 1 + top], reach / width)
+        polynomials.append([0, *own])
+    factors = ([polynomials[j][k] for j, k in enumerate(own) if k] for own in degrees[1:].tolist())
+    terms = [builder.add("product", own)[0] for own in factors]
     output = builder.add("identity", [ONE, *terms], np.zeros(len(degrees)))
     return builder.build(output, n_frozen=len(builder.layers) - 1)
+
+
+def _add_polynomials(builder: Builder, source: int, coefficients: Array, scale: float) -> list[int]:
+    """Polynomials in `scale` times a value, given as degrees by powers."""
+    top = int(np.flatnonzero(coefficients[-1])[-1])
+    powers = [builder.add("power", [source], scale, k)[0] for k in range(1, top + 1)]
+    return builder.add("identity", [ONE, *powers], coefficients[:, : top + 1])

@@ -135,6 +135,7 @@ def rule_inputs(c: Contest) -> Array:
     near = np.exp(-(values + slopes - np.min(values + slopes)) / 2)
     distances = _log(np.mean((c.probes - near @ c.probes / near.sum()) ** 2, axis=1))
     typical = _log(np.abs(c.value_errors).mean(axis=1)) * 2
+    average = near @ c.value_errors / near.sum()
     is_plain = np.arange(len(values)) == 0
     own = [
         values - values.min(),
@@ -145,6 +146,7 @@ def rule_inputs(c: Contest) -> Array:
         distances - distances.min(),
         _log(c.noise) / 3 - values / 3,
         2 * c.share_determined,
+        (c.value_errors @ average / (average @ average + 1e-100) - 1) * min(n, 200) ** 0.5 / 3,
     ]
     shared = [
         np.log(n) - 3.7,
@@ -155,8 +157,10 @@ def rule_inputs(c: Contest) -> Array:
     ]
     traits = np.array([[trait in name for name in c.names] for trait in TRAITS], float)
     figures = np.arcsinh([*own, *np.outer(shared, np.ones(len(values)))]).clip(-4, 4)
-    # The gaps in error also enter as they are, so that a contender that is far behind gets nothing.
-    gaps = np.array(own[:2]) / 3
+    # These are not bounded, so that a contender that is far behind gets nothing. Slopes may be off,
+    # so they count only for as long as the values agree.
+    behind = own[0] - 1 - 12 / n
+    gaps = [np.logaddexp(0, 2 * behind) / 2, np.minimum(own[1], 2 + 2 * own[0]) / 2, own[5] / 3]
     return np.r_[gaps, figures, traits, [is_plain, np.ones(len(values))]].T
 
 
