@@ -75,9 +75,15 @@ def smooth():
             errors.append(np.mean((predict(X_test) - y_test) ** 2) / y_test.var())
         print(f"{name:18}{n:6}", *(f"{error:14.1e}" for error in errors[-4:]), flush=True)
     own, plain, *peers = np.reshape(errors, (-1, 4)).T
-    for label, ratios in ("the better peer", own / np.min(peers, axis=0)), ("no gradients", own / plain):
+    for label, ratios in (
+        ("the better peer", own / np.min(peers, axis=0)),
+        ("no gradients", own / plain),
+    ):
         print(f"against {label}: geometric mean {gmean(ratios):.2g}, worst {ratios.max():.2g}")
-    print(f"{'mean processor seconds':24}", *(f"{t:14.2f}" for t in np.reshape(times, (-1, 4)).mean(axis=0)))
+    print(
+        f"{'mean processor seconds':24}",
+        *(f"{t:14.2f}" for t in np.reshape(times, (-1, 4)).mean(axis=0)),
+    )
 
 
 def flawed(count, effort):

@@ -113,7 +113,9 @@ def train(trials):
         away = flat - centre
         return costs.mean() + RIDGE * away @ away, gradient / len(trials) + 2 * RIDGE * away
 
-    centre = np.r_[-2.0, -2.0, -1.0, np.zeros(n - 3 + (n + 1) * N_NEURONS)]  # less error, more weight
+    centre = np.r_[
+        -2.0, -2.0, -1.0, np.zeros(n - 3 + (n + 1) * N_NEURONS)
+    ]  # less error, more weight
     start = centre + np.random.default_rng(0).normal(0, 0.1, len(centre))
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
     return Rule(*parts(best), np.empty(0))

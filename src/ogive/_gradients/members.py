@@ -35,7 +35,7 @@ class SlopeProcess:
 
     search: KernelSearch = field(default_factory=KernelSearch)
     n_points: int = 400
-    work: float = 2e8  # observations times points squared, at most, in the first fit
+    work: float = 1.2e8  # observations times points squared, at most, in the first fit
     least_noise: float = 1e-9  # to start from, over the kernel's variance, or rounding would tell
     most_bends: float = 9  # see View.require_few_bends
     points_per_observation: float = 1.5

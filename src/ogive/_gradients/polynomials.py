@@ -42,7 +42,7 @@ class SlopePolynomial:
 
     n_terms: int = 250
     terms_per_observation: float = 1.5
-    work: float = 2e8  # observations times terms squared, at most, in the first fit
+    work: float = 8e7  # observations times terms squared, at most, in the first fit
     degree_cost: float = 1.2  # the fall in the log variance for each degree
     input_cost: float = 0.5  # and for each input in a term
     share_powers: tuple[float, float] = (0.8, 0.3)  # on an input's share: first degree, and others
