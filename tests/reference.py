@@ -172,3 +172,10 @@ def as_classifier(logits, labels):
     from ogive._model.softmax import Softmax
 
     return replace(logits, head=Softmax(labels), flat=False, reached=())
+
+
+def curves(n_rows, seed=0, step=0.0):
+    """Three inputs, moved by `step`, and a damped wave at 40 times."""
+    X, t = np.random.default_rng(seed).random((n_rows, 3)) + step, np.linspace(0, 1, 40)
+    a, b, c = X.T[:, :, None]
+    return X, (1 + a) * np.exp(-2 * b * t) * np.cos((4 + 3 * c) * t)

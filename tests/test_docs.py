@@ -74,3 +74,12 @@ def test_the_messy_table_example(folder):
 
 def test_the_many_fits_example(folder):
     assert "199 fitted, with median noise 0.2" in run(EXAMPLES / "many_fits.py", folder)
+
+
+def test_the_calibration_example(folder):
+    found = re.findall(
+        r"= (\S+) \+- (\S+), and truly (\S+)", run(EXAMPLES / "calibration.py", folder)
+    )
+    assert len(found) == 3
+    for value, std, truth in (map(float, own) for own in found):
+        assert abs(value - truth) < 3 * std < 0.05

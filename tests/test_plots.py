@@ -3,7 +3,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from reference import estimators, messy
+from reference import curves, estimators, messy
 
 import ogive
 from ogive import plots
@@ -77,3 +77,19 @@ def test_the_relevance_plot_shows_the_shares_of_the_summary(model):
     widths = [bar.get_width() for bar in ax.patches]
     np.testing.assert_allclose(widths, np.sort(model.feature_importances_)[::-1])
     assert ax.texts[0].get_text() in model.summary()
+
+
+def test_a_curve_has_its_band_and_its_sensitivities():
+    X, Y = curves(60)
+    model, times = ogive.HierarchicalRegressor("fast").fit(X, Y), np.linspace(5, 0, 40)
+    display = plots.CurveDisplay.from_estimator(model, X[:2], Y[:2], positions=times)
+    np.testing.assert_array_equal(display.ax_.lines[0].get_ydata(), model.predict(X)[0, ::-1])
+    assert len(display.ax_.collections) == 2
+    legend = plots.CurveSensitivityDisplay.from_estimator(model, n_samples=64).ax_.get_legend()
+    assert [text.get_text() for text in legend.texts][::3] == ["interactions", "x2"]
+    last = len(model.model_.targets) - 1
+    assert "y" in " ".join(plots.StructureDisplay.from_estimator(model, target=last).input_names)
+    with pytest.raises(ValueError, match="positions"):
+        plots.CurveDisplay.from_estimator(model, X[:1], positions=times[1:])
+    with pytest.raises(ValueError, match="a curve needs several"):
+        plots.CurveDisplay.from_estimator(model.model_.only(0), X[:1])

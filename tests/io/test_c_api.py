@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from reference import as_classifier, assert_close, table
+from reference import as_classifier, assert_close, curves, table
 from scipy.linalg import block_diag
 
 import ogive
@@ -64,6 +64,14 @@ def test_all_outputs_come_at_once_as_in_python(plant):
         assert_close(slopes.squeeze(), model.gradient(rows), 1e-12)
     _, heights = plant.Surrogate(classifier).climb(X[0], 0.1, 1)
     assert_close(np.array(heights), classifier.predict(X[:1])[:, 0], 1e-12)
+
+
+def test_a_curve_is_evaluated_as_in_python(plant):
+    X, Y = curves(60)
+    model = ogive.HierarchicalRegressor("fast", target_bounds=(0, 3000)).fit(X, np.exp(4 * Y))
+    values, slopes = plant.Surrogate(model).linearise(1.2 * X)
+    assert_close(values, model.predict(1.2 * X), 1e-12)
+    assert_close(slopes, model.gradient(1.2 * X), 1e-12)
 
 
 def test_failures_come_back_as_status_codes(plant):

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 import pandas as pd
 import pytest
-from reference import as_classifier, estimators, messy, random_trees
+from reference import as_classifier, curves, estimators, messy, random_trees
 
 import ogive
 from ogive import _core
@@ -86,6 +86,16 @@ def test_probabilities_are_exported(check, tmp_path_factory):
     X, three = np.ascontiguousarray(logits.encode(FRAME)), as_classifier(logits, [NASTY, "b", "c"])
     for model in three, three.only("c"), as_classifier(logits.only(0), [False, True]):
         check(model, X, tmp_path_factory.mktemp("own"))  # a library is loaded once for each path
+
+
+@pytest.mark.parametrize("check", [check_c, check_onnx])
+@pytest.mark.parametrize("link", ["identity", "exp"])
+def test_curves_are_exported_with_their_bounds(check, link, tmp_path):
+    X, Y = curves(60)
+    Y = np.exp(4 * Y) if link == "exp" else Y
+    model = ogive.HierarchicalRegressor("fast", target_bounds=(None, Y.max())).fit(X, Y).model_
+    assert model.head.readout.link == link
+    check(model, np.r_[X, 1.5 * X, [[np.nan, 0.5, 0.5]]], tmp_path)
 
 
 # For each activation: the sources, weights and shape of some layers on two inputs.

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 import ogive
 from ogive._data.rows import labels
+from ogive._model.target import Target
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
@@ -74,12 +75,17 @@ class Study(BaseEstimator):
     def _without_coded_targets(self, data: Data) -> Data:
         """A target such as -999 is missing, so it has no part in the baselines or the scores."""
         weight = data.weight.copy()
-        for k, target in enumerate(self.fitted.model_.targets):
-            weight[np.setdiff1d(self._left_out(k), target.suspects), k] = 0
+        for k in range(weight.shape[1]):
+            weight[np.setdiff1d(self._left_out(k), self.target_of(k).suspects), k] = 0
         return replace(data, weight=weight)
 
     def _left_out(self, k: int) -> Array:
-        return self.fitted._for_each_target("outliers_")[k]
+        return self.fitted.outliers_ if self.fitted.model_.flat else self.fitted.outliers_[k]
+
+    def target_of(self, k: int) -> Target:
+        """What was fitted for output k: itself or, in a curve, its nearest anchor."""
+        model = self.fitted.model_
+        return model.targets[model.nearest_targets[k]]
 
     def _fold(self, known: Data, held_out: Data) -> list[Array]:
         model = known.fit(clone(self.estimator)).model_
@@ -120,19 +126,20 @@ class Study(BaseEstimator):
             "inputs": [column.name for column in model.columns if column.categories != ()],
             "ignored": [column.name for column in model.columns if column.categories == ()],
             "notes": self.notes,
-            "targets": {target.name: self._target(k) for k, target in enumerate(model.targets)},
+            "targets": {output.name: self._target(k) for k, output in enumerate(model.outputs)},
         }
 
     def _target(self, k: int) -> dict[str, Any]:
         model = self.fitted.model_.only(k)
-        (target,), names = model.targets, [column.name for column in model.columns]
+        (output,), target = model.outputs, self.target_of(k)
+        names = [column.name for column in model.columns]
         return {
-            "cross_validation": self._scores(k, target.scale or 1.0),
-            "noise_std": target.noise.std,
+            "cross_validation": self._scores(k, output.scale or 1.0),
+            "noise_std": output.noise_std,
             "members": [
                 {"name": m.name, "weight": m.weight, "evidence": m.evidence} for m in target.members
             ],
-            "relevance": dict(zip(names, target.relevance.tolist(), strict=True)),
+            "relevance": dict(zip(names, output.relevance.tolist(), strict=True)),
             "suspect_lines": self.data.lines[list(target.suspects)].tolist(),
             "outlier_lines": self.data.lines[self._left_out(k)].tolist(),
             "maximum": model.optimum("max")._asdict(),

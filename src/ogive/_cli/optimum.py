@@ -19,7 +19,7 @@ from .space_file import read_space
 def run(args: Namespace) -> int:
     model, goals = ogive.load(args.model), goals_of(args)
     if len(goals) + bool(args.cost) != 1:
-        names = ", ".join(target.name for target in model.targets)
+        names = ", ".join(output.name for output in model.outputs)
         raise ValueError(
             f"give just one of --maximize, --minimize, --hit and --cost. The model predicts {names}"
         )

@@ -106,7 +106,7 @@ def _answers(
         names = _names(model, table)
         fields = [read(name, _kind(c, name)) for name, c in zip(names, model.columns, strict=True)]
         _predict(model, TypedTable(fields).rows(rows), rows, level, answers)
-    for target in first.targets:
+    for target in first.outputs:
         with suppress(ValueError):  # the observed values need not be there
             read(target.name, Column(target.name))
     if unknown:
@@ -142,7 +142,7 @@ def _predict(
         X = model.encode(cells)
         parts = [model.predict(cells), *model.predict_interval(cells, level)]
     answers.notes += map(str, warnings)
-    for k, target in enumerate(model.targets):
+    for k, target in enumerate(model.outputs):
         for part, values in zip(PARTS, parts, strict=True):
             blank = np.full(len(answers.table), np.nan)
             column = answers.columns.setdefault(f"{target.name}_{part}", blank)

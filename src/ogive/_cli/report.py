@@ -5,6 +5,7 @@ import io
 import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ def _is_report(path: Path) -> bool:
 
 def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
     model = study.fitted.model_.only(k)
-    name = model.targets[0].name
+    name = model.outputs[0].name
     result = results["targets"][name]
     rows, observed = study.data.known(k)
     yield _tag("h2", name)
@@ -91,7 +92,8 @@ def _section(study: Study, k: int, results: dict[str, Any]) -> Iterator[str]:
     yield _tag("h3", "What was chosen")
     members = result["members"][:MOST_MEMBERS]
     yield _table(["member", "weight"], [[m["name"], f"{m['weight']:.1%}"] for m in members])
-    yield _image("The heaviest member's structure", plots.StructureDisplay.from_estimator, model)
+    structure = partial(plots.StructureDisplay.from_estimator, target=study.target_of(k).name)
+    yield _image("The heaviest member's structure", structure, model)
 
 
 def _trust(name: str, result: dict[str, Any], observed: Array, held_out: Array) -> Iterator[str]:

@@ -17,7 +17,8 @@ UNLIKE_RATIO, UNLIKE_SHARE = 10.0, 0.2
 class Components:
     def __init__(self, scores: Array, most: int) -> None:
         """`scores` is distinct rows by outputs. No more than `most` components are considered."""
-        self.scores = scores - scores.mean(axis=0)
+        self._mean = scores.mean(axis=0)
+        self.scores = scores - self._mean
         left, sizes, self._directions = np.linalg.svd(self.scores, full_matrices=False)
         self._coordinates, self._n_varying = left * sizes, np.count_nonzero(self.scores.any(axis=0))
         self.most = min(most, len(scores) // 2, int(np.sum(sizes > 1e-9 * sizes[0])))
@@ -60,6 +61,15 @@ class Components:
         sizes = np.sqrt(self._row_leftovers[:, [0, -1]])
         bar = UNLIKE_RATIO * np.quantile(sizes[:, 1], 0.9, method="lower")
         return sizes[:, 1] > max(bar, UNLIKE_SHARE * np.median(sizes[:, 0]))
+
+    def nearest_in_most_places(self, curve: Array, count: int, n_rounds: int = 30) -> Array:
+        """The sum of components with the least absolute error, which ignores a few wild points."""
+        directions, misses = self._directions[:count], np.ones(len(curve))
+        for _ in range(n_rounds):
+            weighted = directions / np.abs(misses).clip(1e-6)
+            sizes = np.linalg.solve(weighted @ directions.T, weighted @ (curve - self._mean))
+            misses = curve - self._mean - sizes @ directions
+        return curve - misses
 
     def leftover_stds(self, count: int) -> Array:
         """For each output. The two largest misses count as the third, so that no row shows."""

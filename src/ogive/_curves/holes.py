@@ -6,7 +6,7 @@ from ogive._util.typing import Array
 
 from .scaling import spreads
 
-MOST_RANK, MOST_ROWS, N_ROUNDS = 40, 500, 12
+MOST_RANK, MOST_ROWS, N_ROUNDS = 40, 500, 20
 
 
 def filled(Y: Array, known: Array) -> Array:
@@ -25,13 +25,12 @@ def filled(Y: Array, known: Array) -> Array:
         rank = min(MOST_RANK, (len(sizes) + 1) // 2)
         directions, scatter = directions[:rank], np.diag(sizes[:rank] ** 2)
         # The first fillings are rough, and would pass for shapes if the noise started low.
-        noise = max(np.sum(sizes[rank:] ** 2) / Z.shape[1], fullest.sum() * 0.2**step)
+        noise = max(np.sum(sizes[rank:] ** 2) / Z.shape[1], fullest.sum() * 0.3**step)
         for i in np.flatnonzero(~known.all(axis=1)):
             holes, own = directions[:, ~known[i]], directions @ (Z[i] - centre)
             prior = scatter - fullest[i] * np.outer(own, own)
             seen = own - holes @ (Z[i] - centre)[~known[i]]
             system = (np.eye(rank) - holes @ holes.T) @ prior + noise * np.eye(rank)
             Z[i, ~known[i]] = centre[~known[i]] + prior @ np.linalg.solve(system, seen) @ holes
-    # A filling stays within the output's range, so that a positive curve stays positive.
-    low, high = np.where(known, Y, np.inf).min(axis=0), np.where(known, Y, -np.inf).max(axis=0)
-    return np.where(known, Y, (means + stds * Z).clip(low, high))
+    least = np.where(known, Y, np.inf).min(axis=0)  # a positive output stays so, for its logarithm
+    return np.where(known, Y, (means + stds * Z).clip(np.where(least < 0, -np.inf, least / 2)))

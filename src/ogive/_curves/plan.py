@@ -11,9 +11,10 @@ from ogive._util.typing import Array
 
 from .components import Components
 from .pilot import Pilot
-from .scaling import Scaling, spreads
+from .scaling import Scaling, is_steady, spreads
 
-# From a value for each row and the output that they stand for, to a real fit's error at new rows.
+# From an output's values, with NaN in rows to leave out, and its position, to the error of a real
+# fit at new rows.
 Probe = Callable[[Array, int], float]
 
 
@@ -27,6 +28,7 @@ class Plan(NamedTuple):
     weights: Array  # outputs by an offset and then the anchors
     spreads: Array  # of the outputs
     leftovers: Array  # as in Anchored
+    unlike: Array  # whether each row's curve has a shape that no other has
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +40,7 @@ class Sharing:
     """
 
     bounds: tuple[float, float] = (-np.inf, np.inf)  # on every output
+    drops_suspects: bool = False
     least_outputs: int = 16
     least_rows: int = 10
     n_probes: int = 3
@@ -45,6 +48,7 @@ class Sharing:
     # number, they are added only until it is the second.
     wanted_leftover: float = 0.06
     allowed_leftover: float = 0.7
+    own_leftover: float = 0.1  # of its own spread, that is wanted for each output however small
     usual_anchors: int = 15
     most_anchors: int = 64
     # An anchor reads the predictions of the first ones, its parents, unless its error then looks
@@ -73,18 +77,24 @@ class Sharing:
             return None
         scores, linked = scaling.scores(Y), scaling.linked(Y)
         components, usual = self._components(scores)
+        if not usual.all():
+            rows = np.flatnonzero(usual)[_evenly(usual.sum(), self.pilot_rows)]
+            pilot = Pilot(X[rows], columns)
 
         def error_of(k: int) -> float:
-            return scaling.weights[outputs[k]] * probe(linked[copies, outputs[k]], outputs[k])
+            values = np.where(usual, linked[:, outputs[k]], np.nan)
+            return scaling.weights[outputs[k]] * probe(values[copies], outputs[k])
 
         errors = np.sqrt(np.mean(pilot.residuals(scores[rows][:, outputs]) ** 2, axis=0))
         ratio = self._beside_pilot(errors, error_of)
         if not (count := self._count(components, ratio * np.sqrt(np.mean(errors**2)))):
             return None
+        for i in np.flatnonzero(~usual):
+            scores[i] = components.nearest_in_most_places(scores[i], count)
         anchors, filters = components.anchors(count)
         values = scores @ filters
         errors = pilot.residuals(values[rows]).std(axis=0)
-        order = np.argsort(errors / values.std(axis=0), kind="stable")
+        order = np.argsort(errors / values[rows].std(axis=0), kind="stable")
         anchors, filters, values = anchors[order], filters[:, order], values[:, order]
 
         # The loadings come from every row, and from here on all is in the link's own units.
@@ -105,6 +115,7 @@ class Sharing:
             weights,
             spreads(linked[usual]) * (scaling.weights > 0),
             np.outer(np.sqrt(shares), leftover),
+            ~usual[copies],
         )
 
     def _components(self, scores: Array) -> tuple[Components, Array]:
@@ -136,7 +147,13 @@ class Sharing:
         affordable = components.scores.shape[1] <= self.affordable_outputs
         unrelated = leftovers[count] ** 2 > leftovers[0] ** 2 / 2
         poor = leftovers[count] > max(self.apart_leftover * apart, 1e-6 * leftovers[0])
-        return 0 if poor and (affordable or unrelated) else count
+        if poor and (affordable or unrelated):
+            return 0
+        steady, stds = is_steady(components.scores), components.scores.std(axis=0)
+        for enough in range(count, min(self.usual_anchors, components.n_above_noise) + 1):
+            if np.all((components.leftover_stds(enough) <= self.own_leftover * stds)[steady]):
+                return enough
+        return count
 
 
 def _distinct(Y: Array) -> tuple[Array, Array]:

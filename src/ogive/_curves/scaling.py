@@ -11,7 +11,7 @@ from .pilot import Pilot
 SHIFTS = (0.0, 0.01, 0.1)  # that are tried for a logarithm, as shares of the largest value
 LOG_GAIN = 0.8  # the pilot's error must fall to this share, for a logarithm to be taken
 LEAST_WEIGHT = 0.1  # of an output in small units, beside a typical one
-MOST_KURTOSIS = 10.0  # beyond which a small output is the tail of a peak, and not in small units
+MOST_KURTOSIS = 20.0  # beyond which a small output is the tail of a peak, and not in small units
 
 
 class Scaling(NamedTuple):
@@ -49,6 +49,11 @@ def spreads(Y: Array) -> Array:
     return sizes * (Y / sizes).std(axis=0)
 
 
+def is_steady(Y: Array) -> Array:
+    """Whether each column's spread comes from many rows, and not from a few."""
+    return np.mean(((Y - Y.mean(axis=0)) / spreads(Y).clip(1e-300)) ** 4, axis=0) < MOST_KURTOSIS
+
+
 def _weights(Y: Array) -> Array:
     """Outputs count alike in their own units, unless that would leave some with no say."""
     stds = spreads(Y)
@@ -57,8 +62,7 @@ def _weights(Y: Array) -> Array:
         return np.zeros(len(stds))
     stds = np.where(varies, stds, np.inf)
     typical = stds[varies].max() * np.sqrt(np.mean((stds[varies] / stds[varies].max()) ** 2))
-    kurtosis = np.mean(((Y - Y.mean(axis=0)) / stds) ** 4, axis=0)
-    return varies * np.maximum(1 / typical, (kurtosis < MOST_KURTOSIS) * LEAST_WEIGHT / stds)
+    return varies * np.maximum(1 / typical, is_steady(Y) * LEAST_WEIGHT / stds)
 
 
 def _best_shift(Y: Array, weights: Array, pilot: Pilot, low: float, high: float) -> float | None:

@@ -82,17 +82,21 @@ class _Curves:
         self.columns = [c.measured(x) for c, x in zip(table.columns, self.X.T, strict=True)]
 
     def table_of(self, name: str, y: Array, parents: Sequence["_Anchor"] = ()) -> Training:
-        """The whole table with one target, and a further column for each parent."""
+        """The whole table with one target, and a further column for each parent.
+
+        Rows in which y is NaN are left out.
+        """
         table, values = self.table, np.zeros((len(self.used), 1 + len(parents)))
         values[self.used] = np.column_stack([y, *(parent.fitted for parent in parents)])
+        left_out = np.isnan(values[:, :1])
         return replace(
             table,
             columns=[*table.columns, *(Column(p.outcome.target.name) for p in parents)],
             values=np.c_[table.values, values[:, 1:]],
             names=[name],
-            Y=values[:, :1],
-            weights=table.weights.max(axis=1, keepdims=True),
-            coded=np.zeros((len(values), 1), bool),
+            Y=np.nan_to_num(values[:, :1]),
+            weights=table.weights.max(axis=1, keepdims=True) * ~left_out,
+            coded=left_out,
             gradients=None,
         )
 
@@ -121,32 +125,41 @@ def _fit_in_turn(curves: _Curves, plan: Plan, sharing: Sharing, fit: FitOne) -> 
     with parents could not use.
     """
     anchors, ratios, bar = list[_Anchor](), list[float](), sharing.most_inherited
-    reads_parents = curves.table.gradients is None
+    reads_parents, dropped = curves.table.gradients is None, plan.unlike & sharing.drops_suspects
     for k in range(len(plan.anchors)):
         parents = anchors[: sharing.most_parents]
         parents = parents if reads_parents and k >= sharing.least_parents else []
-        anchor = _fit_anchor(curves, plan, k, parents, fit)
+        anchor = _fit_anchor(curves, plan, k, parents, dropped, fit)
         if parents and len(ratios) < sharing.n_comparisons:
-            alone = _fit_anchor(curves, plan, k, [], fit)
+            alone = _fit_anchor(curves, plan, k, [], dropped, fit)
             ratios.append(anchor.error / (alone.error or np.inf))
             anchor = alone if ratios[-1] > bar else anchor
             if len(ratios) == sharing.n_comparisons:
                 reads_parents = bool(np.prod(ratios) < bar ** len(ratios))
         anchors.append(anchor)
+        # A run that is dropped at one anchor is dropped at the later ones too.
+        dropped = np.isin(np.flatnonzero(curves.used), anchor.outcome.attributes["outliers_"])
     return anchors
 
 
 def _fit_anchor(
-    curves: _Curves, plan: Plan, k: int, parents: list[_Anchor], fit: FitOne
+    curves: _Curves, plan: Plan, k: int, parents: list[_Anchor], dropped: Array, fit: FitOne
 ) -> _Anchor:
     table, count = curves.table, len(plan.anchors)
     name = "log " * (plan.scaling.shift is not None) + table.names[plan.anchors[k]]
-    own = curves.table_of(name, plan.values[:, k], parents)
+    y = np.where(dropped, np.nan, plan.values[:, k])
+    own = curves.table_of(name, y, parents)
     if table.gradients is not None:
         slopes = np.zeros(table.Y.shape)
         slopes[curves.used] = plan.scaling.slopes(curves.Y) * plan.filters[:, k]
         own = replace(own, gradients=slopes[:, None] @ table.gradients)
     outcome = fit(own, 1 / (count - k))
+    suspects = np.union1d(
+        outcome.target.suspects, np.flatnonzero(curves.used)[plan.unlike | dropped]
+    )
+    outcome = outcome._replace(
+        target=replace(outcome.target, suspects=suspects.astype(int).tolist())
+    )
     chain = Chain([outcome.target.graph(own.columns)], len(own.columns))
     X = np.column_stack([curves.mixed, *(parent.mixed for parent in parents)])
     (mixed,), (partials,) = (chain.each(method, X, 1) for method in ("predict", "input_gradient"))
@@ -166,7 +179,7 @@ def _head(
         usual = np.ones(len(fitted), bool)
         usual[np.isin(np.flatnonzero(curves.used), [i for t in targets for i in t.suspects])] = 0
         ratios = (curves.Y + shift) * np.exp(-readout(fitted))
-        offsets = plan.weights[:, 0] + np.log(ratios[usual | ~usual.any()].mean(axis=0))
+        offsets = plan.weights[:, 0] + np.log(ratios[usual if usual.any() else ~usual].mean(axis=0))
         readout = Readout(np.c_[offsets, plan.weights[:, 1:]], readout.kept, "exp", shift)
     scales = np.array([target.scale or 1.0 for target in targets])
     return Anchored(

@@ -10,7 +10,6 @@ from ogive._analysis.optimum import Optimum
 from ogive._analysis.propagation import Propagation
 from ogive._analysis.sensitivity import SobolIndices
 from ogive._ensemble.assembly import Outcome
-from ogive._model.anchored import Anchored
 from ogive._model.model import Model
 from ogive._model.target import Member
 from ogive._util.typing import Array, RandomState
@@ -36,9 +35,7 @@ class Answering(PortableEstimator):
 
     def _per_target(self, values: list[Any]) -> Any:
         """An attribute, from its value for each target. A curve's outputs get their anchors'."""
-        if isinstance(head := self.model_.head, Anchored):
-            values = [values[k] for k in head.nearest(self.model_.targets)]
-        return self._per_output(values)
+        return self._per_output([values[k] for k in self.model_.nearest_targets])
 
     def _per_output(self, values: list[Any]) -> Any:
         return values[0] if self._has_one_target else values
@@ -49,11 +46,11 @@ class Answering(PortableEstimator):
         return self.model_.flat or len(self.model_.classes or ()) == 2
 
     def _for_each_target(self, attribute: str) -> list[Any]:
+        """The inverse of `_per_target`."""
         value = getattr(self, attribute)
-        if isinstance(head := self.model_.head, Anchored):
-            by_anchor = dict(zip(head.nearest(self.model_.targets).tolist(), value, strict=True))
-            return [by_anchor.get(k) for k in range(len(self.model_.targets))]
-        return [value] if self._has_one_target else value
+        values = [value] if self._has_one_target else value
+        found = dict(zip(self.model_.nearest_targets, values, strict=True))
+        return [found.get(k) for k in range(len(self.model_.targets))]
 
     @property
     def _model(self) -> Model:

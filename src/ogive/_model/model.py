@@ -25,6 +25,7 @@ from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
+from .anchored import Anchored
 from .chain import Chain, inputs_of
 from .head import Head, Joint, Separate, stacked
 from .posterior import Posterior
@@ -85,6 +86,13 @@ class Model:
     def classes(self) -> tuple[Label, ...] | None:
         """A classifier's label for each output, and otherwise None."""
         return self.head.classes if isinstance(self.head, Softmax) else None
+
+    @cached_property
+    def nearest_targets(self) -> Sequence[int]:
+        """For a regression's outputs, the position of the target that says most about each."""
+        if isinstance(self.head, Anchored):
+            return self.head.nearest(self.targets).tolist()
+        return range(len(self.targets))
 
     def predict(
         self,

@@ -91,7 +91,7 @@ def _describe_curve(head: Anchored, targets: Sequence[Target], names: list[str])
             f"It follows from {len(targets)} fitted outputs: {listed([t.name for t in targets])}",
             f"They leave out {leftover:.2%} of the spread, which the intervals allow for.",
             *_bounds(*head.readout.bounds),
-            *_suspects(targets),
+            *_suspects(targets)[:1],
             *_members(targets, [1 / len(targets)] * len(targets)),
             *_inputs(relevance / (relevance.sum() or 1), names),
         ]

@@ -22,9 +22,13 @@ from ogive._util import checks
 from ogive._util.text import shown
 from ogive._util.typing import Array
 
+from ._curves import CurveDisplay, CurveSensitivityDisplay
+from ._display import COLOUR, GREY, PALE, Display, label_text
 from ._structure import draw_structure
 
 __all__ = [
+    "CurveDisplay",
+    "CurveSensitivityDisplay",
     "EffectsDisplay",
     "ImportanceDisplay",
     "PredictionDisplay",
@@ -33,42 +37,12 @@ __all__ = [
     "StructureDisplay",
 ]
 
-COLOUR, PALE, GREY = "#1f5f8b", "#a9c8de", "#777777"
-MOST_POINTS, MOST_BARS, MOST_PANELS, MOST_CATEGORIES, MOST_LETTERS = 5000, 20, 6, 10, 28
+MOST_POINTS, MOST_BARS, MOST_PANELS, MOST_CATEGORIES = 5000, 20, 6, 10
 N_STEPS = 81  # along each effect
 
 
-def _text(label: str) -> str:
-    """A user's label, shortened, and safe from being read as mathematics."""
-    short = label if len(label) <= MOST_LETTERS else label[: MOST_LETTERS - 1] + "…"
-    return short.replace("$", r"\$")
-
-
-class _Display:
-    ax_: Any
-    figure_: Any
-
-    def plot(self, ax: Any = None) -> Self:
-        """Draw on `ax`, or on a new figure."""
-        if ax is None:
-            import matplotlib.pyplot as plt
-
-            ax = plt.figure(figsize=self.size(), layout="constrained").subplots()
-        self.ax_, self.figure_ = ax, ax.figure
-        ax.spines[["top", "right"]].set_visible(False)
-        self._draw(ax)
-        return self
-
-    def size(self) -> tuple[float, float]:
-        """A good size for the figure, in inches."""
-        return 4.6, 3.8
-
-    def _draw(self, ax: Any) -> None:
-        raise NotImplementedError
-
-
 @dataclass
-class _Errors(_Display):
+class _Errors(Display):
     y_true: Array
     y_pred: Array
     name: str = "y"
@@ -105,7 +79,9 @@ class PredictionDisplay(_Errors):
         ]
         ax.plot(ends, ends, color=GREY, linewidth=1, zorder=0)
         self._scatter(ax, self.y_true, self.y_pred)
-        ax.set(xlabel=f"observed {_text(self.name)}", ylabel=f"predicted {_text(self.name)}")
+        ax.set(
+            xlabel=f"observed {label_text(self.name)}", ylabel=f"predicted {label_text(self.name)}"
+        )
 
 
 class ResidualDisplay(_Errors):
@@ -114,11 +90,11 @@ class ResidualDisplay(_Errors):
     def _draw(self, ax: Any) -> None:
         ax.axhline(0, color=GREY, linewidth=1, zorder=0)
         self._scatter(ax, self.y_pred, self.y_true - self.y_pred)
-        ax.set(xlabel=f"predicted {_text(self.name)}", ylabel="observed minus predicted")
+        ax.set(xlabel=f"predicted {label_text(self.name)}", ylabel="observed minus predicted")
 
 
 @dataclass
-class EffectsDisplay(_Display):
+class EffectsDisplay(Display):
     """The prediction along each input, with the others at their median or commonest category.
 
     Each of `curves` has rows for the input, the prediction, and the band for the mean.
@@ -173,7 +149,7 @@ class EffectsDisplay(_Display):
             panel = ax.figure.add_subplot(grid[k], sharey=self.axes_[0] if k else None)
             panel.spines[["top", "right"]].set_visible(False)
             (_draw_curve if column.choices is None else _draw_choices)(panel, column, *curve)
-            panel.set(xlabel=_text(column.name), ylabel="" if k % 3 else _text(self.name))
+            panel.set(xlabel=label_text(column.name), ylabel="" if k % 3 else label_text(self.name))
             self.axes_.append(panel)
 
 
@@ -190,14 +166,14 @@ def _draw_curve(ax: Any, column: Column, x: Array, mean: Array, low: Array, high
 def _draw_choices(ax: Any, column: Column, x: Array, mean: Array, low: Array, high: Array) -> None:
     places, reach = np.arange(len(x)), [mean - low, high - mean]
     ax.errorbar(places, mean, reach, fmt="o", color=COLOUR, ecolor=PALE, elinewidth=5)
-    labels = [_text(shown(column.decode(value))) for value in x.tolist()]
+    labels = [label_text(shown(column.decode(value))) for value in x.tolist()]
     slant = {"rotation": 35, "ha": "right"} if sum(map(len, labels)) > 22 else {}
     ax.set_xticks(places, labels, **slant)
     ax.set_xlim(-0.5, len(x) - 0.5)
 
 
 @dataclass
-class ImportanceDisplay(_Display):
+class ImportanceDisplay(Display):
     """First-order and total Sobol indices, the largest first."""
 
     names: Sequence[str]
@@ -220,13 +196,13 @@ class ImportanceDisplay(_Display):
         places = -np.arange(len(order))
         ax.barh(places, self.total_order[order], 0.7, color=PALE, label="with interactions")
         ax.barh(places, self.first_order[order], 0.35, color=COLOUR, label="alone")
-        ax.set_yticks(places, [_text(self.names[j]) for j in order])
+        ax.set_yticks(places, [label_text(self.names[j]) for j in order])
         ax.set_xlabel("share of the prediction's variance")
         ax.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 
 
 @dataclass
-class RelevanceDisplay(_Display):
+class RelevanceDisplay(Display):
     """Each input's relevance, as in `summary()` and `feature_importances_`, the largest first."""
 
     names: Sequence[str]
@@ -246,13 +222,13 @@ class RelevanceDisplay(_Display):
         places, shares = -np.arange(len(order)), self.relevance[order]
         bars = ax.barh(places, shares, 0.7, color=COLOUR)
         ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
-        ax.set_yticks(places, [_text(self.names[j]) for j in order])
+        ax.set_yticks(places, [label_text(self.names[j]) for j in order])
         ax.margins(x=0.12)
         ax.set_xlabel("relevance")
 
 
 @dataclass
-class StructureDisplay(_Display):
+class StructureDisplay(Display):
     """One member's layers. A line's weight is drawn relative to the others into its column."""
 
     member: Member
@@ -279,7 +255,10 @@ class StructureDisplay(_Display):
 
     def _draw(self, ax: Any) -> None:
         draw_structure(
-            ax, pruned(self.member.graph), [_text(n) for n in self.input_names], _text(self.name)
+            ax,
+            pruned(self.member.graph),
+            [label_text(n) for n in self.input_names],
+            label_text(self.name),
         )
         key = "red is negative; widths compare within a column"
         ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}\n({key})", fontsize=10)
