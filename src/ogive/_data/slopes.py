@@ -97,6 +97,14 @@ class SlopedSample:
         return self._means((self.completed - self._means(self.completed)) ** 2)
 
     @cached_property
+    def likely_variances(self) -> Array:
+        """Those, as more runs might show them. A few runs span only a few directions, and what
+        the last of those hold is a guide to the others."""
+        n, d = int(self.known.any(axis=1).sum()), len(self.variances)
+        unseen = np.sort(self.variances)[::-1][n // 3 :].sum() / (d + n)
+        return self.variances + unseen + 1e-6 * self.error_sizes
+
+    @cached_property
     def error_sizes(self) -> Array:
         """For each input, the variance that its slopes' errors are taken to be a share of."""
         return self.mean_squares + 0.1 / min(len(self.mean_squares), 100)

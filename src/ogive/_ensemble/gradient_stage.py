@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class GradientStage:
         jobs, run = self._jobs(plain, data, runs), partial(self._run, runner=runner, rng=rng)
         done = run(jobs[: self.n_leaders], self.first_values, runs)
         bar = max((fit.score for _, fit in done), default=-math.inf) - self.lead
-        done += run(jobs[self.n_leaders :], self.first_values, runs, bar=bar)
+        done += run(jobs[self.n_leaders :], self.first_values, runs, bar=bar, least=0)
         joint = [view.undone(fit) for view, fit in done]
         if not joint:
             return [], None
@@ -103,7 +103,7 @@ class GradientStage:
             return joint, contest
         best = np.argsort(-trained_rule().shares(contest)[1:], kind="stable")[: self.n_kept]
         jobs = [_Job(done[k][0], done[k][1].resumed) for k in best]
-        later = [view.undone(fit) for view, fit in run(jobs, len(data.slopes), more)]
+        later = [view.undone(fit) for view, fit in run(jobs, len(data.slopes), more, least=0)]
         return (later, compare(later, data, more)) if later else (joint, contest)
 
     def _data(self, plain: Average, rows: Rows, units: Units, sample: Sample) -> SlopedSample:
@@ -154,8 +154,10 @@ class GradientStage:
         runs: Array,
         runner: Runner,
         rng: np.random.Generator,
-        bar: float = -math.inf,
+        **options: Any,
     ) -> list[tuple[View, JointFit]]:
+        """The jobs that succeed in time. The options are those of `Runner.map`."""
+
         def run(job: _Job, rng: np.random.Generator, control: Control) -> JointFit:
             view, member = job
             start = member if isinstance(member, Start) else member.start(view, rng, control)
@@ -164,8 +166,7 @@ class GradientStage:
             return fit
 
         pairs = zip(jobs, rng.spawn(len(jobs)), strict=True)
-        least = int(bar == -math.inf and n_values == self.first_values)
-        fits = runner.map([partial(run, *pair) for pair in pairs], bar=bar, least=least)
+        fits = runner.map([partial(run, *pair) for pair in pairs], **options)
         return [(job.view, fit) for job, fit in zip(jobs, fits, strict=True) if fit]
 
 

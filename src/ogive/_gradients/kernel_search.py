@@ -137,8 +137,7 @@ class KernelSearch:
         `free_gains` says for each feature whether its input's may move."""
         evidence, d = KernelEvidence(data, seen, reads), len(reads)
         inputs = data.values.column[reads]
-        variances = data.variances[inputs] + 1e-4 * data.error_sizes[inputs]
-        variances += 0.1 * variances.mean() * d / (d + data.known.any(axis=1).sum()) ** 1.5
+        variances = data.likely_variances[inputs]
         spreads = 0.5 * np.log(variances / variances.sum())
         line = np.linalg.qr(np.c_[np.ones(d), spreads])[0]
 

@@ -54,9 +54,8 @@ class SlopePolynomial:
         data, is_turned = view.data, isinstance(view, ActiveDirections)
         reads = data.values.up_to(Kind.WARPED, view.inputs)
         inputs, x = data.values.column[reads], data.values.read(reads)
-        n_runs, d = data.known.any(axis=1).sum(), len(reads)
-        variances = data.variances[inputs] + 1e-6 * data.error_sizes[inputs]
-        variances += 0.1 * variances.mean() * d / (d + n_runs)
+        n_runs = data.known.any(axis=1).sum()
+        variances = data.likely_variances[inputs]
         most = self.terms_per_observation * (len(x) + data.known.sum()) + 20
         count = (
             self.n_terms
