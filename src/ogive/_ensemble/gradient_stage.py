@@ -19,6 +19,7 @@ from ogive._gradients.candidates import BALANCED, BEST, FAST, Entry
 from ogive._gradients.contradictions import ContradictionSearch
 from ogive._gradients.joint_fit import JointFit, JointFitting, Start
 from ogive._gradients.members import Resumed, SlopeMember
+from ogive._gradients.quick_tests import are_wrong
 from ogive._gradients.views import ActiveDirections, InsideLink, View
 from ogive._gradients.weighing import Contest, left_out_residuals, trained_rule
 from ogive._members.protocol import Fit
@@ -124,17 +125,18 @@ class GradientStage:
         return replace(data, guesses=guesses, guess_error=error)
 
     def _checked(self, name: str, data: SlopedSample, units: Units, runner: Runner) -> SlopedSample:
-        """Without the slopes that contradict the values, of which it warns."""
+        """Without the slopes that contradict the values, of which it warns. A slight
+        factor is part of the slopes' error, like their bias, and is taken out."""
         view, control = View(data, self.most_inputs), Control(should_stop=runner.should_stop)
         factors = self.contradictions(view, control)
-        are_wrong = self.contradictions.are_wrong(factors)
-        for j in np.flatnonzero(are_wrong):
+        wrong = are_wrong(factors)
+        for j in np.flatnonzero(wrong):
             warn(
                 f"the gradients of {name!r} along column {units.scaling.labels[j]!r} contradict "
                 f"its values, and are left out. {_diagnosis(factors[j])}",
                 GradientWarning,
             )
-        return data.times(np.where(are_wrong, np.nan, factors))
+        return data.times(np.where(wrong, np.nan, factors))
 
     def _jobs(self, plain: Average, data: SlopedSample, runs: Array) -> list[_Job]:
         as_given = View(data, self.most_inputs)

@@ -1,7 +1,7 @@
 """Finding the inputs whose slopes contradict the values, as with a wrong sign or unit.
 
-Two quick tests propose factors that would put the slopes right. The evidence of a Gaussian process
-then decides, since on a few runs of a wavy function true slopes can look wrong to either test.
+Quick tests propose factors that would put the slopes right. The evidence of a Gaussian process
+then decides, since on a few runs of a wavy function true slopes can look wrong to those tests.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy.special import betainc
 
 from ogive._data.features import Kind
 from ogive._data.slopes import Observations, SlopedSample
@@ -17,15 +16,13 @@ from ogive._util.runner import Control
 from ogive._util.typing import Array
 
 from .kernel_search import KernelEvidence, KernelSearch
+from .quick_tests import against_guesses, against_values, are_wrong, false_zeros, follow_a_line
 from .views import View
-
-N_RUNS = 400  # that the quick tests use
 
 
 @dataclass(frozen=True, kw_only=True)
 class ContradictionSearch:
     search: KernelSearch = field(default=KernelSearch(n_observations=220, least_inputs=64))
-    most_factor: float = 1.5  # within which slopes are only a little off, and are kept
     least_runs: int = 6
     # Nats that the factors must gain in evidence: at all, and for each one.
     price: float = 7.0
@@ -54,19 +51,15 @@ class ContradictionSearch:
                 factors, best = refined, gain
         righted = data.times(factors)
         factors[righted.mean_squares > max(self.steepest, len(data.slopes)) ** 2] = 0
-        return np.where(self._false_zeros(righted), np.inf, factors)
-
-    def are_wrong(self, factors: Array) -> Array:
-        return (factors < 1 / self.most_factor) | (factors > self.most_factor)
+        return np.where(false_zeros(righted), np.inf, factors)
 
     def _proposals(self, data: SlopedSample) -> Iterator[tuple[Array, Array]]:
         """Factors, and which of them the judge may refine."""
-        runs = data.first_runs(N_RUNS * data.slopes.shape[1])[:N_RUNS]
         has_slopes, seen = data.known.any(axis=0), list[Array]()
-        by_fit, is_close = self._against_guesses(data, runs)
-        for factors in (*self._against_values(data, runs), by_fit):
-            factors = np.where(self.are_wrong(factors) & has_slopes, factors, 1)
-            is_new = all(self.are_wrong(factors / other).any() for other in seen)
+        by_fit, is_close = against_guesses(data)
+        for factors in (*against_values(data), by_fit):
+            factors = np.where(are_wrong(factors) & has_slopes, factors, 1)
+            is_new = all(are_wrong(factors / other).any() for other in seen)
             if is_new and (factors != 1).any():
                 seen.append(factors)
                 yield factors, factors != 1
@@ -75,52 +68,6 @@ class ContradictionSearch:
                 np.ones(len(is_close)),
                 has_slopes & (data.variances > 1e-3 * data.variances.max()),
             )
-
-    def _against_guesses(self, data: SlopedSample, runs: Array) -> tuple[Array, Array]:
-        """Factors for the inputs whose slopes have the pattern of a fit to the values. And whether
-        each has it so closely that a slight factor would show."""
-        known = data.known[runs]
-        G, guesses = known * data.completed[runs], known * data.guesses[runs]
-        factors, shares = _proportion(guesses, G)
-        # A fit to the values knows an input's effect if that is some five standard errors.
-        n, d = data.slopes.shape
-        matters = (n - d) * np.mean(guesses**2, axis=0) > 25 * data.guess_error
-        G, guesses = (known * (A - A.sum(axis=0) / known.sum(axis=0).clip(1)) for A in (G, guesses))
-        slight, closeness = _proportion(guesses, G)
-        is_close = (closeness > 0.9) & ((slight - 1) ** 2 > 1e-4 + 1 - closeness)
-        is_close &= matters & ~self.are_wrong(slight)
-        return np.where(matters & (shares > 0.5), factors, 1), is_close
-
-    def _against_values(self, data: SlopedSample, runs: Array) -> Iterator[Array]:
-        """By least squares on the trapezoid rule: one factor for all, and then a few apart."""
-        _, parts, residuals = _trapezoids(data, runs)
-        (n, d), has_slopes = parts.shape, data.known.any(axis=0)
-
-        def fitted(columns: Array) -> tuple[Array, float]:
-            """Factors on some parts, and the nats that they gain."""
-            changes = np.linalg.lstsq(columns, residuals)[0]
-            left = np.sum((residuals - columns @ changes) ** 2)
-            ratio = (residuals @ residuals + 1e-12) / (left + 1e-12)
-            return 1 + changes, (n - 1 - len(changes)) / 2 * np.log(ratio)
-
-        common, gain = fitted(parts[:, has_slopes].sum(axis=1, keepdims=True))
-        if gain > 5 and common[0]:
-            yield np.full(d, common[0])
-        chosen, factors, best = list[int](), np.ones(d), 0.0
-        sizes = np.linalg.norm(parts, axis=0) + 1e-300
-        unexplained = has_slopes * parts / sizes
-        for _ in range(min(n // 3, 12)):
-            lengths = np.sum(unexplained**2, axis=0)
-            if not (is_new := lengths > 1e-8).any():
-                break
-            chosen.append(
-                j := int(np.argmax(is_new * (residuals @ unexplained) ** 2 / (lengths + 1e-8)))
-            )
-            unexplained -= np.outer(unexplained[:, j], unexplained[:, j] @ unexplained / lengths[j])
-            scaled, gain = fitted(parts[:, chosen] / sizes[chosen])
-            if (merit := gain - len(chosen) * (3 + np.log(d))) > best:
-                factors[chosen], best = 1 + (scaled - 1) / sizes[chosen], merit
-        yield np.where(factors == 0, 1, factors)
 
     def _judged(
         self, view: View, proposal: Array, is_free: Array, control: Control
@@ -149,7 +96,7 @@ class ContradictionSearch:
             factors[is_free] = np.median(factors[inputs][is_free[inputs]])
         if (proposal != 1).any():
             factors = self._confirmed(factors, is_common, given, seen, cost)
-        elif np.exp(kernel.slope_noise) > self.most_noise or self.are_wrong(factors).any():
+        elif np.exp(kernel.slope_noise) > self.most_noise or are_wrong(factors).any():
             factors[:] = 1  # slight factors show, and matter, only in precise slopes
         if (factors == 1).all():
             return 0.0, factors
@@ -175,7 +122,7 @@ class ContradictionSearch:
         cost: Callable[[Observations, Array], float],
     ) -> Array:
         """The factors that are each needed, if their slopes say enough to contradict anything."""
-        least, confirmed = cost(seen, factors), np.where(self.are_wrong(factors), factors, 1)
+        least, confirmed = cost(seen, factors), np.where(are_wrong(factors), factors, 1)
         for j in () if is_common else np.flatnonzero(confirmed != 1):
             if cost(seen, np.where(np.arange(len(factors)) == j, 1, factors)) < least + self.price:
                 confirmed[j] = 1
@@ -183,7 +130,7 @@ class ContradictionSearch:
         if not is_own.any():
             return np.ones(len(factors))
         told = cost(seen.only(is_own), factors) + cost(seen.only(~is_own), factors) - least
-        is_credible = (told > self.least_information) | _follow_a_line(given)  # unlike a wave's
+        is_credible = (told > self.least_information) | follow_a_line(given)  # unlike a wave's
         # All of a high power's slopes are a few times steeper than its values suggest, and with few
         # runs some input's will seem to be. So those small factors need more support.
         is_gross = (confirmed < 1 / self.gross_factor) | (confirmed > self.gross_factor)
@@ -191,49 +138,3 @@ class ContradictionSearch:
         is_clear |= given.guess_error < self.clear_error
         is_clear |= not is_common and len(given.slopes) > len(factors)
         return np.where(is_credible & (is_gross | is_clear), confirmed, 1)
-
-    def _false_zeros(self, data: SlopedSample) -> Array:
-        """Whether an input's slopes are all zero, though the values clearly depend on it."""
-        is_false = np.asarray(data.known.any(axis=0) & ~np.nan_to_num(data.slopes).any(axis=0))
-        n, effects = len(data.slopes), np.mean(data.guesses**2, axis=0)
-        shows_in_fit = (n >= 20) & (effects > 0.01) & (n * effects > 200 * data.guess_error)
-        for j in np.flatnonzero(is_false & ~shows_in_fit):
-            runs = np.flatnonzero(data.known[:, j])[:N_RUNS]
-            x, _, residuals = _trapezoids(data, runs)
-            trend = np.vander(x[:, j], 3)
-            left = np.sum((residuals - trend @ np.linalg.lstsq(trend, residuals)[0]) ** 2)
-            share = (left + 1e-6) / (residuals @ residuals + 1e-6)  # an F test of the trend
-            is_false[j] = len(runs) > 3 and betainc((len(runs) - 3) / 2, 1, min(share, 1)) < 1e-5
-        return is_false
-
-
-def _trapezoids(data: SlopedSample, runs: Array) -> tuple[Array, Array, Array]:
-    """The runs' centred inputs, each input's part in their values, and what those parts leave.
-
-    By the trapezoid rule, which is exact for a quadratic, y - y' = (g + g') . (x - x') / 2. This is
-    its mean over all other runs.
-    """
-    values, reads = data.values, data.values.unwarped()
-    x = values.read(reads)[runs] / data.feature_slopes[0, reads]
-    x, G = x - x.mean(axis=0), data.completed[runs]
-    parts = (G + G.mean(axis=0)) / 2 * x
-    parts -= parts.mean(axis=0)
-    return x, parts, values.y[runs] - values.y[runs].mean() - parts.sum(axis=1)
-
-
-def _follow_a_line(data: SlopedSample) -> Array:
-    """Whether a constant, or a line in its own input, gives over half of each input's slopes."""
-    runs = data.first_runs(N_RUNS * data.slopes.shape[1])[:N_RUNS]
-    known = data.known[runs]
-    G, x = known * data.completed[runs], known * _trapezoids(data, runs)[0]
-    x -= known * x.sum(axis=0) / known.sum(axis=0).clip(1)
-    explained = _proportion(1.0 * known, G)[1] + _proportion(x, G)[1]
-    return np.asarray(explained > 0.5 + 2 / known.sum(axis=0).clip(1))
-
-
-def _proportion(A: Array, B: Array) -> tuple[Array, Array]:
-    """For each column: A over B, by regressing B on A, and the share of B that this explains."""
-    products, a, b = (np.sum(own, axis=0) for own in (A * B, A * A, B * B))
-    is_related = products != 0
-    products = np.where(is_related, products, 1)
-    return np.where(is_related, a / products, 1), is_related * products**2 / (a * b + 1e-300)
