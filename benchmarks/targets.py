@@ -12,7 +12,7 @@ import warnings
 
 import numpy as np
 from joblib import Memory
-from scipy.special import rel_entr
+from scipy.special import expit, rel_entr
 from scipy.stats import gmean
 from sklearn import ensemble, gaussian_process, linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
@@ -25,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ogive
 
+from . import problems
 from .generated.outcomes import draw_classes, draw_counts, draw_monotone
 
 FIRST_SEED, N_FOLDS, MOST_ROWS = 10**7, 3, 3000
@@ -141,6 +142,18 @@ def classes(cached):
     print(f"time over a regression's: {gmean(times):.2f}, at most {max(times):.2f}")
 
 
+def class_functions(cached):
+    """The logit is a named function, scaled to a spread of about 4."""
+    for k, name in enumerate(problems.FRESH):
+        X, f, X_test, f_test = problems.draw(name, (500, 1000)[k % 2], 0.0, n_test=2000)
+        low, middle, high = np.quantile(f_test, [0.16, 0.5, 0.84])
+        chance, p = (expit(8 * (own - middle) / (high - low)) for own in (f, f_test))
+        y = np.random.default_rng(k).random(len(X)) < chance
+        own = ogive.HierarchicalClassifier(n_jobs=1).fit(X, y)
+        answers = cached(class_peers)(X, y, X_test) | {"ogive": own.predict_proba(X_test)}
+        yield f"{name}, {X.shape}", {peer: divergence(np.c_[1 - p, p], a) for peer, a in answers.items()}
+
+
 def class_tables(cached):
     for name, source in CLASS_TABLES.items():
         (frame, X, y), losses = table(name, *source), {}
@@ -191,7 +204,7 @@ def monotone(cached):
     print(f"slopes of the wrong sign: {wrong}")
 
 
-SUITES = {s.__name__: s for s in (classes, class_tables, counts, count_tables, monotone)}
+SUITES = {s.__name__: s for s in (classes, class_functions, class_tables, counts, count_tables, monotone)}
 
 
 def main():
