@@ -215,7 +215,8 @@ class HierarchicalRegressor(Estimator):
             or self.likelihood not in ("auto", "gaussian")
         ):
             return None
-        return Sharing(bounds=checked_bounds(self.target_bounds))
+        bounds = checked_bounds(self.target_bounds)
+        return Sharing(bounds=bounds, drops_suspects=self.outliers == "drop")
 
     def _fit_anchor(
         self,
