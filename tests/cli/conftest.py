@@ -1,3 +1,7 @@
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -48,3 +52,33 @@ def read(table):
         return frame if named else frame.set_axis(["size", "kind", "y"], axis=1)
 
     return read
+
+
+@pytest.fixture
+def fit_columns(run):
+    """Writes columns to t.csv and fits y quickly. Returns the JSON, or the error."""
+
+    def fit(columns, *flags, folds=3, command="fit", fails=False):
+        pd.DataFrame(columns).to_csv("t.csv", index=False)
+        target = ["--target", "y"] * ("--target" not in flags)
+        effort = ["--effort", "fast"] * ("--estimator" not in flags)
+        out = run(
+            command, "t.csv", *flags, *target, *effort, "--folds", folds, "--json", fails=fails
+        )
+        return out if fails else json.loads(out)
+
+    return fit
+
+
+@pytest.fixture
+def page():
+    """Reads an HTML file. Returns its text, and the description of each image."""
+
+    def page(path="t.html"):
+        texts, attributes, parser = [], [], HTMLParser()
+        parser.handle_starttag = lambda _, own: attributes.extend(own)
+        parser.handle_data = texts.append
+        parser.feed(Path(path).read_text("utf-8").partition("</style>")[2])
+        return " ".join(texts).strip(), [value for name, value in attributes if name == "alt"]
+
+    return page

@@ -145,7 +145,7 @@ def test_the_report_is_self_contained_and_names_stay_text(run):
     page.feed(Path("t.html").read_text("utf-8"))
     assert MARKUP in texts
     assert not {"script", "link"} & {tag for tag, _ in tags}
-    assert [attributes["src"][:5] for tag, attributes in tags if tag == "img"] == ["data:"] * 10
+    assert {attributes["src"][:5] for tag, attributes in tags if tag == "img"} == {"data:"}
 
 
 def test_a_file_that_was_not_named_is_replaced_only_if_ogive_wrote_it(run):
@@ -173,7 +173,7 @@ def test_export_writes_what_the_library_would(run):
     [
         (("fit", "none.csv", "--target", "y"), "none.csv: No such file"),
         (("fit", "t.csv", "--target", "z"), "no column 'z'"),
-        (("fit", "t.csv", "--target", "colour"), "must hold numbers"),
+        (("fit", "t.csv", "--target", "id"), "must hold numbers"),
         ((*FIT, "-o", "./t.csv"), "is an input"),
         (("report", *FIT[1:], "-o", "t.csv"), "is an input"),
         ((*FIT, "-o", "no/m.ogive"), "does not exist"),

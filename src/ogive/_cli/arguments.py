@@ -3,16 +3,19 @@
 import argparse
 import copy
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ogive._util.config import __version__
 
-SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+from .fit_flags import SEVERAL, add_fit_flags
+
 # The flags about a file's layout that a model remembers. A footer is not among them, since
 # leaving one out of a file that has none would go unnoticed.
 LAYOUT = ("encoding", "sheet", "separator", "header_row", "no_header", "skip_lines")
+TARGET = "--target="
 SPACE = "a TOML file of the columns' values and the constraints"
 SHEET = "a new .csv or .xlsx file; the default is standard output"
 
@@ -44,16 +47,19 @@ def parser() -> argparse.ArgumentParser:
         "save the model here; with --group, a folder",
     )
     _table(fit)
-    _fitting(fit)
+    add_fit_flags(fit, needs_target=True)
     fit.add_argument("--group", metavar="NAME", help="fit a model for each value of this column")
 
     report = command(
         "report",
-        "Fit a table, and write a self-contained HTML report.",
-        "the default is the table's name, ending in .html",
+        "Write a self-contained HTML report on the fit of a table, or on a saved model.",
+        "the default is the table's or the model's name, ending in .html",
     )
-    _table(report)
-    _fitting(report)
+    _table(report, "; or a saved model")
+    report.add_argument(
+        "test", type=Path, nargs="?", help="after a saved model: a table of new rows to test it on"
+    )
+    add_fit_flags(report, needs_target=False)
 
     predict = command(
         "predict",
@@ -62,7 +68,9 @@ def parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("model", type=Path, help="a file, or the folder of a fit by --group")
     _table(predict)
-    predict.add_argument("--level", type=float, default=0.9, help="of the intervals (default 0.9)")
+    add = predict.add_argument
+    add("--level", type=_share, help="of the intervals (default 0.9, or none for classes)")
+    add("--quantiles", **SEVERAL, type=_share, metavar="LEVEL", help="to add, such as 0.05 0.5")
 
     export = command("export", "Write a saved model as C or ONNX.", "a .c or .onnx file", True)
     export.add_argument("model", type=Path)
@@ -138,9 +146,9 @@ def goals_of(args: argparse.Namespace) -> dict[str, str | float]:
     return dict(pairs + alone)
 
 
-def _table(command: argparse.ArgumentParser) -> None:
+def _table(command: argparse.ArgumentParser, or_else: str = "") -> None:
     command.add_argument(
-        "table", type=Path, help="delimited text, or an .xlsx, .xls or .ods workbook"
+        "table", type=Path, help=f"delimited text, or an .xlsx, .xls or .ods workbook{or_else}"
     )
     command.add_argument("--json", action="store_true", help="print the result as JSON")
     _reading(command)
@@ -179,6 +187,13 @@ def _at_least(least: int) -> Callable[[str], int]:
     return whole
 
 
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number between 0 and 1")
+
+
 def _lines(text: str) -> range:
     first, dash, last = text.partition("-")
     start = _at_least(1)(first)
@@ -209,6 +224,12 @@ def reading_flags(args: argparse.Namespace) -> tuple[str, ...]:
     return tuple(flags)
 
 
+def class_column(remembered: Sequence[str]) -> str:
+    """The name of a classifier's target, which only a model saved by the command knows."""
+    names = (flag.removeprefix(TARGET) for flag in remembered if flag.startswith(TARGET))
+    return next(names, "class")
+
+
 def ways_to_read(
     args: argparse.Namespace, remembered: Sequence[str]
 ) -> Iterator[tuple[list[str], argparse.Namespace]]:
@@ -226,32 +247,3 @@ def ways_to_read(
         for chosen in combinations(unset, size):
             flags = [flag for flag, name in zip(remembered, names, strict=True) if name in chosen]
             yield flags, reading.parse_args(flags + missing, copy.copy(args))
-
-
-def _fitting(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--target", **SEVERAL, required=True, metavar="NAME", help="the columns to predict")
-    add("--ignore", **SEVERAL, metavar="NAME", help="columns to leave out")
-    add("--categorical", **SEVERAL, metavar="NAME", help="columns whose numbers are only labels")
-    add("--weight", metavar="NAME", help="a column of sample weights")
-    add("--counts", metavar="NAME", help="a column of how many times each row was observed")
-    add(
-        "--cv-group",
-        metavar="NAME",
-        help="a column of subjects or batches, whose rows share noise and are held out together",
-    )
-    add("--folds", type=int, default=5, help="of the cross-validation, or 0 for none (default 5)")
-    add("--estimator", choices=["hierarchical", "greedy", "bauer-kohler"], default="hierarchical")
-    add("--effort", choices=["fast", "balanced", "best"], help="of the hierarchical estimator")
-    add("--outliers", choices=["keep", "drop"], help="rows that look like errors (default keep)")
-    add(
-        "--missing-codes",
-        nargs="*",
-        action="extend",
-        type=float,
-        metavar="NUMBER",
-        help="to read as missing where far from the rest, in place of -999, -9999, -99999 and "
-        "+-1e30; with no numbers, none",
-    )
-    add("--seed", type=int, default=0)
-    add("--jobs", type=int, help="cores to use (default all)")

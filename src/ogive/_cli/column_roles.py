@@ -1,81 +1,74 @@
 """A table's columns in their roles: inputs, targets, weights and groups."""
 
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
+from ogive._data.rows import labels
 from ogive._tables.columns import Column
 from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 
-from .output import listed
+from .class_column import Classes, holds_classes, read_classes
+from .data import Data
+from .fit_flags import flag
+from .gradient_columns import gradient_columns, read_gradients
+from .output import abridged, listed
 from .table import Table
 
-ROLES = ("target", "categorical", "ignore", "weight", "counts", "group", "cv_group")
+NOT_INPUTS = ("target", "ignore", "weight", "counts", "gradients", "group", "cv_group")
+ROLES = ("target", "categorical", *NOT_INPUTS[1:], "increasing", "decreasing")
 # Pairs of roles that one column can have without contradiction.
-COMPATIBLE = [{"ignore", "weight"}, {"ignore", "counts"}] + [
+COMPATIBLE = [{"ignore", "weight"}, {"ignore", "counts"}, {"target", "categorical"}] + [
     {role, grouping} for role in ("ignore", "categorical") for grouping in ("group", "cv_group")
 ]
-
-
-@dataclass(frozen=True)
-class Data:
-    X: TypedTable
-    targets: list[str]
-    Y: Array  # rows by targets, and zero where a row lacks a target
-    weight: Array  # likewise
-    counts: Array | None
-    cv_groups: Array | None
-    lines: Array
-
-    def rows(self, rows: Array | list[int]) -> "Data":
-        counts, groups = (None if a is None else a[rows] for a in (self.counts, self.cv_groups))
-        X, Y = self.X.rows(rows), self.Y[rows]
-        return Data(X, self.targets, Y, self.weight[rows], counts, groups, self.lines[rows])
-
-    @property
-    def total_weight(self) -> Array:
-        return self.weight if self.counts is None else self.weight * self.counts[:, None]
-
-    def fit(self, estimator: Any) -> Any:
-        if not (known := self.weight.any(axis=0)).all():
-            name = self.targets[known.argmin()]
-            raise ValueError(f"{name!r} has too few values to fit and cross-validate")
-        fields = [Field(Column(name), y) for name, y in zip(self.targets, self.Y.T, strict=True)]
-        y, weight = (
-            (TypedTable(fields), self.weight) if fields[1:] else (fields[0], self.weight[:, 0])
-        )
-        return estimator.fit(self.X, y, weight, counts=self.counts, groups=self.cv_groups)
-
-    def known(self, k: int) -> tuple[Array, Array]:
-        """The positions of the rows that have target k, and its values there."""
-        rows = np.flatnonzero(self.weight[:, k])
-        return rows, self.Y[rows, k]
+MOST_NOTES = 12  # on targets that lack values
 
 
 def read_data(table: Table, args: Namespace) -> tuple[Data, Array, list[str]]:
     """The rows that have a target and weight, their positions in the table, and notes."""
     roles = _roles(table, args)
     inputs, notes = _inputs(table, roles)
-    targets = [table.cells.numeric(j, table.names[j]) for j in roles["target"]]
-    notes = table.notes + notes + _kinds([*inputs, *targets])
+    targets, classes, on_classes = _targets(table, roles)
+    notes = table.notes + notes + _kinds([*inputs, *targets]) + on_classes
     names, Y = [field.column.name for field in targets], np.transpose([f.values for f in targets])
-    for name, y in zip(names, Y.T, strict=True):
-        if len(lines := table.lines[np.isnan(y)]):
-            notes.append(f"Left out {len(lines)} rows with no {name}: {listed(lines)}.")
+    if len(names) > len(args.target):
+        notes.append(f"Read as {len(names):,} targets: {abridged(names, 6, last=True)}.")
+    notes += lacking(names, Y, table.lines)
     weight = _weights(table, args.weight)[:, None] * ~np.isnan(Y)
     counts = _counts(table, args.counts) if args.counts else None
     weight = weight if counts is None else weight * (counts > 0)[:, None]
     if not (known := weight.any(axis=0)).all():
         name = names[known.argmin()]
         raise ValueError(f"no row of {table.path} has both {name!r} and a weight above zero")
-    groups = table.labels(args.cv_group) if args.cv_group else None
+    data = Data(TypedTable(inputs), names, np.nan_to_num(Y), weight, table.lines, classes, counts)
+    if args.gradients:
+        columns = gradient_columns(table, args.gradients)
+        gradients, note = read_gradients(table, columns, inputs, names)
+        data, notes = replace(data, gradients=gradients), [*notes, note]
     kept = np.flatnonzero(weight.any(axis=1))
-    data = Data(TypedTable(inputs), names, np.nan_to_num(Y), weight, counts, groups, table.lines)
-    return data.rows(kept), kept, notes
+    return _with_holding_out(data, table, args).rows(kept), kept, notes
+
+
+def monotonic_signs(table: Table, args: Namespace) -> dict[str, int]:
+    """By the input's name: 1 if the target can only rise with it, and -1 for the reverse."""
+    roles, signs = _roles(table, args), {"increasing": 1, "decreasing": -1}
+    return {table.names[j]: sign for role, sign in signs.items() for j in roles[role]}
+
+
+def lacking(names: list[str], Y: Array, lines: Array) -> list[str]:
+    """Notes on the rows that lack a target."""
+    gaps = [
+        (name, own) for name, y in zip(names, Y.T, strict=True) if len(own := lines[np.isnan(y)])
+    ]
+    if len(gaps) > MOST_NOTES:
+        own = lines[np.isnan(Y).any(axis=1)]
+        return [
+            f"{len(own):,} rows lack some targets, and count only for the others: {listed(own)}."
+        ]
+    return [f"Left out {len(own)} rows with no {name}: {listed(own)}." for name, own in gaps]
 
 
 def _roles(table: Table, args: Namespace) -> dict[str, list[int]]:
@@ -83,19 +76,70 @@ def _roles(table: Table, args: Namespace) -> dict[str, list[int]]:
     roles = {}
     for role in ROLES:
         given = getattr(args, role, None) or []
-        names = [given] if isinstance(given, str) else given
-        found = (table.find_all(n) if role == "ignore" else [table.find(n)] for n in names)
-        roles[role] = list(dict.fromkeys(j for columns in found for j in columns))
+        if isinstance(given, str):
+            roles[role] = [table.find(given)]
+        elif role == "gradients":
+            roles[role] = list(gradient_columns(table, given))
+        else:
+            found = (j for text in given for j in table.select(text, used=role != "ignore"))
+            roles[role] = list(dict.fromkeys(found))
     for pair in combinations(ROLES, 2):
         if set(pair) not in COMPATIBLE and (both := set(roles[pair[0]]) & set(roles[pair[1]])):
-            flags = " and ".join(f"--{role.replace('_', '-')}" for role in pair)
+            flags = " and ".join(map(flag, pair))
             raise ValueError(f"{flags} both name {table.names[min(both)]!r}. Keep one of them")
     return roles
 
 
+def _targets(
+    table: Table, roles: dict[str, list[int]]
+) -> tuple[list[Field], Classes | None, list[str]]:
+    """The targets' values, the classes if those are positions among them, and notes."""
+    chosen = roles["target"]
+    if not (
+        labelled := [j for j in chosen if j in roles["categorical"] or holds_classes(table, j)]
+    ):
+        return [_numeric_target(table, j) for j in chosen], None, []
+    name = table.names[labelled[0]]
+    if len(chosen) > 1:
+        raise ValueError(f"{name!r} holds classes, so it must be the only --target. Fit it apart")
+    classes, codes, notes = read_classes(table, labelled[0])
+    return [Field(Column(name), codes)], classes, notes
+
+
+def _numeric_target(table: Table, j: int) -> Field:
+    try:
+        return table.cells.numeric(j, table.names[j])
+    except ValueError as error:
+        for_inputs = "for an input use --categorical or --ignore"
+        for_targets = "if the target holds classes, name it in --categorical too"
+        raise ValueError(str(error).replace(for_inputs, for_targets)) from None
+
+
+def _with_holding_out(data: Data, table: Table, args: Namespace) -> Data:
+    """The data with its rows' groups, settings or times."""
+    if args.cv_group:
+        groups = table.labels(args.cv_group)
+        return replace(data, groups=groups, together=groups)
+    if args.cv_latest is not None:
+        times = table.lines.astype(float)
+        if args.cv_latest:
+            times = table.cells.numeric(table.find(args.cv_latest), args.cv_latest).values
+        if (unknown := ~np.isfinite(times) & data.weight.any(axis=1)).any():
+            lines = listed(table.lines[unknown])
+            raise ValueError(f"--cv-latest names {args.cv_latest!r}, which has no value on {lines}")
+        return replace(data, times=times)
+    # With counts, a setting's rows are its different outcomes, so each alone would mislead the fit.
+    if args.cv_settings is None and not args.counts:
+        return data
+    named = [table.names[j] for text in args.cv_settings or () for j in table.select(text)]
+    inputs = {field.column.name: field.values.astype(str) for field in data.X.fields}
+    columns = (inputs[name] if name in inputs else table.labels(name) for name in named or inputs)
+    return replace(data, together=labels(columns))
+
+
 def _inputs(table: Table, roles: dict[str, list[int]]) -> tuple[list[Field], list[str]]:
     """The columns that have no other role, and notes on them."""
-    others = {j for role, columns in roles.items() if role != "categorical" for j in columns}
+    others = {j for role in NOT_INPUTS for j in roles[role]}
     fields, notes = [], []
     for name in (name for j, name in table.names.items() if j not in others):
         if (j := table.find(name)) in roles["categorical"]:

@@ -1,174 +1,121 @@
 """Fitting and cross-validating a table, for `ogive fit` and `ogive report`."""
 
-from argparse import Namespace
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import GroupKFold, KFold
 from tqdm import tqdm
 
-import ogive
-from ogive._data.rows import labels
-from ogive._model.target import Target
+from ogive._model.model import Model
+from ogive._tables.frames import describe
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
-from .baselines import DEGREES, baselines
-from .column_roles import Data
-from .output import listed
+from .baselines import baselines, class_baselines
+from .data import Data
+from .estimator import reworded
+from .folds import Split, splits
+from .trial import LEVEL, OWN, Trial
 
-LEVEL = 0.9
-
-
-def make_estimator(args: Namespace) -> Any:
-    options = {"random_state": args.seed, "n_jobs": args.jobs}
-    if args.missing_codes is not None:
-        options["missing_codes"] = args.missing_codes
-    own = {name: value for name in ("effort", "outliers") if (value := getattr(args, name))}
-    if args.estimator == "hierarchical":
-        return ogive.HierarchicalRegressor(**own, **options)
-    if own:
-        raise ValueError(f"--{min(own)} applies only to --estimator hierarchical")
-    kind = ogive.GreedyRegressor if args.estimator == "greedy" else ogive.BauerKohlerRegressor
-    return kind(**options)
-
-
-def row_notes(name: str, result: dict[str, Any]) -> list[str]:
-    """Sentences on one target's rows that look like errors or were left out, from its results."""
-    suspects, left_out = result["suspect_lines"], set(result["outlier_lines"])
-    notes = []
-    if coded := sorted(left_out - set(suspects)):
-        notes.append(f"Left out, since {name} is a code for a missing value: {listed(coded)}.")
-    if suspects:
-        fate = "They count in the mean and the intervals; --outliers drop would leave them out."
-        if suspects[0] in left_out:
-            fate = "They were left out of the fit, but count in any cross-validated error."
-        notes.append(f"Rows whose {name} looks like an error: {listed(suspects)}. {fate}")
-    return notes
+LOW, HIGH = "low", "high"
 
 
 class Study(BaseEstimator):
-    """A fit to all of the rows, and predictions of each row from fits that did not see it."""
+    """A fit to all of the rows, and predictions of rows from fits that did not see them.
+
+    Attributes
+    ----------
+    model : Model
+    data : Data
+        With no weight on a target that is a code for a missing value.
+    left_out : list of ndarray
+        For each target, the positions of the rows that the fit left out.
+    trial : Trial or None
+    notes : list of str
+    """
 
     def __init__(self, estimator: Any, folds: int, progress: bool = False) -> None:
         self.estimator, self.folds, self.progress = estimator, folds, progress
 
     def fit(self, data: Data, _: None = None) -> "Study":
-        splits = self._splits(data)
-        self.cross_validated = bool(splits)
-        # The mean, its two bounds, and each baseline.
-        self.held_out = np.empty((3 + len(DEGREES), *data.Y.shape))
-        with tqdm(total=len(splits) + 1, unit="fit", leave=False, disable=not self.progress) as bar:
+        data = _with_present_classes(data)
+        parts, answers = splits(data, self.folds, self.estimator.random_state), []
+        with tqdm(total=len(parts) + 1, unit="fit", leave=False, disable=not self.progress) as bar:
             with collecting() as warnings:
-                self.fitted = data.fit(clone(self.estimator))
-            self.notes = [_sentence(message) for message in dict.fromkeys(map(str, warnings))]
+                fitted = data.fit(clone(self.estimator))
+            texts = dict.fromkeys(reworded(warning, data.lines) for warning in warnings)
+            self.notes = [f"{text[0].upper()}{text[1:].removesuffix('.')}." for text in texts]
+            self.model: Model = fitted.model_
+            outliers: Any = getattr(fitted, "outliers_", np.empty(0, int))
+            self.left_out: list[Array] = outliers if data.targets[1:] else [outliers]
             self.data = self._without_coded_targets(data)
-            for train, test in splits:
+            fold = self._class_fold if data.classes else self._fold
+            for train, test in parts:
                 bar.update()
                 with collecting():  # a fold's warnings are about the fold, not about the table
-                    answers = self._fold(self.data.rows(train), data.rows(test))
-                self.held_out[:, test] = [a.reshape(len(test), -1) for a in answers]
+                    answers.append(fold(self.data.rows(train), data.rows(test)))
+        self.trial = self._trial(parts, answers) if parts else None
         return self
 
     def _without_coded_targets(self, data: Data) -> Data:
         """A target such as -999 is missing, so it has no part in the baselines or the scores."""
         weight = data.weight.copy()
-        for k in range(weight.shape[1]):
-            weight[np.setdiff1d(self._left_out(k), self.target_of(k).suspects), k] = 0
+        for k, rows in enumerate(self.left_out):
+            if len(rows):
+                weight[np.setdiff1d(rows, suspects_of(self.model.single(k))), k] = 0
         return replace(data, weight=weight)
 
-    def _left_out(self, k: int) -> Array:
-        return self.fitted.outliers_ if self.fitted.model_.flat else self.fitted.outliers_[k]
-
-    def target_of(self, k: int) -> Target:
-        """What was fitted for output k: itself or, in a curve, its nearest anchor."""
-        model = self.fitted.model_
-        return model.targets[model.nearest_targets[k]]
-
-    def _fold(self, known: Data, held_out: Data) -> list[Array]:
+    def _fold(self, known: Data, held_out: Data) -> dict[str, Array]:
         model = known.fit(clone(self.estimator)).model_
         X, new, jobs = model.encode(known.X), model.encode(held_out.X), self.estimator.n_jobs
-        return [
-            model.predict(new, n_jobs=jobs),
-            *model.predict_interval(new, LEVEL, n_jobs=jobs),
-            *baselines(model.columns, X, known.Y, known.total_weight, new),
-        ]
+        low, high = model.predict_interval(new, LEVEL, n_jobs=jobs)
+        own = {OWN: model.predict(new, n_jobs=jobs), LOW: low, HIGH: high}
+        return own | baselines(model.columns, X, known.Y, known.total_weight, new)
 
-    def _splits(self, data: Data) -> list[tuple[Array, Array]]:
-        if self.folds < 0 or self.folds == 1:
-            raise ValueError(f"--folds is {self.folds}, but it must be at least 2, or 0 for none")
-        groups = data.cv_groups
-        if self.folds and groups is not None and len(set(groups)) < 2:
-            raise ValueError("--cv-group needs a column with at least two values")
-        if groups is None and data.counts is not None:
-            # A setting's rows are its different outcomes, so each alone would mislead the fit.
-            groups = labels(field.values.astype(str) for field in data.X.fields)
-        n = len(data.lines) if groups is None else len(set(groups))
-        if not self.folds or n < 2:
-            return []
-        kind = KFold if groups is None else GroupKFold
-        seed = self.estimator.random_state % 2**32
-        folds = kind(min(self.folds, n), shuffle=True, random_state=seed)
-        return list(folds.split(data.lines, groups=groups))
+    def _class_fold(self, known: Data, held_out: Data) -> dict[str, Array]:
+        present, codes = np.unique(known.Y[:, 0].astype(int), return_inverse=True)
+        columns = describe(known.X, np.ones(len(codes), bool))[0]
+        model = replace(self.model, columns=columns)
+        own = np.ones((len(held_out.lines), 1))
+        if len(present) > 1:
+            model = known.fit(clone(self.estimator)).model_
+            own = model.predict(held_out.X, n_jobs=self.estimator.n_jobs)
+        X, new = model.encode(known.X), model.encode(held_out.X)
+        answers = {OWN: own} | class_baselines(
+            model.columns, X, codes, known.total_weight[:, 0], new
+        )
+        # Every method gives a class that the fold lacks the chance of half a row.
+        for name, chances in answers.items():
+            filled = np.full((len(new), len(self.model.outputs)), 0.5 / len(codes))
+            filled[:, present] = chances
+            answers[name] = filled / filled.sum(axis=1, keepdims=True)
+        return answers
 
-    def summary(self) -> str:
-        """The model's own, without its suspects: it counts rows from zero, and not by line."""
-        model = self.fitted.model_
-        return replace(model, targets=[replace(t, suspects=()) for t in model.targets]).summary()
-
-    def results(self) -> dict[str, Any]:
-        """Plain data, for JSON and for the report."""
-        model = self.fitted.model_
-        return {
-            "rows": len(self.data.lines),
-            "inputs": [column.name for column in model.columns if column.categories != ()],
-            "ignored": [column.name for column in model.columns if column.categories == ()],
-            "notes": self.notes,
-            "targets": {output.name: self._target(k) for k, output in enumerate(model.outputs)},
+    def _trial(self, parts: list[Split], answers: list[dict[str, Array]]) -> Trial:
+        """With the rows in the file's order."""
+        rows = np.concatenate([test for _, test in parts])
+        order = np.argsort(rows)
+        data = self.data.rows(rows[order])
+        joined = {
+            name: np.concatenate([own[name] for own in answers]).reshape(len(rows), -1)[order]
+            for name in answers[0]
         }
-
-    def _target(self, k: int) -> dict[str, Any]:
-        model = self.fitted.model_.only(k)
-        (output,), target = model.outputs, self.target_of(k)
-        names = [column.name for column in model.columns]
-        return {
-            "cross_validation": self._scores(k, output.scale or 1.0),
-            "noise_std": output.noise_std,
-            "members": [
-                {"name": m.name, "weight": m.weight, "evidence": m.evidence} for m in target.members
-            ],
-            "relevance": dict(zip(names, output.relevance.tolist(), strict=True)),
-            "suspect_lines": self.data.lines[list(target.suspects)].tolist(),
-            "outlier_lines": self.data.lines[self._left_out(k)].tolist(),
-            "maximum": model.optimum("max")._asdict(),
-            "minimum": model.optimum("min")._asdict(),
-        }
-
-    def _scores(self, k: int, scale: float) -> dict[str, float] | None:
-        if not self.cross_validated:
-            return None
-        rows, y = self.data.known(k)
-        weight = self.data.total_weight[rows, k]
-        mean, low, high, *others = self.held_out[:, rows, k]
-
-        def rms(errors: Array) -> float:
-            return float(scale * np.sqrt(np.average((errors / scale) ** 2, weights=weight)))
-
-        spread = rms(y - np.average(y, weights=weight)) or np.inf
-        scores: dict[str, float] = {}
-        for prefix, own in zip(
-            ["", *(f"{name}_" for name in DEGREES)], [mean, *others], strict=True
-        ):
-            scores |= {
-                prefix + "rmse": rms(y - own),
-                prefix + "r2": 1 - (rms(y - own) / spread) ** 2,
-            }
-        return scores | {"coverage_90": float(np.average((low <= y) & (y <= high), weights=weight))}
+        interval = None if data.classes else (joined.pop(LOW), joined.pop(HIGH))
+        together = data.lines if data.together is None else data.together
+        units = np.unique(together, return_inverse=True)[1]
+        return Trial(data.observed, data.total_weight, joined, interval, data.lines, units)
 
 
-def _sentence(warning: str) -> str:
-    """A warning from Python as a note of the command."""
-    text = warning.replace("take it out of missing_codes", "give --missing-codes without it")
-    return f"{text[0].upper()}{text[1:]}."
+def suspects_of(model: Model) -> list[int]:
+    """The positions of the rows that look like errors in any of its targets."""
+    return sorted({row for target in model.targets for row in target.suspects})
+
+
+def _with_present_classes(data: Data) -> Data:
+    """A class may occur only in other groups, or in rows with no weight."""
+    if not data.classes:
+        return data
+    present, codes = np.unique(data.Y.astype(int), return_inverse=True)
+    classes = tuple(np.array(data.classes)[present].tolist())
+    return replace(data, classes=classes, Y=codes.reshape(-1, 1).astype(float))

@@ -6,14 +6,17 @@ from typing import Any
 
 import ogive
 from ogive._tables.frames import positions
-from ogive._util.text import shown
 
 from . import group_folder
-from .arguments import reading_flags
-from .baselines import DEGREES
-from .column_roles import Data, read_data
-from .cross_validation import Study, make_estimator, row_notes
-from .output import abridged, check_output, on_terminal, print_json
+from .arguments import TARGET, reading_flags
+from .column_roles import monotonic_signs, read_data
+from .cross_validation import Study
+from .data import Data
+from .estimator import make_estimator
+from .findings import findings_of, input_names, plain_results
+from .fit_text import fit_text
+from .folds import described
+from .output import check_output, on_terminal, print_json
 from .table import Table
 from .workbook import WORKBOOKS
 
@@ -29,26 +32,42 @@ def run(args: Namespace) -> int:
         group_folder.check_folder(args.output)
     table = Table(args, args.target)
     data, kept, notes = read_data(table, args)
+    estimator = make_estimator(args, bool(data.classes), monotonic_signs(table, args))
     if args.group:
         column = table.names[table.find(args.group)]
-        return _by_group(args, data, column, table.labels(column)[kept].tolist(), notes)
-    study = Study(make_estimator(args), args.folds, on_terminal()).fit(data)
+        labels = table.labels(column)[kept].tolist()
+        return _by_group(args, Study(estimator, args.folds), data, column, labels, notes)
+    study = Study(estimator, args.folds, on_terminal()).fit(data)
     if args.output:
         ogive.save(_model(study, args), args.output)
-    if args.json:
-        print_json(study.results() | {"notes": notes + study.notes})
-    else:
-        print(*notes, _text(study), sep="\n")
+    (print_json if args.json else print)(_result(study, args, notes))
     return 0
 
 
+def size_note(study: Study, args: Namespace) -> str:
+    size = f"Fitted {len(study.data.lines):,} rows on {len(input_names(study.model))} inputs"
+    return f"{size}, and cross-validated {described(args)}." if study.trial else f"{size}."
+
+
+def _result(study: Study, args: Namespace, notes: list[str]) -> Any:
+    """Plain data for JSON, or else text."""
+    findings, notes = findings_of(study), notes + study.notes
+    if args.json:
+        return {"rows": len(study.data.lines), "notes": notes} | plain_results(
+            study.model, findings
+        )
+    return fit_text(findings, [size_note(study, args), *notes])
+
+
 def _model(study: Study, args: Namespace) -> ogive.Model:
-    return replace(study.fitted.model_, reading=reading_flags(args))
+    target = [TARGET + study.data.targets[0]] if study.data.classes else []
+    return replace(study.model, reading=(*reading_flags(args), *target))
 
 
-def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes: list[str]) -> int:
+def _by_group(
+    args: Namespace, template: Study, data: Data, column: str, labels: list[str], notes: list[str]
+) -> int:
     parts = {label: (data.rows(rows), None) for label, rows in positions(labels).items()}
-    template = Study(make_estimator(args), args.folds)
     results: dict[str, Any] = {}
     files, failed = {}, []
     if args.output:
@@ -59,7 +78,7 @@ def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes
             failed.append(f"{label!r}: {error}")
             results[label] = {"error": str(error)}
             continue
-        results[label] = study.results() if args.json else _text(study)
+        results[label] = _result(study, args, [])
         if args.output:
             files[label] = group_folder.save_model(_model(study, args), args.output, label)
     if files:
@@ -76,24 +95,3 @@ def _by_group(args: Namespace, data: Data, column: str, labels: list[str], notes
     if failed:
         raise ValueError(f"{len(failed)} of {len(parts)} groups failed, such as {failed[0]}")
     return 0
-
-
-def _text(study: Study) -> str:
-    results = study.results()
-    lines = [*study.notes, f"Fitted {results['rows']:,} rows on {len(results['inputs'])} inputs."]
-    for name, result in results["targets"].items():
-        if scores := result["cross_validation"]:
-            lines.append(f"\nCross-validated error in {name}:")
-            for label, key in ("ogive", ""), *((label, f"{label}_") for label in DEGREES):
-                rmse, r2 = shown(scores[key + "rmse"]), scores[key + "r2"]
-                lines.append(f"  {label:<10} RMSE {rmse:<10} R2 {r2:.4f}")
-            lines.append(f"  90% intervals held {scores['coverage_90']:.0%} of the held-out rows.")
-        lines += row_notes(name, result)
-    lines.append("\n" + study.summary())
-    for name, result in results["targets"].items():
-        for end in "maximum", "minimum":
-            best = result[end]
-            value = f"{shown(best['prediction'])} +- {shown(best['std'], 2)}"
-            place = [f"{key} = {shown(best['inputs'][key])}" for key in results["inputs"]]
-            lines += [f"Predicted {end} of {name}: {value}", f"  at {abridged(place, 12)}"]
-    return "\n".join(lines)

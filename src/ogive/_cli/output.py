@@ -37,12 +37,16 @@ def check_ending(output: Path | None, *endings: str) -> None:
         checks.one_of(output.suffix.lower(), "the ending of --output", endings)
 
 
-def abridged(items: Any, most: int) -> str:
-    return ", ".join(map(str, items[:most])) + ", ..." * (len(items) > most)
+def abridged(items: Any, most: int, last: bool = False) -> str:
+    """The first few and, if asked, the last."""
+    if len(items) > most:
+        items = [*items[: most - 1], "...", items[-1]] if last else [*items[:most], "..."]
+    return ", ".join(map(str, items))
 
 
 def listed(lines: Any) -> str:
-    return f"line{'s' * (len(lines) > 1)} {abridged(lines, 10)}"
+    more = f" and {len(lines) - 10:,} more" * (len(lines) > 10)
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:10]))}{more}"
 
 
 def on_terminal() -> bool:

@@ -1,6 +1,5 @@
 """ogive predict"""
 
-import math
 import sys
 from argparse import Namespace
 from collections import defaultdict
@@ -23,7 +22,7 @@ from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
 from . import group_folder
-from .arguments import ways_to_read
+from .arguments import class_column, ways_to_read
 from .output import (
     check_ending,
     check_output,
@@ -33,10 +32,11 @@ from .output import (
     write_csv,
     write_workbook,
 )
+from .saved_model import input_columns, input_kind, is_curve
 from .table import Table
+from .trial import LEVEL
 from .workbook import MOST_EXACT
 
-PARTS = ("predicted", "lower", "upper")
 OUTSIDE = "outside_data"  # the column that names a row's inputs that are new to the model
 MARGIN = 1e-6  # of an input's range, for the digits that a file loses
 
@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
     errors = []
     for flags, way in ways_to_read(args, first.reading):
         try:
-            answers = _answers(Table(way, wanted), first, column, paths, args.level)
+            answers = _answers(Table(way, wanted), first, column, paths, args)
         except ValueError as error:
             errors.append(error)
             continue
@@ -80,7 +80,7 @@ def run(args: Namespace) -> int:
 
 
 def _answers(
-    table: Table, first: ogive.Model, column: str | None, paths: dict[str, Path], level: float
+    table: Table, first: ogive.Model, column: str | None, paths: dict[str, Path], args: Namespace
 ) -> Answers:
     labels = table.labels(column) if column else [""] * len(table)
     parts, paths = positions(map(key, labels)), {key(label): p for label, p in paths.items()}
@@ -103,12 +103,14 @@ def _answers(
             answers.outside.update({row: [str(column)] for row in rows})
             continue
         model = ogive.load(paths[label]) if column else first
-        names = _names(model, table)
-        fields = [read(name, _kind(c, name)) for name, c in zip(names, model.columns, strict=True)]
-        _predict(model, TypedTable(fields).rows(rows), rows, level, answers)
-    for target in first.outputs:
-        with suppress(ValueError):  # the observed values need not be there
-            read(target.name, Column(target.name))
+        names = input_columns(model, table)
+        fields = [
+            read(name, input_kind(c, name)) for name, c in zip(names, model.columns, strict=True)
+        ]
+        _predict(model, TypedTable(fields).rows(rows), rows, args, answers)
+    for name in () if first.classes else filter(table.has, (own.name for own in first.outputs)):
+        with suppress(ValueError):  # the observed values need not be numbers
+            read(name, Column(name))
     if unknown:
         lines = listed(table.lines[sorted(unknown)])
         answers.notes.append(f"no model for the {column!r} of {lines}, left blank")
@@ -118,38 +120,39 @@ def _answers(
     return answers
 
 
-def _kind(column: Column, name: str) -> Column:
-    """Only what decides how a column's cells are read."""
-    categories = column.categories and ("",)
-    return Column(name, categories, dated=column.dated, notation=column.notation)
-
-
-def _names(model: ogive.Model, table: Table) -> list[str]:
-    if model.named:
-        return [column.name for column in model.columns]
-    if len(table.names) != len(model.columns):
-        raise ValueError(
-            f"the model has no column names, so {table.path} must have just its "
-            f"{len(model.columns)} columns in order, but it has {len(table.names)}"
-        )
-    return list(table.names.values())
-
-
 def _predict(
-    model: ogive.Model, cells: TypedTable, rows: list[int], level: float, answers: Answers
+    model: ogive.Model, cells: TypedTable, rows: list[int], args: Namespace, answers: Answers
 ) -> None:
     with collecting() as warnings:
         X = model.encode(cells)
-        parts = [model.predict(cells), *model.predict_interval(cells, level)]
+        columns = _columns(model, cells, args)
     answers.notes += map(str, warnings)
-    for k, target in enumerate(model.outputs):
-        for part, values in zip(PARTS, parts, strict=True):
-            blank = np.full(len(answers.table), np.nan)
-            column = answers.columns.setdefault(f"{target.name}_{part}", blank)
-            column[rows] = values.reshape(len(rows), -1)[:, k]
+    for name, values in columns.items():
+        answers.columns.setdefault(name, np.full(len(answers.table), "", object))[rows] = values
     for j, name in enumerate(cells.columns):
         for k in np.flatnonzero(_outside(model, j, X[:, j])).tolist():
             answers.outside[rows[k]].append(name)
+
+
+def _columns(model: ogive.Model, cells: TypedTable, args: Namespace) -> dict[str, Array]:
+    """What is added for these rows, by its name."""
+    shape, columns = (len(cells), len(model.outputs)), {}
+    parts = {"_predicted": model.predict(cells).reshape(shape)}
+    if args.level or not model.classes:
+        bounds = model.predict_interval(cells, args.level or LEVEL)
+        parts |= {"_lower": bounds[0].reshape(shape), "_upper": bounds[1].reshape(shape)}
+    if args.quantiles:
+        quantiles = model.predict_quantiles(cells, args.quantiles).reshape(*shape, -1)
+        parts |= {f"_q{level}": quantiles[..., k] for k, level in enumerate(args.quantiles)}
+    names = [output.name for output in model.outputs]
+    if model.classes:
+        target, chances = class_column(model.reading), parts.pop("_predicted")
+        columns[f"{target}_predicted"] = np.array(model.classes, object)[chances.argmax(axis=1)]
+        names, parts = [f"{target}_probability_{name}" for name in names], {"": chances} | parts
+    pairs = [(k, part) for k in range(len(names)) for part in parts]
+    if is_curve(model):  # so that a range of columns is one curve
+        pairs = [(k, part) for part in parts for k in range(len(names))]
+    return columns | {names[k] + part: parts[part][:, k] for k, part in pairs}
 
 
 def _outside(model: ogive.Model, j: int, x: Array) -> Array:
@@ -180,10 +183,7 @@ def _typed(answers: Answers, j: int) -> Sequence[Any]:
 
 def _write(args: Namespace, answers: Answers) -> None:
     table, ending = answers.table, args.output and args.output.suffix.lower()
-    added: dict[str, Sequence[Any]] = {
-        name: ["" if math.isnan(value) else value for value in values.tolist()]
-        for name, values in answers.columns.items()
-    }
+    added: dict[str, Sequence[Any]] = {name: own.tolist() for name, own in answers.columns.items()}
     added[OUTSIDE] = [", ".join(answers.outside.get(row, ())) for row in range(len(table))]
     names = _distinct([*table.names.values(), *added])
     header = [*(table.header[j] for j in table.names), *names[len(table.names) :]]

@@ -2,13 +2,14 @@
 
 import re
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ogive._tables import labels
 from ogive._tables.cells import Cells
+from ogive._tables.frames import positions
 from ogive._util.typing import Array
 
 from .layout import split_rows
@@ -23,6 +24,36 @@ def _key(name: Any) -> str:
 
 def _bare(name: Any) -> str:
     return _key(name).lstrip("#%!/ ")
+
+
+# For comparing names, the strictest first.
+KEYS: list[Callable[[Any], str]] = [str, _key, _bare]
+
+
+def _spanned(text: str, names: Mapping[int, Any]) -> list[int]:
+    """The columns in a range FIRST..LAST, or those that match a pattern with * for any text."""
+    if "*" in text:
+        pattern = re.compile(".*".join(map(re.escape, text.split("*"))))
+        return [j for j, name in names.items() if pattern.fullmatch(str(name).strip())]
+    for dots in re.finditer(r"(?=\.\.)", text):
+        ends = text[: dots.start()], text[dots.start() + 2 :]
+        for key in KEYS if all(ends) else ():
+            first, last = ([j for j, own in names.items() if key(own) == key(e)] for e in ends)
+            if first and last:
+                low, high = sorted([first[0], last[-1]])
+                return [j for j in names if low <= j <= high]
+    return []
+
+
+def selected(text: str, names: Mapping[int, str], owner: object) -> list[int]:
+    """Among a model's outputs, those that a name, a range or a pattern stands for."""
+    for key in KEYS:
+        if found := [k for k, name in names.items() if key(name) == key(text)]:
+            return found[:1]
+    if found := _spanned(text, names):
+        return found
+    known = abridged([*map(repr, names.values())], 12, last=True)
+    raise ValueError(f"{owner} does not predict {text!r}. It predicts {known}")
 
 
 class Table:
@@ -46,7 +77,8 @@ class Table:
         """The `wanted` names tell the header from a title, and the table from other sheets."""
 
         def has_names(row: Row) -> bool:
-            return bool(wanted) and {*map(_bare, wanted)} <= {*map(_bare, row.cells)}
+            bare, cells = {*map(_bare, row.cells)}, dict(enumerate(row.cells))
+            return bool(wanted) and all(_bare(w) in bare or _spanned(w, cells) for w in wanted)
 
         self.path = args.table
         rows, self.separator = _read(args, has_names)
@@ -65,16 +97,29 @@ class Table:
         }
         cells = {j: _blanked(self.columns[j], args.missing) for j in self.names}
         self.cells = Cells(cells, self.lines, args.decimal, args.date_order, self.separator == ";")
+        self._indexes = [positions(map(key, self.names.values())) for key in KEYS]
+        self._places = list(self.names)
 
     def __len__(self) -> int:
         return len(self.lines)
 
+    def has(self, name: str) -> bool:
+        return _bare(name) in self._indexes[-1]
+
+    def select(self, text: str, used: bool = True) -> list[int]:
+        """The columns that a name, a range or a pattern stands for. If they are not to be `used`,
+        a name may be that of several."""
+        spanned = [] if self.has(text) else _spanned(text, self.names)
+        if not used:
+            return spanned or self.find_all(text)
+        return [self.find(self.names[j]) for j in spanned] or [self.find(text)]
+
     def find_all(self, name: str) -> list[int]:
         """The columns with this name or, failing that, with it in another case or spacing, or
         behind a comment's mark."""
-        for key in str, _key, _bare:
-            if found := [j for j, own in self.names.items() if key(own) == key(name)]:
-                return found
+        for key, index in zip(KEYS, self._indexes, strict=True):
+            if found := index.get(key(name)):
+                return [self._places[k] for k in found]
         names = abridged([*map(repr, self.names.values())], 30)
         raise ValueError(f"{self.path} has no column {name!r}. Its columns are {names}")
 
