@@ -18,17 +18,17 @@ class Slimming:
 
     rank_share: float = 1 / 16
     least_rank: int = 2
-    points_per_row: float = 1.0  # of a Gaussian process, as are the next two
+    points_per_row: float = 1.0  # of a Gaussian process, as are the next three
     extra_points: int = 20
+    n_points: int = 95
     n_frequencies: int = 8
     n_cosines: int = 4
+    n_fine_cosines: int = 8
     most_weights: int = 4000  # of the members together, though the heaviest is always kept
 
     def __call__(self, effort: Effort) -> Effort:
-        points = {
-            name: getattr(self, name)
-            for name in ("points_per_row", "extra_points", "n_frequencies")
-        }
+        names = "points_per_row", "extra_points", "n_points", "n_frequencies"
+        points = {name: getattr(self, name) for name in names}
         rank = round(self.rank_share * effort.assembly.posterior_rank)
         return replace(
             effort,
@@ -36,7 +36,9 @@ class Slimming:
                 replace(c, **points) if isinstance(c, GaussianProcess) else c
                 for c in effort.candidates
             ],
-            features=replace(effort.features, n_cosines=self.n_cosines),
+            features=replace(
+                effort.features, n_cosines=self.n_cosines, n_fine_cosines=self.n_fine_cosines
+            ),
             weigh=_Within(effort.weigh, self.most_weights),
             assembly=replace(effort.assembly, posterior_rank=rank, least_rank=self.least_rank),
         )

@@ -13,9 +13,9 @@ from .components import Components
 from .pilot import Pilot
 from .scaling import Scaling, is_steady, spreads
 
-# From an output's values, with NaN in rows to leave out, and its position, to the error of a real
-# fit at new rows.
-Probe = Callable[[Array, int], float]
+# The error of a real fit at new rows. It takes an output's position, its values on the link's scale
+# with NaN in rows to leave out, and the link's slopes there.
+Probe = Callable[[int, Array, Array], float]
 
 
 class Plan(NamedTuple):
@@ -82,8 +82,9 @@ class Sharing:
             pilot = Pilot(X[rows], columns)
 
         def error_of(k: int) -> float:
-            values = np.where(usual, linked[:, outputs[k]], np.nan)
-            return scaling.weights[outputs[k]] * probe(values[copies], outputs[k])
+            own = outputs[k]
+            values, slopes = np.where(usual, linked[:, own], np.nan), scaling.slopes(Y[:, own])
+            return scaling.weights[own] * probe(own, values[copies], slopes[copies])
 
         errors = np.sqrt(np.mean(pilot.residuals(scores[rows][:, outputs]) ** 2, axis=0))
         ratio = self._beside_pilot(errors, error_of)

@@ -37,8 +37,10 @@ def fit_anchors(
     if two_valued:  # each is then a probability, which a sum of others would not keep to
         return None
 
-    def probe(values: Array, output: int) -> float:
+    def probe(output: int, values: Array, slopes: Array) -> float:
         own = curves.table_of(table.names[output], values)
+        if table.gradients is not None:
+            own = curves.with_gradients(own, slopes[:, None], slice(output, output + 1))
         with collecting():  # a fit that is kept gives its own warnings
             target = fit(own, 1 / (sharing.n_probes + sharing.usual_anchors)).target
             stds = curves.model([target]).predict(curves.mixed, return_std=True)[1]
@@ -100,6 +102,15 @@ class _Curves:
             gradients=None,
         )
 
+    def with_gradients(
+        self, own: Training, slopes: Array, outputs: slice = slice(None)
+    ) -> Training:
+        """A table whose one target changes with some outputs by `slopes`, in each row in use."""
+        assert self.table.gradients is not None
+        gradients = np.full((len(self.used), 1, len(self.columns)), np.nan)
+        gradients[self.used] = slopes[:, None] @ self.table.gradients[self.used, outputs]
+        return replace(own, gradients=gradients)
+
     def model(self, targets: Sequence[Target]) -> Model:
         return Model(self.columns, targets, named=False, flat=False)
 
@@ -150,9 +161,7 @@ def _fit_anchor(
     y = np.where(dropped, np.nan, plan.values[:, k])
     own = curves.table_of(name, y, parents)
     if table.gradients is not None:
-        slopes = np.zeros(table.Y.shape)
-        slopes[curves.used] = plan.scaling.slopes(curves.Y) * plan.filters[:, k]
-        own = replace(own, gradients=slopes[:, None] @ table.gradients)
+        own = curves.with_gradients(own, plan.scaling.slopes(curves.Y) * plan.filters[:, k])
     outcome = fit(own, 1 / (count - k))
     suspects = np.union1d(
         outcome.target.suspects, np.flatnonzero(curves.used)[plan.unlike | dropped]
