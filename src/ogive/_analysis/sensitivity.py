@@ -96,7 +96,8 @@ def sobol_indices(
     fewer = max(n // step, 1)
     drawn = _indices(draw, A[:fewer], B[:fewer], (counts // step).clip(1), width, 1)[0]
     drawn = drawn.reshape(2, d, 1 + N_DRAWS, -1)
-    misses = drawn[:, :, 1:] - drawn[:, :, :1] + errors[:, :, None] * rng.normal(size=(N_DRAWS, 1))
+    scores = stats.t.ppf((np.arange(N_DRAWS)[:, None] + 0.5) / N_DRAWS, N_BLOCKS - 1)
+    misses = drawn[:, :, 1:] - drawn[:, :, :1] + errors[:, :, None] * scores
     reach = np.quantile(np.abs(misses), level, axis=2)
     lower, upper = shaped((indices - reach).clip(0, 1)), shaped((indices + reach).clip(0, 1))
     first, total = shaped(indices)
@@ -128,23 +129,32 @@ def _indices(
 ) -> tuple[Array, Array]:
     """Both orders by columns by the `width` outputs of f, and their standard errors."""
     step = 2 ** max(int(np.log2(CHUNK_VALUES / width)), 1)
-    sums, block_rows = np.zeros((2, len(counts), n_blocks, width)), (counts // n_blocks).clip(1)
-    origin, moments = f(A[:1]), np.zeros((2, width))
+    sums = np.zeros((2, len(counts), n_blocks, width))
+    origin, moments = f(A[:1]), np.zeros((2, n_blocks, width))
     for first in range(0, len(A), step):
         a, b = A[first : first + step], B[first : first + step]
         f_a, f_b = f(a), f(b)
         for values in f_a - origin, f_b - origin:
-            moments += np.array([values.sum(axis=0), np.sum(values**2, axis=0)]) / (2 * len(A))
+            _add(moments, np.array([values, values**2]) / 2, first, len(A))
         for j, terms in _terms(f, a, b, f_a, f_b, (counts - first).clip(0, step), min(step, 256)):
-            size, block = min(block_rows[j], terms.shape[1]), first // block_rows[j]
-            own = terms.reshape(2, -1, size, width).sum(axis=2)
-            sums[:, j, block : block + own.shape[1]] += own
-    variance = (moments[1] - moments[0] ** 2).clip(0) + 1e-300
+            _add(sums[:, j], terms, first, counts[j])
+    means, squares = moments[:, : len(A)]
+    variances = squares - 2 * means * means.mean(axis=0) + means.mean(axis=0) ** 2
+    variance = variances.mean(axis=0).clip(0) + 1e-300
     indices, errors = np.zeros((2, 2, len(counts), width))
     for j, count in enumerate(counts):
-        blocks = sums[:, j, :count] / block_rows[j] / variance
-        indices[:, j], errors[:, j] = blocks.mean(axis=1), blocks.std(axis=1) / n_blocks**0.5
-    return indices.clip(0, 1), errors
+        blocks = sums[:, j, :count] / variance
+        indices[:, j], errors[:, j] = blocks.mean(axis=1), blocks.std(axis=1)
+    errors = np.hypot(errors, indices * variances.std(axis=0) / variance)
+    return indices.clip(0, 1), errors / max(n_blocks - 1, 1) ** 0.5
+
+
+def _add(means: Array, terms: Array, first: int, n_rows: int) -> None:
+    """Add some of `n_rows` rows to their blocks' means. Both are along the second axis."""
+    block_rows = max(n_rows // means.shape[1], 1)
+    size, block = min(block_rows, terms.shape[1]), first // block_rows
+    own = terms.reshape(2, -1, size, terms.shape[2]).sum(axis=2) / block_rows
+    means[:, block : block + own.shape[1]] += own
 
 
 def _terms(

@@ -24,7 +24,6 @@ class Plan(NamedTuple):
     scaling: Scaling
     anchors: Array  # their positions among the outputs, the easiest to predict first
     values: Array  # rows by anchors
-    filters: Array  # outputs by anchors: how the values change with the outputs
     weights: Array  # outputs by an offset and then the anchors
     spreads: Array  # of the outputs
     leftovers: Array  # as in Anchored
@@ -41,6 +40,7 @@ class Sharing:
 
     bounds: tuple[float, float] = (-np.inf, np.inf)  # on every output
     drops_suspects: bool = False
+    filters_noise: bool = True  # whether an anchor's values are those of the nearest components
     least_outputs: int = 16
     least_rows: int = 10
     n_probes: int = 3
@@ -93,10 +93,10 @@ class Sharing:
         for i in np.flatnonzero(~usual):
             scores[i] = components.nearest_in_most_places(scores[i], count)
         anchors, filters = components.anchors(count)
-        values = scores @ filters
+        values = scores @ filters if self.filters_noise else scores[:, anchors]
         errors = pilot.residuals(values[rows]).std(axis=0)
         order = np.argsort(errors / values[rows].std(axis=0), kind="stable")
-        anchors, filters, values = anchors[order], filters[:, order], values[:, order]
+        anchors, values = anchors[order], values[:, order]
 
         # The loadings come from every row, and from here on all is in the link's own units.
         regressors, units = np.c_[np.ones(len(Y)), values][usual], scaling.weights[anchors]
@@ -112,7 +112,6 @@ class Sharing:
             scaling,
             anchors,
             (centres + values / units)[copies],
-            scaling.weights[:, None] * filters / units,
             weights,
             spreads(linked[usual]) * (scaling.weights > 0),
             np.outer(np.sqrt(shares), leftover),

@@ -38,14 +38,14 @@ def fit_anchors(
         return None
 
     def probe(output: int, values: Array, slopes: Array) -> float:
-        own = curves.table_of(table.names[output], values)
-        if table.gradients is not None:
-            own = curves.with_gradients(own, slopes[:, None], slice(output, output + 1))
+        own = curves.with_gradients(curves.table_of(table.names[output], values), output, slopes)
         with collecting():  # a fit that is kept gives its own warnings
             target = fit(own, 1 / (sharing.n_probes + sharing.usual_anchors)).target
             stds = curves.model([target]).predict(curves.mixed, return_std=True)[1]
         return float(np.hypot.reduce(stds.ravel()) / len(stds) ** 0.5)
 
+    # Slopes are those of the outputs as they were given, so the values must be too.
+    sharing = replace(sharing, filters_noise=table.gradients is None)
     if not (plan := sharing(curves.X, curves.Y, table.columns, probe)):
         return None
     anchors = _fit_in_turn(curves, plan, sharing, fit)
@@ -102,13 +102,12 @@ class _Curves:
             gradients=None,
         )
 
-    def with_gradients(
-        self, own: Training, slopes: Array, outputs: slice = slice(None)
-    ) -> Training:
-        """A table whose one target changes with some outputs by `slopes`, in each row in use."""
-        assert self.table.gradients is not None
+    def with_gradients(self, own: Training, output: int, slopes: Array) -> Training:
+        """A table of one output, with any gradients that it has, through a link of these slopes."""
+        if self.table.gradients is None:
+            return own
         gradients = np.full((len(self.used), 1, len(self.columns)), np.nan)
-        gradients[self.used] = slopes[:, None] @ self.table.gradients[self.used, outputs]
+        gradients[self.used, 0] = slopes[:, None] * self.table.gradients[self.used, output]
         return replace(own, gradients=gradients)
 
     def model(self, targets: Sequence[Target]) -> Model:
@@ -156,12 +155,11 @@ def _fit_in_turn(curves: _Curves, plan: Plan, sharing: Sharing, fit: FitOne) -> 
 def _fit_anchor(
     curves: _Curves, plan: Plan, k: int, parents: list[_Anchor], dropped: Array, fit: FitOne
 ) -> _Anchor:
-    table, count = curves.table, len(plan.anchors)
-    name = "log " * (plan.scaling.shift is not None) + table.names[plan.anchors[k]]
+    table, count, output = curves.table, len(plan.anchors), plan.anchors[k]
+    name = "log " * (plan.scaling.shift is not None) + table.names[output]
     y = np.where(dropped, np.nan, plan.values[:, k])
-    own = curves.table_of(name, y, parents)
-    if table.gradients is not None:
-        own = curves.with_gradients(own, plan.scaling.slopes(curves.Y) * plan.filters[:, k])
+    slopes = plan.scaling.slopes(curves.Y[:, output])
+    own = curves.with_gradients(curves.table_of(name, y, parents), output, slopes)
     outcome = fit(own, 1 / (count - k))
     suspects = np.union1d(
         outcome.target.suspects, np.flatnonzero(curves.used)[plan.unlike | dropped]
