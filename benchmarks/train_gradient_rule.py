@@ -26,7 +26,7 @@ from ogive._model.target import Member
 from .generated.calibration import LEVEL, SOFTNESS
 from .generated.gradients import draw
 
-N_NEURONS, RIDGE = 6, 2e-3
+RIDGE = 2e-3
 AIM, CALIBRATION_RIDGE = 0.92, 1e-3
 # Errors below these shares of the noise's variance and of the target's count as equal.
 NOISE_SHARE, LEAST_ERROR = 0.003, 1e-9
@@ -89,36 +89,22 @@ def train(trials):
     size = max(len(t.errors) for t in trials)
     own = [rule_inputs(t.contest) for t in trials]
     inputs = np.array([np.pad(rows, ((0, size - len(rows)), (0, 0))) for rows in own])
-    present, n = inputs.any(axis=2), inputs.shape[2]
+    present = np.arange(size) < [[len(rows)] for rows in own]
     grams = [t.errors @ t.errors.T / t.errors.shape[1] + t.floor for t in trials]
     grams = np.array([np.pad(gram, (0, size - len(gram))) for gram in grams])
 
-    def parts(flat):
-        return flat[:n], flat[n:-N_NEURONS].reshape(n, N_NEURONS), flat[-N_NEURONS:]
-
-    def loss(flat):
-        direct, inner, outer = parts(flat)
-        hidden = np.tanh(inputs @ inner)
-        shares = softmax(np.where(present, inputs @ direct + hidden @ outer, -np.inf), axis=1)
+    def loss(coefficients):
+        shares = softmax(np.where(present, inputs @ coefficients, -np.inf), axis=1)
         pulls = np.einsum("tjk,tk->tj", grams, shares)
         errors = np.sum(shares * pulls, axis=1, keepdims=True)
         ratios = np.log(errors / grams[:, 0, :1])
         costs = ratios + REGRET * SOFTNESS * np.logaddexp(0, ratios / SOFTNESS)
         slopes = 2 * shares * (pulls / errors - 1) * (1 + REGRET * expit(ratios / SOFTNESS))
-        gradient = np.r_[
-            np.tensordot(slopes, inputs),
-            np.tensordot(inputs, slopes[..., None] * outer * (1 - hidden**2), [(0, 1)] * 2).ravel(),
-            np.tensordot(slopes, hidden),
-        ]
-        away = flat - centre
-        return costs.mean() + RIDGE * away @ away, gradient / len(trials) + 2 * RIDGE * away
+        gradient, away = np.tensordot(slopes, inputs) / len(trials), coefficients - centre
+        return costs.mean() + RIDGE * away @ away, gradient + 2 * RIDGE * away
 
-    centre = np.r_[
-        -2.0, -2.0, -1.0, np.zeros(n - 3 + (n + 1) * N_NEURONS)
-    ]  # less error, more weight
-    start = centre + np.random.default_rng(0).normal(0, 0.1, len(centre))
-    best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 300}).x
-    return Rule(*parts(best), np.empty(0))
+    centre = np.r_[-2.0, -2.0, -1.0, np.zeros(inputs.shape[2] - 3)]  # less error, more weight
+    return Rule(minimize(loss, centre, jac=True, method="L-BFGS-B").x, np.empty(0))
 
 
 def calibrate(rule, trials):

@@ -13,6 +13,7 @@ from importlib.resources import files
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from ogive._data.sample import Sample
 from ogive._data.slopes import SlopedSample
@@ -22,6 +23,9 @@ from ogive._util.typing import Array
 from .joint_fit import JointFit
 
 RULE_FILE = "rule.json"
+# For the plain average's claim on the values: its left-out errors are too small by about this many
+# runs' worth, so many standard errors are taken off, and it counts from about so many runs.
+OPTIMISM, CAUTION, TRUSTED_RUNS = 10, 1.0, 50
 TRAITS = "Gaussian process", "polynomial", "sparse", "active directions", "link("  # in names
 
 
@@ -94,18 +98,13 @@ def left_out_residuals(fits: Sequence[Fit], weights: Array, sample: Sample) -> A
 
 
 class Rule(NamedTuple):
-    """score = direct . inputs + outer . tanh(inner' inputs)"""
-
-    direct: Array
-    inner: Array
-    outer: Array
+    coefficients: Array  # of the score, on `rule_inputs`
     calibration: Array  # parts of the variance by `calibration_inputs`
 
     def shares(self, contest: Contest) -> Array:
-        inputs = rule_inputs(contest)
-        scores = inputs @ self.direct + np.tanh(inputs @ self.inner) @ self.outer
-        shares = np.exp(scores - scores.max())
-        return np.asarray(shares / shares.sum())
+        shares = softmax(rule_inputs(contest) @ self.coefficients)
+        more = _clear_claim(shares @ contest.value_errors, contest.value_errors[0])
+        return np.r_[more + (1 - more) * shares[0], (1 - more) * shares[1:]]
 
     def factors(self, contest: Contest, shares: Array) -> Array:
         """The three fields of a Calibration."""
@@ -125,6 +124,9 @@ def rule_inputs(c: Contest) -> Array:
     """Contenders by inputs, each of about unit size."""
     squares, n = c.value_errors**2, c.value_errors.shape[1]
     values, slopes = _log(squares.mean(axis=1)), _log(c.slope_errors.mean(axis=1))
+    least_slopes = slopes.min()
+    # Slopes may be off, or miss a jump. So they count only for as long as the values agree.
+    slopes = np.minimum(slopes - least_slopes, 2 + 40 / n + 2 * (values - values.min()))
     best = 1 + np.argmin((values + slopes)[1:])
 
     def against_best(errors: Array) -> Array:
@@ -153,15 +155,27 @@ def rule_inputs(c: Contest) -> Array:
         np.log(c.n_slopes / n),
         np.log(c.n_inputs / n) + 2,
         values.min() / 3 + 1.5,
-        (slopes.min() - _log(np.array(c.slope_size))) / 3 + 1,
+        (least_slopes - _log(np.array(c.slope_size))) / 3 + 1,
     ]
     traits = np.array([[trait in name for name in c.names] for trait in TRAITS], float)
-    figures = np.arcsinh([*own, *np.outer(shared, np.ones(len(values)))]).clip(-4, 4)
-    # These are not bounded, so that a contender that is far behind gets nothing. Slopes may be off,
-    # so they count only for as long as the values agree.
+    figures, context = np.arcsinh(own).clip(-4, 4), np.arcsinh(shared).clip(-3, 3)
+    # These are not bounded, so that a contender that is far behind gets nothing.
     behind = own[0] - 1 - 12 / n
-    gaps = [np.logaddexp(0, 2 * behind) / 2, np.minimum(own[1], 2 + 2 * own[0]) / 2, own[5] / 3]
-    return np.r_[gaps, figures, traits, [is_plain, np.ones(len(values))]].T
+    gaps = [np.logaddexp(0, 2 * behind) / 2, own[1] / 2, own[5] / 3]
+    # The table's own figures say how much the two errors, and being the plain average, count.
+    in_context = [figure * part for figure in context for part in (*figures[:2], is_plain)]
+    return np.r_[gaps, figures, traits, [is_plain], np.array(in_context) / 2].T
+
+
+def _clear_claim(errors: Array, plain: Array) -> float:
+    """The further share that the plain average clearly earns on the values, given both errors."""
+    n, plain = len(errors), plain * (1 + OPTIMISM / len(errors))
+    changes = errors - plain
+    size = changes @ changes + 1e-100
+    share = float(np.clip(errors @ changes / size, 0, 1))
+    doubt = CAUTION * np.linalg.norm(changes * (errors - share * changes)) / size
+    is_better = plain @ plain < errors @ errors
+    return is_better * max(share - doubt, 0.0) * float(expit(4 * np.log(n / TRUSTED_RUNS)))
 
 
 def calibration_inputs(c: Contest, shares: Array) -> tuple[Array, float]:
