@@ -151,7 +151,10 @@ def class_functions(cached):
         y = np.random.default_rng(k).random(len(X)) < chance
         own = ogive.HierarchicalClassifier(n_jobs=1).fit(X, y)
         answers = cached(class_peers)(X, y, X_test) | {"ogive": own.predict_proba(X_test)}
-        yield f"{name}, {X.shape}", {peer: divergence(np.c_[1 - p, p], a) for peer, a in answers.items()}
+        yield (
+            f"{name}, {X.shape}",
+            {peer: divergence(np.c_[1 - p, p], a) for peer, a in answers.items()},
+        )
 
 
 def class_tables(cached):
@@ -204,7 +207,9 @@ def monotone(cached):
     print(f"slopes of the wrong sign: {wrong}")
 
 
-SUITES = {s.__name__: s for s in (classes, class_functions, class_tables, counts, count_tables, monotone)}
+SUITES = {
+    s.__name__: s for s in (classes, class_functions, class_tables, counts, count_tables, monotone)
+}
 
 
 def main():

@@ -175,7 +175,7 @@ def _clear_claim(errors: Array, plain: Array) -> float:
     share = float(np.clip(errors @ changes / size, 0, 1))
     doubt = CAUTION * np.linalg.norm(changes * (errors - share * changes)) / size
     is_better = plain @ plain < errors @ errors
-    return is_better * max(share - doubt, 0.0) * float(expit(4 * np.log(n / TRUSTED_RUNS)))
+    return float(is_better * max(share - doubt, 0.0) * expit(4 * np.log(n / TRUSTED_RUNS)))
 
 
 def calibration_inputs(c: Contest, shares: Array) -> tuple[Array, float]:
