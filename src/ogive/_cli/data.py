@@ -37,7 +37,10 @@ class Data:
 
     @property
     def total_weight(self) -> Array:
-        return self.weight if self.counts is None else self.weight * self.counts[:, None]
+        """How many rows each one counts as. An average row that was observed once has 1."""
+        weight = self.weight / self.weight.max()
+        weight /= weight[weight > 0].mean()
+        return weight if self.counts is None else weight * self.counts[:, None]
 
     @property
     def observed(self) -> Array:

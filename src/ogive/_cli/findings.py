@@ -50,8 +50,8 @@ class Finding:
 
     @property
     def summary(self) -> str:
-        """The model's own. Its verdict is from a weaker test, and its rows are not by line."""
-        targets = [replace(target, suspects=()) for target in self.model.targets]
+        """The model's own, without its weaker verdict, and its suspects that are not by line."""
+        targets = [replace(target, suspects=(), explained=None) for target in self.model.targets]
         return replace(self.model, targets=targets).summary()
 
     @property
@@ -161,6 +161,11 @@ def plain_results(model: Model, findings: list[Finding]) -> dict[str, Any]:
         scores = own.scores() if own and len(own.lines) else None
         targets[output.name] = {"cross_validation": scores, "noise_std": output.noise_std}
     return results | {"curve": findings[0].plain(), "targets": targets}
+
+
+def n_inputs(model: Model) -> str:
+    count = len(input_names(model))
+    return f"{count:,} input{'s' * (count != 1)}"
 
 
 def input_names(model: Model) -> list[str]:

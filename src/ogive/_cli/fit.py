@@ -13,7 +13,7 @@ from .column_roles import monotonic_signs, read_data
 from .cross_validation import Study
 from .data import Data
 from .estimator import make_estimator
-from .findings import findings_of, input_names, plain_results
+from .findings import findings_of, n_inputs, plain_results
 from .fit_text import fit_text
 from .folds import described
 from .output import check_output, on_terminal, print_json
@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
 
 
 def size_note(study: Study, args: Namespace) -> str:
-    size = f"Fitted {len(study.data.lines):,} rows on {len(input_names(study.model))} inputs"
+    size = f"Fitted {len(study.data.lines):,} rows on {n_inputs(study.model)}"
     return f"{size}, and cross-validated {described(args)}." if study.trial else f"{size}."
 
 

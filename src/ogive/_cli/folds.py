@@ -1,5 +1,6 @@
 """Which rows are held out, and when random folds would flatter a fit."""
 
+import math
 import shlex
 from argparse import Namespace
 from itertools import pairwise
@@ -82,11 +83,14 @@ def flattery(model: Model, X: Array, y: Array, errors: Array) -> list[str]:
 
 def _repeats(model: Model, X: Array) -> str | None:
     n, flatter = len(X), "Random folds then flatter the fit"
-    codes = np.array([np.unique(x, return_inverse=True)[1] for x in X.T], np.uint64)
+    codes = np.array([np.unique(x, return_inverse=True)[1] for x in X.T])
     # A row's key is a sum of random numbers, one for each of its values.
     parts = np.take_along_axis(np.random.default_rng(0).integers(2**63, size=codes.shape), codes, 1)
     keys = parts.sum(axis=0)
-    if (repeats := n - len(np.unique(keys))) >= LEAST_REPEATS * n:
+    repeats, choices = n - len(np.unique(keys)), [column.choices for column in model.columns]
+    if n - repeats >= math.prod(math.inf if own is None else float(len(own)) for own in choices):
+        return None  # there are no new settings
+    if repeats >= LEAST_REPEATS * n:
         return (
             f"{repeats:,} of the {n:,} rows repeat the inputs of another. {flatter} at new "
             "settings. Use --cv-settings to hold out whole settings."

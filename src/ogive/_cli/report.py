@@ -17,7 +17,7 @@ from .arguments import class_column
 from .column_roles import monotonic_signs, read_data
 from .cross_validation import Study
 from .estimator import make_estimator
-from .findings import MOST_IN_FULL, Finding, findings_of, input_names, plain_results, subjects
+from .findings import MOST_IN_FULL, Finding, findings_of, n_inputs, plain_results, subjects
 from .fit import size_note
 from .fit_flags import given_fit_flags
 from .output import check_ending, check_output, on_terminal, print_json
@@ -91,7 +91,7 @@ def _of_saved_model(args: Namespace) -> Contents:
         names = dict(enumerate(output.name for output in model.outputs))
         places = dict.fromkeys(k for text in args.target for k in selected(text, names, args.table))
         chosen = [(names[k], model.single(k), slice(k, k + 1)) for k in places]
-    basis = f"This is a saved model of {len(input_names(model))} inputs"
+    basis = f"This is a saved model of {n_inputs(model)}"
     if not args.test:
         findings = [Finding(name, own, without_trial(own)) for name, own, _ in chosen]
         basis += ". It holds no rows, so to test it, name a table of new ones after the model."

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from ogive import plots
+from ogive._analysis.domain import Domain
 from ogive._model.model import Model
 from ogive._model.verdict import is_probability, relevance_of
 from ogive._util.text import shown
 from ogive._util.typing import Array
-from ogive.plots._calibration import CalibrationDisplay
-from ogive.plots._curve_effects import CurveEffectsDisplay
-from ogive.plots._effects import EffectsDisplay, PairsDisplay
 from ogive.plots._panels import COLOURS, Panels, legend, value_text
 from ogive.plots._subject import Subject
 
@@ -153,7 +151,7 @@ def _calibration(came: Array, chances: Array, weight: Array, name: str) -> Itera
         "about nine bars in ten cross the grey line."
     )
     weight = np.broadcast_to(weight.reshape(len(came), -1), came.reshape(len(came), -1).shape)
-    draw = CalibrationDisplay.from_predictions
+    draw = plots.CalibrationDisplay.from_predictions
     yield image("Calibration", draw, came, chances, sample_weight=weight, name=name)
 
 
@@ -253,19 +251,29 @@ def _effects(finding: Finding, subject: Subject) -> Iterator[str]:
     yield tag("h3", "What each input does")
     yield from _on_effects(finding, subject)
     yield _effect_panels(subject, None)
-    if len(pairs := PairsDisplay._of(subject, None)):
+    if len(pairs := plots.PairsDisplay._of(subject, None)):
         yield tag("h3", "Pairs of inputs")
         yield _on_pairs(finding)
         yield _pair_panels(pairs)
+    yield from _optima(finding, subject)
+
+
+def _optima(finding: Finding, subject: Subject) -> Iterator[str]:
     yield tag("h3", "Where the optimum lies")
     yield paragraph(
         "Among combinations of the inputs like those that it was fitted on. The ± is the standard "
-        "deviation of a new run there, so about two runs in three should lie within it. Confirm an "
-        "optimum with a run."
+        "deviation of a new run there. Confirm an optimum with a run."
     )
-    ends, names = finding.optima.values(), [subject.columns[j].name for j in subject.ranked]
-    rows = [[finding.name, *(f"{shown(end.prediction)} ± {shown(end.std, 2)}" for end in ends)]]
-    rows += [[name, *(shown(end.inputs[name]) for end in ends)] for name in names[:MOST_ROWS]]
+    ends, domain = finding.optima.values(), Domain(finding.model, None, (), boxed=False)
+    X = domain.rows(domain.points([end.inputs for end in ends], "the optimum"))
+    intervals = np.transpose(finding.model.predict_interval(X, LEVEL))
+    rows = [
+        [finding.name, *(f"{shown(end.prediction)} ± {shown(end.std, 2)}" for end in ends)],
+        [f"{LEVEL:.0%} interval", *(f"{shown(low)} to {shown(high)}" for low, high in intervals)],
+    ]
+    for j in subject.ranked[:MOST_ROWS]:
+        column = subject.columns[j]
+        rows.append([column.name, *(value_text(column, value) for value in X[:, j])])
     yield table(["", *finding.optima], rows)
 
 
@@ -276,7 +284,7 @@ def _class_effects(finding: Finding, subject: Subject) -> Iterator[str]:
     yield from _on_effects(finding, subject)
     if len(model.outputs) == 2:
         yield _effect_panels(own := subject.only(None), None)
-        if len(pairs := PairsDisplay._of(own, None)):
+        if len(pairs := plots.PairsDisplay._of(own, None)):
             yield tag("h3", "Pairs of inputs") + _on_pairs(finding) + _pair_panels(pairs)
         return
     commonest = np.argsort(-subject.predict(subject.rows).mean(axis=0), kind="stable")
@@ -287,7 +295,7 @@ def _class_effects(finding: Finding, subject: Subject) -> Iterator[str]:
         ranked = sorted(own.ranked[:MOST_ROWS], key=lambda j: -own.effect(j))
         parts = [_effect_panels(own, ranked[:3])]
         if ranked[1:]:
-            pairs = PairsDisplay._of(own, [(ranked[0], ranked[1])])
+            pairs = plots.PairsDisplay._of(own, [(ranked[0], ranked[1])])
             parts += [_on_pairs(finding, "The two inputs that matter most"), _pair_panels(pairs)]
         yield fold(f"The probability of {model.outputs[k].name}", parts, is_open=not rank)
 
@@ -307,7 +315,7 @@ def _curve_effects(finding: Finding, subject: Subject) -> Iterator[str]:
         "for its commonest categories.",
         _typical(subject),
     )
-    display = CurveEffectsDisplay._of(subject, None, positions)
+    display = plots.CurveEffectsDisplay._of(subject, None, positions)
     yield panels(display, (f"The curve as {column.name} changes" for column in display.columns))
 
 
@@ -325,7 +333,7 @@ def _on_effects(finding: Finding, subject: Subject) -> Iterator[str]:
     )
 
 
-def _on_pairs(finding: Finding, which: str = "The pairs that act most strongly together") -> str:
+def _on_pairs(finding: Finding, which: str = "The pairs that matter most") -> str:
     return paragraph(
         f"{which}, with the other inputs held as above. An interaction is the part of the "
         "prediction's variance that the two effects, added up, would miss.",
@@ -343,11 +351,11 @@ def _typical(subject: Subject) -> str:
 
 
 def _effect_panels(subject: Subject, features: list[int] | None) -> str:
-    display = EffectsDisplay._of(subject, features, LEVEL)
+    display = plots.EffectsDisplay._of(subject, features, LEVEL)
     return panels(display, (f"The effect of {column.name}" for column in display.columns))
 
 
-def _pair_panels(display: PairsDisplay) -> str:
+def _pair_panels(display: plots.PairsDisplay) -> str:
     return panels(display, (f"The effect of {a.name} and {b.name}" for a, b in display.pairs))
 
 

@@ -10,10 +10,10 @@ from ogive._model.verdict import (
     ADVICE,
     LEAST_SHARES,
     Grade,
-    explained_by,
     grade_of,
     headline,
     is_probability,
+    own_verdict,
     percent,
 )
 from ogive._util.text import shown
@@ -22,6 +22,7 @@ from .output import listed
 from .trial import LEVEL, MEAN, OWN, Gain, Trial
 
 FEW_UNITS = 30
+EXACT = 1e-5  # a share of the mean's error that is as good as none
 # Differences in error that count as none: always, and if they are within two standard errors.
 NEGLIGIBLE, LIKELY_CHANCE = 0.01, 0.1
 SLACK = 0.03  # by which a coverage or a mean probability may be off, beyond chance
@@ -51,13 +52,11 @@ class Verdict:
 
 def without_trial(model: Model) -> Verdict:
     """From the fit's own estimate, which is all that a saved model has."""
-    if (explained := explained_by(model.targets)) is None:
+    alone = model.flat and not model.classes  # which may be one point of a curve
+    targets = [model.targets[model.nearest_targets[0]]] if alone else model.targets
+    if not (own := own_verdict(targets, bool(model.classes))):
         return Verdict(None, "not tested", ["No rows were held out."])
-    grade = grade_of(explained, _is_probability(model))
-    reason = (
-        f"By the fit's own estimate, it explains {percent(max(explained, 0))} of the variation in "
-        "rows that it has not seen. Cross-validation is a sterner test."
-    )
+    grade, reason = own
     return Verdict(grade, headline(grade, bool(model.classes)), [reason])
 
 
@@ -132,7 +131,8 @@ def _against_baselines(trial: Trial) -> Iterator[str]:
     own, other = trial.scores_of(OWN)[key], trial.scores_of(best)[key]
     baseline = f"the best baseline, a {best}{' logistic' * trial.of_classes} fit"
     chance = ", though that could be chance" * (abs(gains[best].share) < 2 * gains[best].error)
-    if abs(own - other) <= (LIKELY_CHANCE if chance else NEGLIGIBLE) * other:
+    slack = (LIKELY_CHANCE if chance else NEGLIGIBLE) * other + EXACT * trial.scores_of(MEAN)[key]
+    if abs(own - other) <= slack:
         yield f"It does about as well as {baseline}."
     elif own < other:
         yield f"Its {what} is {percent(1 - own / other)} less than that of {baseline}{chance}."

@@ -13,6 +13,7 @@ from .anchored import Anchored
 from .head import Head
 from .softmax import Softmax
 from .target import Target
+from .verdict import ADVICE, headline, own_verdict, relevance_of
 
 MOST_MEMBERS, MOST_COLUMNS, MOST_ROWS = 5, 12, 10  # that are listed
 LINK_NAMES = {"exp": "logarithmic", "logistic": "logit"}  # by their inverses
@@ -37,16 +38,24 @@ def listed(names: Sequence[str]) -> str:
 
 
 def _describe(target: Target, names: list[str]) -> str:
-    return "\n".join(
-        [
-            f"Model of {target.name}, with noise of standard deviation "
-            f"{shown(target.noise.std, 3)}",
-            *_assumptions(target),
-            *_suspects([target]),
-            *_members([target], [1.0]),
-            *_inputs(target.relevance, names),
-        ]
-    )
+    facts = [_noise(target.noise.std), *_assumptions(target), *_suspects([target])]
+    return _model(target.name, [target], False, facts, _inputs(target.relevance, names))
+
+
+def _model(
+    name: str, targets: Sequence[Target], of_classes: bool, facts: list[str], inputs: list[str]
+) -> str:
+    """It opens with the verdict, if the fit made an estimate of how good it is."""
+    opening = [f"Model of {name}"]
+    if own := own_verdict(targets, of_classes):
+        grade, reason = own
+        opening = [f"Model of {name}: {headline(grade, of_classes)}. {ADVICE[grade]}", reason]
+        inputs = [] if grade == "none" else inputs  # whose shares would only describe noise
+    return "\n".join([*opening, *facts, *inputs, *_members(targets)])
+
+
+def _noise(std: float) -> str:
+    return f"The noise has a standard deviation of {shown(std, 3)}."
 
 
 def _assumptions(target: Target) -> list[str]:
@@ -70,40 +79,30 @@ def _bounds(low: float, high: float) -> list[str]:
 
 def _describe_classes(head: Softmax, targets: Sequence[Target], names: list[str]) -> str:
     outputs = head.outputs(targets)
-    return "\n".join(
-        [
-            f"Model of the probability of {listed([output.name for output in outputs])}",
-            *_members(targets, [1 / len(targets)] * len(targets)),
-            *_inputs(outputs[0].relevance, names),
-        ]
-    )
+    name = f"the probability of {listed([output.name for output in outputs])}"
+    return _model(name, targets, True, [], _inputs(outputs[0].relevance, names))
 
 
 def _describe_curve(head: Anchored, targets: Sequence[Target], names: list[str]) -> str:
     outputs = head.outputs(targets)
-    scales, noises = np.array([(output.scale, output.noise_std) for output in outputs]).T
-    noise = np.hypot.reduce(noises) / len(noises) ** 0.5
+    noises = [output.noise_std for output in outputs]
     leftover = np.hypot.reduce(head.leftovers.ravel()) / (np.hypot.reduce(head.spreads) or 1)
-    relevance = (scales / (scales.max() or 1)) ** 2 @ [output.relevance for output in outputs]
-    return "\n".join(
-        [
-            f"Model of {listed(head.names)}, with noise of standard deviation {shown(noise, 3)}",
-            f"It follows from {len(targets)} fitted outputs: {listed([t.name for t in targets])}",
-            f"They leave out {leftover:.2%} of the spread, which the intervals allow for.",
-            *_bounds(*head.readout.bounds),
-            *_suspects(targets)[:1],
-            *_members(targets, [1 / len(targets)] * len(targets)),
-            *_inputs(relevance / (relevance.sum() or 1), names),
-        ]
-    )
+    facts = [
+        _noise(np.hypot.reduce(noises) / len(noises) ** 0.5),
+        f"It follows from {len(targets)} fitted outputs: {listed([t.name for t in targets])}",
+        f"They leave out {leftover:.2%} of the spread, which the intervals allow for.",
+        *_bounds(*head.readout.bounds),
+        *_suspects(targets)[:1],
+    ]
+    return _model(listed(head.names), targets, False, facts, _inputs(relevance_of(outputs), names))
 
 
-def _members(targets: Sequence[Target], shares: Sequence[float]) -> list[str]:
+def _members(targets: Sequence[Target]) -> list[str]:
     """Each kind of member's weight, averaged over the targets."""
     weights: dict[str, float] = defaultdict(float)
-    for target, share in zip(targets, shares, strict=True):
+    for target in targets:
         for member in target.members:
-            weights[member.name] += share * member.weight
+            weights[member.name] += member.weight / len(targets)
     entries = [(weights[name], name) for name in sorted(weights, key=lambda name: -weights[name])]
     return ["Members chosen, by weight:", *_shares(entries, MOST_MEMBERS)]
 

@@ -34,10 +34,17 @@ def is_probability(targets: Sequence[Target]) -> bool:
     return all(own.noise.family and own.noise.family.name == "bernoulli" for own in targets)
 
 
-def explained_by(targets: Sequence[Target]) -> float | None:
-    """The fit's own estimate of the share that it explains, if it made one."""
+def own_verdict(targets: Sequence[Target], of_classes: bool) -> tuple[Grade, str] | None:
+    """The grade and its reason by the fit's own estimate, if it made one."""
     shares = [target.explained for target in targets if target.explained is not None]
-    return float(np.median(shares)) if len(shares) == len(targets) else None
+    if len(shares) < len(targets):
+        return None
+    explained = float(np.mean(shares) if of_classes else np.median(shares))
+    share = percent(explained) if explained >= 0.005 else "none"
+    return grade_of(explained, of_classes or is_probability(targets)), (
+        f"By its own estimate, it explains {share} of the variation in new rows. "
+        "Cross-validation is a sterner test."
+    )
 
 
 def grade_of(explained: float, of_classes: bool) -> Grade:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
-from ._curves import _positions
+from ._curves import checked_positions
 from ._display import label_text
 from ._effects import MOST_PANELS, held_at, levels, typical, varied
 from ._panels import COLOURS, Panels, legend, value_text
@@ -54,7 +54,7 @@ class CurveEffectsDisplay(Panels):
     def _of(
         cls, subject: Subject, features: Sequence[Feature] | None, positions: ArrayLike | None
     ) -> Self:
-        places = _positions(subject.model, positions)
+        places = checked_positions(subject.model, positions)
         chosen = subject.ranked[:MOST_PANELS] if features is None else subject.positions(features)
         values = {j: levels(subject, j) for j in chosen}
         curves = [subject.predict(varied(subject.typical, j, x)) for j, x in values.items()]

@@ -7,16 +7,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive._model.model import Model, model_of
+from ogive._model.model import Model
 from ogive._util import checks
 from ogive._util.typing import Array
 
 from ._display import Display, label_text
+from ._subject import transformed, unwrapped
 
 MOST_CURVES, MOST_INPUTS = 10, 8  # that have colours of their own
 
 
-def _positions(model: Model, positions: ArrayLike | None) -> Array:
+def checked_positions(model: Model, positions: ArrayLike | None) -> Array:
     if (count := len(model.outputs)) < 2:
         raise ValueError("the model has one output, but a curve needs several")
     return np.arange(count) if positions is None else checks.vector(positions, "positions", count)
@@ -49,8 +50,8 @@ class CurveDisplay(Display):
         `positions` places each output along the axis, as its time does. `level` and `kind` are
         those of `predict_interval`, so the band holds for each point alone.
         """
-        model = model_of(estimator)
-        positions, X = _positions(model, positions), model.encode(X)
+        model, steps = unwrapped(estimator)
+        positions, X = checked_positions(model, positions), model.encode(transformed(steps, X))
         if len(X) > MOST_CURVES:
             raise ValueError(f"X has {len(X):,} rows, but at most {MOST_CURVES} can be told apart")
         mean, observed = model.predict(X), None if y is None else checks.numbers(y, "y")
@@ -98,8 +99,9 @@ class CurveSensitivityDisplay(Display):
         **options: Any,
     ) -> Self:
         """Draw `Model.sobol_indices(X, **options)`. `positions` is as in `CurveDisplay`."""
-        model = model_of(estimator)
-        positions, found = _positions(model, positions), model.sobol_indices(X, **options)
+        model, steps = unwrapped(estimator)
+        positions = checked_positions(model, positions)
+        found = model.sobol_indices(transformed(steps, X), **options)
         return cls(positions, found.names, found.first_order, found.total_order).plot(ax)
 
     def size(self) -> tuple[float, float]:

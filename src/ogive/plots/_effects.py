@@ -235,7 +235,8 @@ class PairsDisplay(Panels):
         ax.figure.colorbar(
             surface, cax=ax.inset_axes([1.03, 0, 0.05, 1]), label=label_text(self.name)
         )
-        ax.set_title(f"interaction: {self.shares[k]:.1%} of the variance", fontsize=9)
+        share = f"{self.shares[k]:.0%}" if self.shares[k] >= 0.005 else "under 1%"
+        ax.set_title(f"interaction: {share} of the variance", fontsize=9)
         label_axis(ax.xaxis, first)
         label_axis(ax.yaxis, second)
 

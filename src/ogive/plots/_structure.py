@@ -2,15 +2,60 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from ogive._network.graph import ONE, Graph
+from ogive._model.chain import inputs_of
+from ogive._model.target import Member
+from ogive._network.graph import ONE, Graph, pruned
+from ogive._search.goals import position
+from ogive._util import checks
+
+from ._display import Display, label_text
+from ._subject import unwrapped
 
 MOST_NODES = 24  # drawn in one column
 POSITIVE, NEGATIVE = "#1f5f8b", "#b5452f"
 PLAIN_NAMES = {"identity": "sum"}
+
+
+@dataclass
+class StructureDisplay(Display):
+    """One member's layers. A line's weight is drawn relative to the others into its column."""
+
+    member: Member
+    input_names: Sequence[str]  # one for each feature that it reads
+    name: str
+
+    @classmethod
+    def from_estimator(
+        cls, estimator: Any, member: int = 0, *, target: int | str = 0, ax: Any = None
+    ) -> Self:
+        """Draw a member, given by its rank in weight. `target` may be a logit or an anchor."""
+        model = unwrapped(estimator)[0]
+        own = model.targets[k := position(target, [fitted.name for fitted in model.targets])]
+        chosen = own.members[checks.integer(member, "member", 0, len(own.members) - 1)]
+        columns = inputs_of(k, model.targets, model.columns)
+        origin = list(range(-1, len(columns)))  # the column behind each value of the basis
+        for layer in own.basis.layers:
+            origin += [origin[layer.sources[-1]]] * layer.width
+        names = [columns[origin[own.basis.outputs[i]]].name for i in chosen.reads]
+        return cls(chosen, names, own.name).plot(ax)
+
+    def size(self) -> tuple[float, float]:
+        return 8, 4.2
+
+    def _draw(self, ax: Any) -> None:
+        draw_structure(
+            ax,
+            pruned(self.member.graph),
+            [label_text(n) for n in self.input_names],
+            label_text(self.name),
+        )
+        key = "red is negative; widths compare within a column"
+        ax.set_title(f"{self.member.name}, weight {self.member.weight:.0%}\n({key})", fontsize=10)
 
 
 def draw_structure(ax: Any, graph: Graph, input_names: Sequence[str], output_name: str) -> None:

@@ -19,7 +19,7 @@ from ogive._util import checks
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
-N_ROWS = 256  # on which effects are measured
+N_ROWS = 2048  # on which effects are measured
 Feature = int | str
 
 
@@ -41,7 +41,7 @@ def unwrapped(estimator: Any) -> tuple[Model, list[Any]]:
 
 
 def transformed(steps: Sequence[Any], X: Any) -> Any:
-    for step in steps:
+    for step in steps if X is not None else ():
         X = step.transform(X)
     return X
 
@@ -86,10 +86,10 @@ class Subject:
 
     @cached_property
     def rows(self) -> Array:
-        """Some of the table's rows in random order, or else rows from where the model had data."""
+        """The table's rows, shuffled and repeated, or else rows from where the model had data."""
         rng = np.random.default_rng(0)
         if self.table is not None:
-            return self.table[rng.permutation(len(self.table))[:N_ROWS]]
+            return self.table[np.resize(rng.permutation(len(self.table)), N_ROWS)]
         domain = Domain(self.model, None, (), boxed=True)
         return rng.permutation(domain.rows(domain.region.draws(N_ROWS, rng)))
 
@@ -129,7 +129,7 @@ class Subject:
         """Predictions over their spread, at `rows` with another row's values in these columns."""
         if (key := frozenset(columns)) not in self._known:
             rows = self.rows.copy()
-            rows[:, columns] = np.roll(rows[:, columns], 1, axis=0)
+            rows[:, columns] = np.random.default_rng(1).permutation(rows[:, columns])
             self._known[key] = self.predict(rows) / self._spread
         return self._known[key]
 
@@ -155,7 +155,7 @@ class Subject:
         assert self.table is not None
         cells = self.frame[:, j]
         if cells.dtype.is_numeric() and self.columns[j].choices is None:
-            return nw.new_series(cells.name, x, backend=cells.implementation).fill_nan(None)
+            return nw.new_series(cells.name, x, backend=cells.implementation)
         largest = np.finfo(float).max / 4  # in place of NaN, so that it finds a missing cell
         values, first = np.unique(np.nan_to_num(self.table[:, j], nan=largest), return_index=True)
         nearest = np.searchsorted(values[1:] / 2 + values[:-1] / 2, np.nan_to_num(x, nan=largest))
