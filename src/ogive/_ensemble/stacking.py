@@ -9,7 +9,9 @@ The penalty depends on how far r is from Gaussian, as the evidence assumes it to
 Gaussian, the evidence is trusted, and a family must show a clear gain. If it is far from that, as
 on most measured tables, a mixture is usually best, and each share is drawn to its usual value.
 
-Under a likelihood with a link, the residuals are those of its working response.
+Under a likelihood with a link, the residuals are those of its working response. Their shape then
+says nothing, so the doubt comes from the inputs: a simulation's are continuous, even and
+independent, and a measured table's seldom are.
 """
 
 from collections.abc import Iterator, Sequence
@@ -19,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
+from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
 from ogive._members.working import working_response
@@ -54,9 +57,9 @@ class Stacking:
     # full doubt when it is below a Gaussian's by this share.
     doubtful_tails: float = 0.1
     clear_doubt: float = 0.3
-    # The residuals of a pass or a count say nothing of how far to trust the evidence.
-    linked_doubt: float = 0.3
-    most_step: float = 10.0  # of their working response
+    # Under a link, there is full doubt when this share of the inputs is irregular.
+    irregular_share: float = 0.5
+    most_step: float = 10.0  # of the working response
     # The average by evidence saw every row, so it is judged by leave-one-out residuals. Those keep
     # its priors and its choice of members, so they are too small, by about its mean leverage times
     # the first of these with no doubt, or the second with full doubt.
@@ -133,10 +136,11 @@ class Stacking:
 
     def _linked_baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
         leverage = weights @ [fit.leverages.mean() for fit in fits]
-        optimism = float(leverage * np.interp(self.linked_doubt, (0, 1), self.optimism))
+        doubt = min(_irregularity(sample) / self.irregular_share, 1)
+        optimism = float(leverage * np.interp(doubt, (0, 1), self.optimism))
         outputs = weights @ [left_out_outputs(fit, sample) for fit in fits]
         z, weight = working_response(sample, slice(len(outputs)), outputs, self.most_step)
-        return Baseline(z, weight, (1 + optimism) * (z - outputs), optimism, self.linked_doubt)
+        return Baseline(z, weight, (1 + optimism) * (z - outputs), optimism, doubt)
 
     def _joint_shares(
         self, baseline: Baseline, families: Sequence[Family], sample: Sample
@@ -165,6 +169,17 @@ class Stacking:
         pulls = precision * variances / lengths
         usual = baseline.doubt * np.array([family.usual_share for family in families])
         return _on_simplex(gram + np.diag(pulls), gains + pulls * usual)
+
+
+def _irregularity(sample: Sample, n_rows: int = 1000, close: float = 0.3) -> float:
+    """The share of the inputs that have few levels, are skewed, or are related to another."""
+    inputs, column, kind = np.arange(sample.n_inputs), sample.column, sample.kind
+    is_plain = np.isin(inputs, column[kind == Kind.COSINE])
+    is_plain &= ~np.isin(inputs, column[kind == Kind.LINEAR])
+    X = sample.head(n_rows).read(sample.up_to(Kind.WARPED)[is_plain])
+    X = (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-12)
+    is_close = np.abs(X.T @ X) / len(X) > max(close, 4 / len(X) ** 0.5)
+    return 1 - np.count_nonzero(is_close.sum(axis=1) <= 1) / len(inputs)
 
 
 def _on_simplex(gram: Array, gains: Array) -> Array:

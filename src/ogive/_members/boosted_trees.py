@@ -23,7 +23,7 @@ from .working import deviance, working_response
 ROUND_TREES = 10  # that each bag grows between two looks at the held-out rows and the clock
 # Under a likelihood with a link: the trees for each working response; how far that may lie from the
 # outputs, on the link's scale; and the information that one unit of ridge stands for.
-NEWTON_TREES, MOST_STEP, LINK_RIDGE = 2, 30.0, 1.0
+NEWTON_TREES, MOST_STEP, LINK_RIDGE = 2, 30.0, 0.25
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,10 @@ class DeepNetwork(Candidate):
     rate: float = 0.02
     rising_steps: int = 50  # over which the rate rises
     falling_share: float = 0.8  # of the fit, over which it falls to zero
-    most_step: float = 1.5  # that a round aims to move a row, on the scale of a link
+    # Under a link, a round descends on the working response at its start. So it aims to move a row
+    # only so far, at a rate that is lower by the square root of its passes over the rows.
+    most_step: float = 0.7
+    worst_rise: float = 1.5  # of the held-out deviance over its least, which ends such a fit
     decay: float = 0.01
     gain: float = 1.0  # the length of a neuron's weights at the start
     bias_spread: float = 0.5
@@ -143,6 +146,10 @@ class DeepNetwork(Candidate):
         batch = TILE_ROWS * max(n_tiles, 1)
         n_steps = int(np.clip(ROUND_CELLS // (batch * len(reads)), 1, ROUND_STEPS))
         soap = _core.Soap(graph.core, graph.weights)
+        is_linked, loss = sample.likelihood.link != "identity", error(graph)
+        least, best = loss, graph
+        if is_linked:
+            rates /= max(n_steps * batch / len(training), 1) ** 0.5
         for first in range(0, len(rates), n_steps):
             if control.should_stop():
                 break
@@ -150,16 +157,21 @@ class DeepNetwork(Candidate):
             rows = training[np.arange(first * batch, (first + len(own)) * batch) % len(training)]
             # The held-out error stands for the noise, so a fit that overfits is held more firmly.
             strength = min(first / len(rates) / self.prior_share, 1) ** 2
-            penalties = 2 * error(graph) / len(training) * strength * prices
+            penalties = 2 * loss / len(training) * strength * prices
             X, y, weight = read(rows)
             X = front(X)
-            if sample.likelihood.link != "identity":
+            if is_linked:
                 _, first_of, position = np.unique(rows, return_index=True, return_inverse=True)
                 fitted = graph(X[first_of], control.threads)[position, 0]
                 y, weight = working_response(sample, rows, fitted, self.most_step)
             weights = soap.descend(X, y, weight, own, penalties, self.decay, control.threads)
             graph = replace(graph, weights=weights)
-        return graph
+            if (loss := error(graph)) < least:
+                least, best = loss, graph
+            # No prior holds a network that has separated the classes, so it is stopped early.
+            if is_linked and loss > self.worst_rise * least:
+                break
+        return best if is_linked else graph
 
     def _start(
         self, sample: Sample, reads: Array, growth: float, rng: np.random.Generator
