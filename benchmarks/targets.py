@@ -1,4 +1,4 @@
-"""Classes, counts and monotonic inputs, beside their peers.
+"""Classes, counts, uneven noise and monotonic inputs, beside their peers.
 
 Usage: python -m benchmarks.targets [SUITE ...] [--cache DIR]
 
@@ -9,6 +9,7 @@ package, and are cross-validated. Each ratio is ogive's loss over that of the be
 import argparse
 import time
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from joblib import Memory
@@ -24,9 +25,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import ogive
+from ogive._ensemble.assembly import Assembly
+from ogive._ensemble.efforts import EFFORTS
+from ogive._ensemble.uneven_noise import UnevenNoise
 
 from . import problems
-from .generated.outcomes import draw_classes, draw_counts, draw_monotone
+from .generated.outcomes import draw_classes, draw_counts, draw_monotone, draw_uneven
 
 FIRST_SEED, N_FOLDS, MOST_ROWS = 10**7, 3, 3000
 LEAST_PROBABILITY = 1e-3  # so that a peer's one sure mistake does not decide
@@ -52,6 +56,17 @@ COUNT_TABLES = {
     "DoctorVisits": ("AER", "visits"),
     "NMES1988": ("AER", "visits"),
     "quakes": ("datasets", "stations"),
+}
+AMOUNT_TABLES = {
+    "CPS1985": ("AER", "wage"),
+    "HousePrices": ("AER", "price"),
+    "CreditCard": ("AER", "expenditure", "share", "card"),
+    "Boston": ("MASS", "crim", "black"),
+    "mcycle": ("MASS", "accel"),
+    "GAGurine": ("MASS", "GAG"),
+    "Salaries": ("carData", "salary"),
+    "Credit": ("ISLR", "Balance", "ID"),
+    "Sacramento": ("modeldata", "price", "zip"),
 }
 
 
@@ -207,8 +222,57 @@ def monotone(cached):
     print(f"slopes of the wrong sign: {wrong}")
 
 
+def uneven_noise(cached):
+    """Coverage where the noise follows an input. The peer is ogive with that part switched off."""
+    held = []
+    for k in range(30):
+        _, _, X, y, X_test, _, y_test, sizes = draw_uneven(FIRST_SEED + k)
+        intervals = interval_answers(X, y, X_test)
+        low, high = intervals["ogive"]
+        is_held, (quiet, noisy) = (low <= y_test) & (y_test <= high), np.quantile(sizes, [0.2, 0.8])
+        held.append([is_held[sizes <= quiet].mean(), is_held[sizes >= noisy].mean()])
+        label = f"{X.shape}, held {held[-1][0]:.2f} and {held[-1][1]:.2f}"
+        yield label, {name: interval_score(y_test, *own) for name, own in intervals.items()}
+    print("90% intervals held, in the quiet and the noisy fifth:", np.mean(held, axis=0).round(3))
+
+
+def interval_tables(cached):
+    for name, source in AMOUNT_TABLES.items():
+        (frame, _, y), losses = table(name, *source), {}
+        test = np.arange(len(y)) % 2 == 0
+        for peer, own in interval_answers(frame[~test], y[~test], frame[test]).items():
+            losses[peer] = interval_score(y[test], *own)
+        yield name, losses
+
+
+def interval_answers(X, y, X_test):
+    even = replace(
+        EFFORTS["balanced"], assembly=Assembly(uneven_noise=UnevenNoise(least_rows=10**9))
+    )
+    models = {
+        "ogive": ogive.HierarchicalRegressor(n_jobs=1),
+        "even Gaussian": ogive.HierarchicalRegressor(even, likelihood="gaussian", n_jobs=1),
+    }
+    return {name: model.fit(X, y).predict_interval(X_test) for name, model in models.items()}
+
+
+def interval_score(y, low, high):
+    """Gneiting and Raftery's, for a 90% interval: its width, and 20 times any miss."""
+    return np.mean(high - low + 20 * (np.maximum(low - y, 0) + np.maximum(y - high, 0)))
+
+
 SUITES = {
-    s.__name__: s for s in (classes, class_functions, class_tables, counts, count_tables, monotone)
+    s.__name__: s
+    for s in (
+        classes,
+        class_functions,
+        class_tables,
+        counts,
+        count_tables,
+        monotone,
+        uneven_noise,
+        interval_tables,
+    )
 }
 
 

@@ -102,3 +102,14 @@ def draw_monotone(seed, least_rows=40, most_rows=800):
     mean = standardised(mean)
     y = mean + log_uniform(rng, 0.05, 0.7) * rng.normal(size=len(X))
     return Problem("simulator", "monotone", X[:n], y[:n], X[n:], mean[n:], y[n:]), signs
+
+
+def draw_uneven(seed, least_rows=300, most_rows=1000):
+    """A Problem's fields, and then the noise's size at each test row, which follows the inputs."""
+    rng = np.random.default_rng([seed, 21])
+    X, n, truth, (mean,) = latent(rng, simulator, least_rows, most_rows)
+    Z = standardised(X[:, rng.permutation(X.shape[1])[: rng.integers(1, 3)]]).clip(-2, 2)
+    cause = standardised([truths.linear, truths.additive, truths.quadratic][seed % 3](rng, Z))
+    sizes = log_uniform(rng, 0.1, 0.6) * np.exp(rng.uniform(0.3, 0.9) * cause.clip(-2, 2))
+    y = mean + sizes * rng.normal(size=len(X))
+    return "simulator", truth, X[:n], y[:n], X[n:], mean[n:], y[n:], sizes[n:]

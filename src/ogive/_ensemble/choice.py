@@ -43,8 +43,8 @@ class Choice:
     judged_rows: int = 2500  # a larger table is judged by fast fits to so many of its rows
     # A link is tried if the Gaussian fit puts this share of its outcomes outside the link's range.
     least_outside: float = 0.005
-    # The standard errors by which it must then predict better. Whole numbers are a strong sign of a
-    # count, but many targets merely happen to be positive.
+    # The standard errors by which it must then predict better. Many targets merely happen to be
+    # positive or whole, but noise of just Poisson's size is a sign in itself, and needs none.
     caution: float = 2.0
     settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
 
@@ -131,7 +131,10 @@ class Choice:
         gains = own.log_densities(family) - gaussian.log_densities
         mean_gain = np.average(gains, weights=own.weight)
         spread = np.sqrt(own.weight @ (gains - mean_gain) ** 2)
-        return bool(own.weight @ gains > self.caution * spread * (option.kind != "count"))
+        caution = self.caution
+        if option.kind == "count":  # whose own noise is the share mean / variance of the whole
+            caution *= 1 - np.average(own.mean / family.variance(own.mean), weights=own.weight)
+        return bool(own.weight @ gains > caution * spread)
 
 
 class _Gaussian(NamedTuple):

@@ -57,7 +57,8 @@ class Stacking:
     # full doubt when it is below a Gaussian's by this share.
     doubtful_tails: float = 0.1
     clear_doubt: float = 0.3
-    # Under a link, there is full doubt when this share of the inputs is irregular.
+    # Under a link, there is full doubt when this share of the inputs is irregular. An exponential
+    # magnifies any member's wild output, so there the doubt stops at `clear_doubt`.
     irregular_share: float = 0.5
     most_step: float = 10.0  # of the working response
     # The average by evidence saw every row, so it is judged by leave-one-out residuals. Those keep
@@ -136,7 +137,8 @@ class Stacking:
 
     def _linked_baseline(self, fits: Sequence[Fit], weights: Array, sample: Sample) -> Baseline:
         leverage = weights @ [fit.leverages.mean() for fit in fits]
-        doubt = min(_irregularity(sample) / self.irregular_share, 1)
+        most = self.clear_doubt if sample.likelihood.link == "exp" else 1
+        doubt = min(_irregularity(sample) / self.irregular_share, most)
         optimism = float(leverage * np.interp(doubt, (0, 1), self.optimism))
         outputs = weights @ [left_out_outputs(fit, sample) for fit in fits]
         z, weight = working_response(sample, slice(len(outputs)), outputs, self.most_step)

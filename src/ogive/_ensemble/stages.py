@@ -15,6 +15,7 @@ from ogive._util.typing import Array
 
 from .candidates import CONSTANT
 from .efforts import Effort
+from .left_out import left_out_outputs
 from .stacking import Family
 from .weights import heaviest
 
@@ -69,7 +70,7 @@ class Stages:
             trials = self._on_held_out([Job(c) for c in leaders])
             results = self._on_all_rows(results or self._on_stored_rows(first, trials))
         trials = trials or self._on_held_out([Job(c) for c in leaders])  # if that time ran out
-        fits, weights, jobs = self._averaged(results)
+        fits, weights, jobs = self._with_uneven_noise(results)
         # The others would lose too if no leader earns a share, and the evidence can be trusted.
         stacking = self.effort.stacking
         if others and not (
@@ -80,6 +81,34 @@ class Stages:
             families = self._followed_up(self._earning(fits, weights, trials))
             fits, weights = stacking(fits, weights, families, self.stored)
         return fits, weights, jobs
+
+    def _with_uneven_noise(self, results: Results) -> tuple[list[Fit], Array, list[Job]]:
+        """The average, fitted again with weighted rows if the noise follows the inputs.
+
+        Large residuals may instead mark what the members still miss, and those rows must not count
+        for less. So the weights must make the residuals Gaussian, and must not enlarge them.
+        """
+        effort, sample, even = self.effort, self.stored, self._averaged(results)
+        doubts = partial(effort.stacking.doubts, *even[:2])
+        is_plain = sample.likelihood.is_least_squares and not self._whole.stream
+        if not (is_plain and doubts(sample)) or self.runner.should_stop():
+            return even
+
+        def residuals(fits: list[Fit], weights: Array) -> Array:
+            return sample.residuals(weights @ [left_out_outputs(fit, sample) for fit in fits])
+
+        before, noise = residuals(*even[:2]), effort.assembly.uneven_noise
+        weighted = noise.weighted(sample, before, self.runner.threads)
+        if not weighted or doubts(weighted):
+            return even
+        jobs = _resumed(self._ranked(results).jobs[: 2 * effort.n_kept], effort.resumed_rounds)
+        if not (results := self._run(weighted, jobs)):
+            return even
+        uneven = self._averaged(results)
+        if np.sum(residuals(*uneven[:2]) ** 2) > (1 + noise.most_loss) * np.sum(before**2):
+            return even
+        self._whole = self.stored = weighted
+        return uneven
 
     def _earning(self, fits: list[Fit], weights: Array, trials: Results) -> Results:
         """The trials that earn a share beside an average by evidence."""

@@ -37,6 +37,7 @@ class UnevenNoise:
     least_score: float = 8.0  # a chi-squared beyond chance, without which nothing is fitted
     price: float = 4.0  # nats
     largest: float = 6.0  # times the mean size, where a residual is cut off
+    most_loss: float = 0.04  # the share of leave-one-out error that weighting the rows may add
 
     def __call__(
         self, sample: Sample, rows: Array, residuals: Array, weight: Array, threads: int
@@ -76,6 +77,14 @@ class UnevenNoise:
         middle -= np.log(np.mean(np.exp(2 * best.fitted))) / 2
         factor = builder.add("exp", [ONE, *limited], [middle, half])
         return Variation(best.reads, builder.build(factor))
+
+    def weighted(self, sample: Sample, residuals: Array, threads: int) -> Sample | None:
+        """The sample with each row's weight over its variance, if that follows the inputs."""
+        rows = np.arange(len(residuals))
+        if not (own := self(sample, rows, residuals, sample.observations, threads)):
+            return None
+        logs = -2 * np.log(own.graph(sample.read(own.reads))[:, 0])
+        return replace(sample, weight=sample.weight * np.exp(logs - logs.mean()))
 
     def _suspected(self, sample: Sample, rows: Array, sizes: Array) -> tuple[int, ...]:
         """The inputs to read, if any passes Breusch and Pagan's score test."""
