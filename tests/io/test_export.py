@@ -21,6 +21,9 @@ GREEDY = [("ridge", "sign"), ("ridge", "cubic"), ("product", "auto")]
 CASES = [
     (ogive.HierarchicalRegressor(), np.exp(y)),
     (ogive.HierarchicalRegressor("fast"), np.c_[y, y > 0, np.ones(len(y))]),
+    (ogive.HierarchicalRegressor("fast", likelihood="count"), np.rint(np.exp(y / y.std()))),
+    (ogive.HierarchicalRegressor("fast", noise=0, target_bounds=(y.min(), y.max())), y),
+    (ogive.HierarchicalRegressor("fast", monotonic_cst={NASTY: 1}), y),
     *((estimator, y) for estimator in estimators()[1:]),
     *((ogive.GreedyRegressor(*choice), y) for choice in GREEDY),
 ]
