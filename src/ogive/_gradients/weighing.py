@@ -93,8 +93,12 @@ def left_out_residuals(fits: Sequence[Fit], weights: Array, sample: Sample) -> A
     """Of an average that was fitted to the values alone."""
     # The leverages of a member without evidence only give the variance of its residuals.
     powers = np.array([[0.5 if fit.evidence is None else 1] for fit in fits])
-    freedoms = (1 - np.clip([fit.leverages for fit in fits], 0, 0.999)) ** powers
-    return np.asarray(weights @ ((sample.y - [fit.fitted for fit in fits]) / freedoms))
+    freedoms = (1 - np.array([fit.leverages for fit in fits])).clip(1e-10, 1) ** powers
+    residuals, noise = sample.y - [fit.fitted for fit in fits], [[fit.noise] for fit in fits]
+    # Where a member all but interpolates, an unfinished descent would be magnified without end. So
+    # the error there is held to three of the standard deviations that the member expects.
+    most = np.maximum(3 * np.sqrt(noise / (sample.weight * freedoms)), 1000 * np.abs(residuals))
+    return np.asarray(weights @ (residuals / freedoms).clip(-most, most))
 
 
 class Rule(NamedTuple):
