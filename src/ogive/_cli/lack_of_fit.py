@@ -1,5 +1,6 @@
 """The F test of lack of fit, for a table that repeats some settings."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ class LackOfFit(NamedTuple):
 
 
 def lack_of_fit(model: Model, X: Array, y: Array, weight: Array, counts: Array) -> LackOfFit | None:
-    """For a model of one target and the rows that it was fitted on, or None if there is no test.
+    """For a model of one target and the usual rows of its fit, or None if there is no test.
 
     Each row is weighed by its precision under the model, so the noise need not be even. Let S be
     the sum of the m settings' squared misses, and V that of the posterior variances of their means.
@@ -44,7 +45,8 @@ def lack_of_fit(model: Model, X: Array, y: Array, weight: Array, counts: Array) 
     if too_few or np.array_equal(y, y[first][setting]):  # copies say nothing of the noise
         return None
     (target,), unit = model.targets, model.outputs[0].noise_std or 1.0
-    predicted = model.predict(X[first])
+    # Rows that look like errors have no part in the test, so neither has their share of the mean.
+    predicted = replace(model, targets=[replace(target, tail=None)]).predict(X[first])
     noise = (target.noise_at(X[first], predicted) / unit).clip(1e-3)
     precision = counts * weight / np.average(weight, weights=counts) / noise[setting] ** 2
     totals, residuals = np.bincount(setting, precision), (y - predicted[setting]) / unit
