@@ -1,4 +1,9 @@
-"""Find the parameters of a simulator that match a measured curve, from 80 of its runs."""
+"""
+Calibrate a simulator
+=====================
+
+Find the parameters of a simulator that match a measured curve, from 80 of its runs.
+"""
 
 import numpy as np
 from scipy import linalg, optimize
@@ -44,3 +49,7 @@ stds = np.sqrt(np.diag(linalg.inv(found.jac.T @ found.jac)))
 for name, value, std, true in zip(SPACE, found.x, stds, truth, strict=True):
     print(f"{name} = {value:.4f} +- {std:.4f}, and truly {true}")
 print(f"chi-square per point: {2 * found.cost / len(TIMES):.2f}")  # near 1 if the model suits
+
+# %%
+# The surrogate's curve at those parameters, with the measurements as dots.
+ogive.plots.CurveDisplay.from_estimator(model, [found.x], [measured], positions=TIMES)

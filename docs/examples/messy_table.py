@@ -1,5 +1,13 @@
-"""From a log as a spreadsheet might save it, to report.html in the current folder."""
+"""
+From a messy table to a report
+==============================
 
+This log is as a spreadsheet might save it: with a title, semicolons, decimal commas, missing values
+and a logger's error code. The command reads it as it is, and writes report.html in the current
+folder.
+"""
+
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -20,4 +28,14 @@ table = runs.round(2).to_csv(sep=";", decimal=",", index=False, na_rep="n/a")
 Path("log.csv").write_text("Pump rig, spring campaign\n\n" + table, encoding="utf-8-sig")
 
 command = ["report", "log.csv", "--target", "Efficiency", "--output", "report.html", "--json"]
-subprocess.run([sys.executable, "-m", "ogive", *command], check=True)
+result = json.loads(subprocess.check_output([sys.executable, "-m", "ogive", *command]))
+found = result["targets"]["efficiency"]
+print(*result["notes"], sep="\n")
+print("lines left out:", found["outlier_lines"])
+print("verdict:", found["verdict"]["headline"])
+print(*found["verdict"]["reasons"], sep="\n")
+
+# %%
+# The JSON has the report's figures, for a script of your own.
+relevance = pd.Series(found["relevance"]).sort_values()
+relevance.plot.barh(xlabel="relevance", figsize=(5, 3)).figure.tight_layout()

@@ -1,4 +1,11 @@
-"""Find a pump's best speed and impeller for a required flow, by scipy on a fitted surrogate."""
+"""
+Optimise a surrogate with scipy
+===============================
+
+Find a pump's best speed and impeller for a required flow, by giving scipy a fitted model's
+predictions and exact gradients. ``model.optimum`` does this in one call, but your own optimiser can
+take the model as one part of a larger problem.
+"""
 
 import numpy as np
 import pandas as pd
@@ -28,3 +35,7 @@ best = design(minimize(loss, [0.2, 0.2], jac=True, bounds=[(0, 1)] * 2).x)
 (lower,), (upper,) = model.predict_interval(best, level=0.9)
 print(best.round(1).to_string(index=False))
 print(f"efficiency {model.predict(best)[0]:.1f}%, and a run should give {lower:.1f} to {upper:.1f}")
+
+# %%
+# Efficiency has a ridge: a larger impeller at a lower speed does nearly as well.
+ogive.plots.PairsDisplay.from_estimator(model, [free])
