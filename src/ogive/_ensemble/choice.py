@@ -46,6 +46,8 @@ class Choice:
     # The standard errors by which it must then predict better. Many targets merely happen to be
     # positive or whole, but noise of just Poisson's size is a sign in itself, and needs none.
     caution: float = 2.0
+    # Whole numbers whose variance is so many times their mean, as prices are, count nothing.
+    most_dispersion: float = 1000.0
     settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
 
     def __call__(
@@ -64,7 +66,7 @@ class Choice:
             options = [o for o in options if o == Option("binary", Link("logistic"))]
         if not options:
             return fit(rows, warm)
-        if warm and warm.suits(rows) and _still_suits(warm.scale, options[0], kind):
+        if warm and warm.suits(rows) and _still_suits(warm.scale, options, kind):
             return replace(fit, scale=warm.scale, likelihood=warm.likelihood)(rows, warm)
         if kind != "auto" or options[0].kind == "binary":
             return self._linked(fit, rows, options[0])
@@ -72,7 +74,9 @@ class Choice:
         is_large = len(rows.y) > self.judged_rows
         judge = _quick(fit) if is_large else fit
         plain = judge(judged := rows[: self.judged_rows], None if is_large else warm)
-        option = options[0]
+        option, noise = options[0], plain.target.noise.std
+        if option.kind == "count" and noise**2 > self.most_dispersion * rows.y.mean():
+            option = options[-1]
         gaussian = _Gaussian.of(plain, judged, fit.columns, option)
         kept = ~plain.suspects | fit.keeps_suspects
         if self._is_worth_trying(gaussian, option):
@@ -198,12 +202,13 @@ def _options(rows: Rows, bounds: tuple[float, float], kind: str) -> list[Option]
     return [option for option in options if most - least > 1e-6 * option.link.span > 0]
 
 
-def _still_suits(last: LinkedScale | None, option: Option, kind: str) -> bool:
-    """Whether the last fit's choice can stand for rows whose values allow this option."""
+def _still_suits(last: LinkedScale | None, options: list[Option], kind: str) -> bool:
+    """Whether the last fit's choice can stand for rows whose values allow these options."""
     if not last:
-        return kind == "auto" and option.kind != "binary"
-    same_span = last.link.span == option.link.span or option.kind == "positive"
-    return (last.kind, last.link.low) == (option.kind, option.link.low) and same_span
+        return kind == "auto" and options[0].kind != "binary"
+    # Any span serves a positive target.
+    ends = 2 if last.kind == "positive" else 3
+    return any((last.kind, last.link[:ends]) == (own.kind, own.link[:ends]) for own in options)
 
 
 def _quick(fit: EnsembleFit) -> EnsembleFit:

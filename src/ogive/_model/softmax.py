@@ -51,8 +51,10 @@ class Softmax:
         return tuple(self.labels[k] for k in self.readout.kept)
 
     def outputs(self, targets: Sequence[Target]) -> list[Output]:
-        """Each probability depends on every logit, so they share one relevance."""
-        relevance = np.mean([target.relevance for target in targets], axis=0)
+        """Each probability depends on every logit, so they share one relevance. In that, a logit
+        counts by how much of its class it explains."""
+        weights = [max(target.explained or 0, 1e-3) for target in targets]
+        relevance = np.average([target.relevance for target in targets], 0, weights)
         return [Output(str(label), 0.5, 0.25, 0.0, relevance) for label in self.classes]
 
     def single(self, k: int, targets: Sequence[Target]) -> tuple[Head, Sequence[Target]]:
