@@ -11,6 +11,7 @@ from ogive._ensemble.calibration import Calibration
 from ogive._ensemble.diagnostics import Diagnostics
 from ogive._ensemble.efforts import EFFORTS
 from ogive._ensemble.suspects import SuspectSearch
+from ogive._ensemble.uneven_noise import UnevenNoise
 
 from .problems import draw
 
@@ -44,7 +45,11 @@ def keeping_all(usual, most_rows):
         return np.full(len(fits), 1 / len(fits))
 
     candidates = [c for c in usual.candidates if c.has_evidence]
-    assembly = Assembly(posterior_rank=6 * len(candidates), calibrate=lambda *_: Calibration())
+    assembly = Assembly(
+        posterior_rank=6 * len(candidates),
+        calibrate=lambda *_: Calibration(),
+        uneven_noise=UnevenNoise(least_rows=10**9),  # which would refit only some of them
+    )
     settings = replace(
         usual, candidates=candidates, weigh=evenly, assembly=assembly, first_rows=most_rows
     )
@@ -66,7 +71,8 @@ def whole_trial(seed, least_rows=200, most_rows=20_000):
 
 def _run(seed, effort, problem, settings, seen):
     settings = replace(settings, suspects=SuspectSearch(least_rows=10**9))
-    model = ogive.HierarchicalRegressor(settings, n_jobs=1).fit(problem.X, problem.y).model_
+    estimator = ogive.HierarchicalRegressor(settings, likelihood="gaussian", n_jobs=1)
+    model = estimator.fit(problem.X, problem.y).model_
     (target,), limits = model.targets, model.targets[0].limits
     if len(target.members) < 2:
         return None

@@ -48,6 +48,7 @@ class Choice:
     caution: float = 2.0
     # Whole numbers whose variance is so many times their mean, as prices are, count nothing.
     most_dispersion: float = 1000.0
+    most_behind: float = 0.15  # nats for each row, past which a fast fit is not followed up
     settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
 
     def __call__(
@@ -69,7 +70,8 @@ class Choice:
         if warm and warm.suits(rows) and _still_suits(warm.scale, options, kind):
             return replace(fit, scale=warm.scale, likelihood=warm.likelihood)(rows, warm)
         if kind != "auto" or options[0].kind == "binary":
-            return self._linked(fit, rows, options[0])
+            quick = None if options[0].kind == "binary" else self._roughly(fit, rows, options[0])
+            return self._linked(fit, rows, options[0], quick)
 
         is_large = len(rows.y) > self.judged_rows
         judge = _quick(fit) if is_large else fit
@@ -80,41 +82,41 @@ class Choice:
         gaussian = _Gaussian.of(plain, judged, fit.columns, option)
         kept = ~plain.suspects | fit.keeps_suspects
         if self._is_worth_trying(gaussian, option):
-            linked = self._linked(judge, judged[kept], option)
-            if self._is_better(linked, judged[kept], gaussian.only(kept), option):
+            linked = self._against(gaussian.only(kept), judge, judged[kept], option)
+            if linked:
                 if not is_large:
                     return linked._replace(suspects=~kept)
                 suspects = np.zeros(len(rows.y), bool) if kept.all() else judge(rows, None).suspects
-                linked = self._linked(fit, rows[~suspects], option, linked.target.noise.family)
+                linked = self._linked(fit, rows[~suspects], option, linked)
                 return linked._replace(suspects=suspects)
         return fit(rows, warm) if is_large else plain
 
+    def _roughly(self, fit: EnsembleFit, rows: Rows, option: Option) -> Result:
+        """Fast fits to the first rows, which bring the dispersion near."""
+        return self._linked(_quick(fit), rows[: self.judged_rows], option, None, most_fits=4)
+
     def _linked(
-        self, fit: EnsembleFit, rows: Rows, option: Option, family: Family | None = None
+        self, fit: EnsembleFit, rows: Rows, option: Option, last: Result | None, most_fits: int = 2
     ) -> Result:
         """The dispersion is that which the last fit left, so it is found by fitting again.
 
-        It starts from that of the target about its mean, and fast fits bring it near.
+        With no last fit, it starts from that of the target about its mean.
         """
         kind, link = option
-        y = (rows.y - link.low) / link.span
-        mean = np.full(len(y), np.average(y, weights=rows.weight))
-        n_quick = 0 if family or kind == "binary" else 4
-        family = family or measure_family(kind, Predictions(y, mean, 0 * y, rows.weight))
-        likelihood = _likelihood(family, mean)
-        for own, part, count in (_quick(fit), rows[: self.judged_rows], n_quick), (fit, rows, 3):
-            for _ in range(count):
-                result = replace(own, scale=LinkedScale(link, kind), likelihood=likelihood)(
-                    part, None
-                )
-                assert result.target.noise.family
-                mean = _predictions(result, part).mean
-                before, after = family, result.target.noise.family
-                family, likelihood = after, _likelihood(after, mean)
-                change = np.log(after.variance(mean) / before.variance(mean)).mean()
-                if abs(change) < np.log(self.settled) or fit.runner.should_stop():
-                    break
-        return result
+        if last:
+            family, mean = _family_and_means(last)
+        else:
+            y = (rows.y - link.low) / link.span
+            mean = np.full(len(y), np.average(y, weights=rows.weight))
+            family = measure_family(kind, Predictions(y, mean, 0 * y, rows.weight))
+        for _ in range(most_fits):
+            own = replace(fit, scale=LinkedScale(link, kind), likelihood=_likelihood(family, mean))
+            before, (family, mean) = family, _family_and_means(last := own(rows, None))
+            change = np.log(family.variance(mean) / before.variance(mean)).mean()
+            if abs(change) < np.log(self.settled) or fit.runner.should_stop():
+                break
+        assert last
+        return last
 
     def _is_worth_trying(self, gaussian: "_Gaussian", option: Option) -> bool:
         y, mean, std, _, weight = gaussian
@@ -128,17 +130,27 @@ class Choice:
         outside = ndtr(-mean / std) + ndtr((mean - 1) / std) * (option.kind == "share")
         return bool(np.average(outside, weights=weight) > self.least_outside)
 
-    def _is_better(self, linked: Result, rows: Rows, gaussian: "_Gaussian", option: Option) -> bool:
-        own, family = _predictions(linked, rows), linked.target.noise.family
-        assert family
-        gaussian = gaussian.only(linked.left_out().rows)
-        gains = own.log_densities(family) - gaussian.log_densities
-        mean_gain = np.average(gains, weights=own.weight)
-        spread = np.sqrt(own.weight @ (gains - mean_gain) ** 2)
-        caution = self.caution
+    def _against(
+        self, gaussian: "_Gaussian", fit: EnsembleFit, rows: Rows, option: Option
+    ) -> Result | None:
+        """The fit with a link, if it predicts better than the Gaussian one."""
+
+        def gains(linked: Result) -> tuple[Array, Array]:
+            """Each left-out row's gain in log density, and its weight."""
+            (family, mean), (kept, _, leverages) = _family_and_means(linked), linked.left_out()
+            own = gaussian.only(kept)
+            densities = Predictions(own.y, mean, leverages, own.weight).log_densities(family)
+            return densities - own.log_densities, own.weight
+
+        gain, weight = gains(rough := self._roughly(fit, rows, option))
+        if np.average(gain, weights=weight) < -self.most_behind:
+            return None
+        gain, weight = gains(linked := self._linked(fit, rows, option, rough))
+        spread = np.sqrt(weight @ (gain - np.average(gain, weights=weight)) ** 2)
+        caution, (family, mean) = self.caution, _family_and_means(linked)
         if option.kind == "count":  # whose own noise is the share mean / variance of the whole
-            caution *= 1 - np.average(own.mean / family.variance(own.mean), weights=own.weight)
-        return bool(own.weight @ gains > caution * spread)
+            caution *= 1 - np.average(mean / family.variance(mean), weights=weight)
+        return linked if weight @ gain > caution * spread else None
 
 
 class _Gaussian(NamedTuple):
@@ -216,12 +228,13 @@ def _quick(fit: EnsembleFit) -> EnsembleFit:
     return replace(fit, effort=with_evidence_only(EFFORTS["fast"]), signs=None)
 
 
-def _predictions(result: Result, rows: Rows) -> Predictions:
-    target, (kept, outputs, leverages) = result.target, result.left_out()
-    link = target.link
-    assert link
-    mean = Link(link.activation)(target.centre + target.scale * outputs)
-    return Predictions((rows.y[kept] - link.low) / link.span, mean, leverages, rows.weight[kept])
+def _family_and_means(linked: Result) -> tuple[Family, Array]:
+    """The means are those of left-out rows, in the link's units."""
+    target = linked.target
+    assert target.link
+    assert target.noise.family
+    values = target.centre + target.scale * linked.left_out().outputs
+    return target.noise.family, Link(target.link.activation)(values)
 
 
 def _likelihood(family: Family, mean: Array) -> Likelihood:

@@ -26,7 +26,7 @@ from .protocol import Candidate, Fit, WeightPosterior, part_way
 from .shallow_network import ShallowNetwork
 from .working import as_least_squares
 
-LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, rounds=12)
+LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, least_gain=1.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +40,8 @@ class GaussianProcess(Candidate):
     linked_rounds: int = 3
     # If set, the output goes through a Box-Cox link, whose lambda this member finds first.
     link_finder: Candidate | None = None
+    link_passes: int = 4
+    settled_lambda: float = 0.04  # a pass that changes lambda by a smaller share is the last
     least_lambda: float = 0.15  # below which a link would only repeat the member that has none
 
     # Each kernel has at most so many inducing points for each row and some more, but at most
@@ -84,11 +86,13 @@ class GaussianProcess(Candidate):
         if not self.link_finder:
             return self._fit(sample, sample, 0.0, rng, control, state)
         fit = self.link_finder.fit(sample, rng, replace(control, solver="lm", bar=-math.inf))
-        for _ in range(2 if state is None else 1):  # the second pass starts from the first's link
+        for _ in range(self.link_passes if state is None else 1):  # each from the last one's link
             if abs(lambda_ := fit.graph.weights[-1]) < self.least_lambda:
                 raise UnsuitedError("the link is all but straight")
             inside = _inside_link(sample, lambda_, fit.fitted)
             fit = self._fit(sample, inside, lambda_, rng, control, state)
+            if abs(fit.graph.weights[-1] / lambda_ - 1) < self.settled_lambda:
+                break
             state = fit.state
         return fit
 
