@@ -60,7 +60,7 @@ class Answering(PortableEstimator):
 
     @property
     def members_(self) -> Sequence[Member]:
-        """The models that are averaged, the heaviest first."""
+        """The averaged models, the heaviest first, each with a `name`, `weight` and `evidence`."""
         return self._per_target([target.members for target in self._model.targets])
 
     def sample_y(
@@ -113,7 +113,7 @@ class Answering(PortableEstimator):
         return self._model.propagate(inputs, **options)
 
     def summary(self) -> str:
-        """The members, noise and inputs' importance, as text."""
+        """A verdict by the fit's own estimate, the noise, the inputs' relevance and the members."""
         return self._model.summary()
 
     def __getstate__(self) -> dict[str, Any]:

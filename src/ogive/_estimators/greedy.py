@@ -76,8 +76,8 @@ class GreedyRegressor(Estimator):
     terms_ : list of ogive.greedy.Term
         In the data's units.
     n_terms_ : int
-    errors_ : ndarray of shape (n_terms_ + 1,)
-        The mean squared training error with 0, 1, 2, ... terms.
+    errors_ : ndarray
+        The mean squared training error with 0, 1, ..., `n_terms_` terms.
     variation_ : float
         The sum of the sizes of the coefficients.
     bounds_ : ogive.greedy.Bounds
@@ -136,7 +136,7 @@ class GreedyRegressor(Estimator):
             yield replace(model, targets=targets).predict(X, n_jobs=self.n_jobs)
 
     def summary(self) -> str:
-        """The fitted sum, then the noise and the inputs' importance, as text."""
+        """The fitted sum, then the noise and the inputs' relevance, as text."""
         targets, own = self._model.targets, self._for_each_target
         fits = zip(targets, own("intercept_"), own("terms_"), strict=True)
         sums = ["\n    ".join([f"{t.name} = {b:.4g}", *map(str, terms)]) for t, b, terms in fits]

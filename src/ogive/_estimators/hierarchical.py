@@ -32,11 +32,11 @@ from .training import Training
 
 
 class HierarchicalRegressor(Estimator):
-    """An average of hierarchical networks, Gaussian processes and polynomials.
+    """An average of Bayesian models: hierarchical networks, Gaussian processes and polynomials.
 
-    They are weighed by their evidence and their leave-one-out errors. On larger tables, deep
-    networks and boosted trees join them with a share that held-out rows decide. It needs no tuning
-    and no scaling. See docs/method.md.
+    These members are weighed by their leave-one-out errors and their evidence, which is how
+    probable the data are under each. On larger tables, deep networks and boosted trees join them
+    with a share that held-out rows decide. It needs no tuning and no scaling. See docs/method.md.
 
     Parameters
     ----------

@@ -320,7 +320,7 @@ class Model:
         return replace(self, targets=targets, head=head, flat=True, reached=self.reached[k : k + 1])
 
     def summary(self) -> str:
-        """The members, noise and inputs' importance, as text."""
+        """A verdict by the fit's own estimate, the noise, the inputs' relevance and the members."""
         return summary(self.targets, self.head, self.columns)
 
     @cached_property
