@@ -48,6 +48,7 @@ class Choice:
     caution: float = 2.0
     # Whole numbers whose variance is so many times their mean, as prices are, count nothing.
     most_dispersion: float = 1000.0
+    price: float = 2.0  # nats, which it must gain in any case
     most_behind: float = 0.15  # nats for each row, past which a fast fit is not followed up
     settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
 
@@ -150,7 +151,7 @@ class Choice:
         caution, (family, mean) = self.caution, _family_and_means(linked)
         if option.kind == "count":  # whose own noise is the share mean / variance of the whole
             caution *= 1 - np.average(mean / family.variance(mean), weights=weight)
-        return linked if weight @ gain > caution * spread else None
+        return linked if weight @ gain > self.price + caution * spread else None
 
 
 class _Gaussian(NamedTuple):
@@ -174,8 +175,10 @@ class _Gaussian(NamedTuple):
             plain.left_out(),
         )
         kept = np.flatnonzero(~plain.suspects)[kept]
-        usual = replace(target, tail=None).graph(columns)(rows.X)[:, 0]
+        usual = np.empty(len(rows.y))
         usual[kept] = target.centre + target.scale * outputs
+        if len(rest := np.delete(np.arange(len(usual)), kept)):
+            usual[rest] = replace(target, tail=None).graph(columns)(rows.X[rest])[:, 0]
         std = target.noise_at(rows.X, usual) / span + 1e-100
         std[kept] /= np.sqrt(1 - leverages)
         y, mean = (rows.y - low) / span, (usual - low) / span

@@ -11,7 +11,17 @@ from ogive._util import checks
 from ogive._util.typing import Array
 
 from .assembly import Assembly
-from .candidates import BALANCED, BEST, CONSTANT, FAST, HELD_OUT, HELD_OUT_BEST, HELD_OUT_FAST, LINE
+from .candidates import (
+    BALANCED,
+    BEST,
+    CONSTANT,
+    FAST,
+    HELD_OUT,
+    HELD_OUT_BEST,
+    HELD_OUT_FAST,
+    JUDGES,
+    LINE,
+)
 from .gradient_stage import BEST_STAGE, FAST_STAGE, GradientStage
 from .projection import Projection
 from .screening import Screening
@@ -44,6 +54,7 @@ class Effort:
     kept_time: float = 16  # which their relative times may add up to
     n_grown: int = 3  # of the best, which also go on with neurons added
     n_streamed: int = 2  # of the best after that, which go on with all of a very large table
+    refits_uneven_noise: bool = True  # or only lets the intervals follow it
     resumed_rounds: int = 6
     grown_rounds: int = 14
     streamed_rounds: int = 4
@@ -76,6 +87,8 @@ class Effort:
 EFFORTS = {
     "fast": Effort(
         candidates=FAST + HELD_OUT_FAST,
+        suspects=SuspectSearch(judges=[replace(c, rounds=8, least_gain=12.0) for c in JUDGES]),
+        refits_uneven_noise=False,
         assembly=Assembly(posterior_rank=96),
         gradients=FAST_STAGE,
         first_rows=1000,

@@ -91,7 +91,10 @@ class Stages:
         effort, sample, even = self.effort, self.stored, self._averaged(results)
         doubts = partial(effort.stacking.doubts, *even[:2])
         is_plain = sample.likelihood.is_least_squares and not self._whole.stream
-        if not (is_plain and doubts(sample)) or self.runner.should_stop():
+        if (
+            not (effort.refits_uneven_noise and is_plain and doubts(sample))
+            or self.runner.should_stop()
+        ):
             return even
 
         def residuals(fits: list[Fit], weights: Array) -> Array:
