@@ -7,11 +7,11 @@ from reference import central_difference
 from ogive._data.rows import Rows
 from ogive._data.slopes import SlopedSample
 from ogive._data.standardisation import plain_units
+from ogive._gradients.coordinates import ActiveDirections, InsideLink, View
 from ogive._gradients.joint_fit import JointFitting
 from ogive._gradients.kernel_search import KernelEvidence, SlopeKernel
-from ogive._gradients.left_out import leave_runs_out
+from ogive._gradients.leave_run_out import leave_runs_out
 from ogive._gradients.polynomials import SlopePolynomial
-from ogive._gradients.views import ActiveDirections, InsideLink, View
 from ogive._tables.columns import Column
 from ogive._util.runner import Control
 

@@ -16,11 +16,10 @@ from ogive._data.sample import Sample
 from ogive._data.slopes import SlopedSample
 from ogive._data.standardisation import Units
 from ogive._gradients.candidates import BALANCED, BEST, FAST, Entry
-from ogive._gradients.contradictions import ContradictionSearch
+from ogive._gradients.consistency import ContradictionSearch, are_wrong
+from ogive._gradients.coordinates import ActiveDirections, InsideLink, View
 from ogive._gradients.joint_fit import JointFit, JointFitting, Start
 from ogive._gradients.members import Resumed, SlopeMember
-from ogive._gradients.quick_tests import are_wrong
-from ogive._gradients.views import ActiveDirections, InsideLink, View
 from ogive._gradients.weighing import Contest, left_out_residuals, trained_rule
 from ogive._members.protocol import Fit
 from ogive._util.runner import Control, Runner

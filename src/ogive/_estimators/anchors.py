@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ogive._curves.holes import filled
-from ogive._curves.plan import Plan, Sharing
+from ogive._curves.anchor_selection import AnchorSelection, Plan
+from ogive._curves.imputation import filled
 from ogive._ensemble.assembly import Outcome
 from ogive._model.anchored import Anchored
 from ogive._model.chain import Chain
@@ -27,10 +27,10 @@ N_ROWS = 256  # on which errors and effects are measured
 
 
 def fit_anchors(
-    table: Training, sharing: Sharing, fit: FitOne
+    table: Training, selection: AnchorSelection, fit: FitOne
 ) -> tuple[Model, list[Outcome]] | None:
     """The model and each anchor's outcome, or None if the targets are to be fitted apart."""
-    if len(table.names) < sharing.least_outputs or not _has_whole_curves(table):
+    if len(table.names) < selection.least_outputs or not _has_whole_curves(table):
         return None
     curves = _Curves(table)
     two_valued = ((curves.Y.min(axis=0) == curves.Y) | (curves.Y.max(axis=0) == curves.Y)).all()
@@ -40,18 +40,18 @@ def fit_anchors(
     def probe(output: int, values: Array, slopes: Array) -> float:
         own = curves.with_gradients(curves.table_of(table.names[output], values), output, slopes)
         with collecting():  # a fit that is kept gives its own warnings
-            target = fit(own, 1 / (sharing.n_probes + sharing.usual_anchors)).target
+            target = fit(own, 1 / (selection.n_probes + selection.usual_anchors)).target
             stds = curves.model([target]).predict(curves.mixed, return_std=True)[1]
         return float(np.hypot.reduce(stds.ravel()) / len(stds) ** 0.5)
 
     # Slopes are those of the outputs as they were given, so the values must be too.
-    sharing = replace(sharing, filters_noise=table.gradients is None)
-    if not (plan := sharing(curves.X, curves.Y, table.columns, probe)):
+    selection = replace(selection, filters_noise=table.gradients is None)
+    if not (plan := selection(curves.X, curves.Y, table.columns, probe)):
         return None
-    anchors = _fit_in_turn(curves, plan, sharing, fit)
+    anchors = _fit_in_turn(curves, plan, selection, fit)
     outcomes, fitted = [a.outcome for a in anchors], np.column_stack([a.fitted for a in anchors])
     targets = [outcome.target for outcome in outcomes]
-    head = _head(curves, plan, targets, fitted, sharing.bounds)
+    head = _head(curves, plan, targets, fitted, selection.bounds)
     relevance = np.mean([output.relevance for output in head.outputs(targets)], axis=0)
     model = table.model([replace(targets[0], relevance=relevance)])
     # The outputs' least and greatest values are not kept, as they could trace one row's curve.
@@ -127,24 +127,26 @@ class _Anchor(NamedTuple):
         return float(np.hypot.reduce(self.errors, axis=1).mean())
 
 
-def _fit_in_turn(curves: _Curves, plan: Plan, sharing: Sharing, fit: FitOne) -> list[_Anchor]:
+def _fit_in_turn(
+    curves: _Curves, plan: Plan, selection: AnchorSelection, fit: FitOne
+) -> list[_Anchor]:
     """A hard output is often a simple function of easier ones, so each reads those before it.
 
     It then inherits their errors, which can outweigh that. So the first few that have parents are
     also fitted alone, and decide for the rest. A given slope is a total derivative, which a fit
     with parents could not use.
     """
-    anchors, ratios, bar = list[_Anchor](), list[float](), sharing.most_inherited
-    reads_parents, dropped = curves.table.gradients is None, plan.unlike & sharing.drops_suspects
+    anchors, ratios, bar = list[_Anchor](), list[float](), selection.most_inherited
+    reads_parents, dropped = curves.table.gradients is None, plan.unlike & selection.drops_suspects
     for k in range(len(plan.anchors)):
-        parents = anchors[: sharing.most_parents]
-        parents = parents if reads_parents and k >= sharing.least_parents else []
+        parents = anchors[: selection.most_parents]
+        parents = parents if reads_parents and k >= selection.least_parents else []
         anchor = _fit_anchor(curves, plan, k, parents, dropped, fit)
-        if parents and len(ratios) < sharing.n_comparisons:
+        if parents and len(ratios) < selection.n_comparisons:
             alone = _fit_anchor(curves, plan, k, [], dropped, fit)
             ratios.append(anchor.error / (alone.error or np.inf))
             anchor = alone if ratios[-1] > bar else anchor
-            if len(ratios) == sharing.n_comparisons:
+            if len(ratios) == selection.n_comparisons:
                 reads_parents = bool(np.prod(ratios) < bar ** len(ratios))
         anchors.append(anchor)
         # A run that is dropped at one anchor is dropped at the later ones too.
@@ -156,9 +158,9 @@ def _fit_anchor(
     curves: _Curves, plan: Plan, k: int, parents: list[_Anchor], dropped: Array, fit: FitOne
 ) -> _Anchor:
     table, count, output = curves.table, len(plan.anchors), plan.anchors[k]
-    name = "log " * (plan.scaling.shift is not None) + table.names[output]
+    name = "log " * (plan.transform.shift is not None) + table.names[output]
     y = np.where(dropped, np.nan, plan.values[:, k])
-    slopes = plan.scaling.slopes(curves.Y[:, output])
+    slopes = plan.transform.slopes(curves.Y[:, output])
     own = curves.with_gradients(curves.table_of(name, y, parents), output, slopes)
     outcome = fit(own, 1 / (count - k))
     suspects = np.union1d(
@@ -180,7 +182,7 @@ def _fit_anchor(
 def _head(
     curves: _Curves, plan: Plan, targets: list[Target], fitted: Array, bounds: tuple[float, float]
 ) -> Anchored:
-    readout, shift = Readout(plan.weights, range(len(plan.weights))), plan.scaling.shift
+    readout, shift = Readout(plan.weights, range(len(plan.weights))), plan.transform.shift
     if shift is not None:
         # Duan's smearing: the mean of a logarithm is less than the logarithm of the mean.
         usual = np.ones(len(fitted), bool)

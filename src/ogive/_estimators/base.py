@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from ogive._analysis.runs import plain_runs
-from ogive._curves.plan import Sharing
+from ogive._curves.anchor_selection import AnchorSelection
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.random_effects import FitTarget, fit_with_effects
@@ -46,7 +46,7 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
     def _check(self, table: Training) -> None:
         """Refuse a table that does not suit the options, before any time is spent on it."""
 
-    def _sharing(self) -> Sharing | None:
+    def _anchor_selection(self) -> AnchorSelection | None:
         """When many targets may follow from a few anchors. With None, each is fitted apart."""
         return None
 
@@ -113,9 +113,11 @@ class Estimator(MultiOutputMixin, RegressorMixin, Answering):
             outcomes = [fit_one(self._fit_target, table, k, 1 / (n - k)) for k in range(n)]
             return table.model([outcome.target for outcome in outcomes]), outcomes
 
-        sharing = self._sharing()
+        selection = self._anchor_selection()
         with serial_blas():
-            model, outcomes = (sharing and fit_anchors(table, sharing, fit_anchor)) or fit_apart()
+            model, outcomes = (
+                selection and fit_anchors(table, selection, fit_anchor)
+            ) or fit_apart()
         self._publish(model, outcomes)
         # An anchor's outcome lacks the rows in which one of the outputs was coded as missing.
         left_out = table.coded.copy()

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ogive._curves.effort import Slimming
-from ogive._curves.plan import Sharing
+from ogive._curves.anchor_effort import Slimming
+from ogive._curves.anchor_selection import AnchorSelection
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.choice import KINDS, Choice
@@ -206,7 +206,7 @@ class HierarchicalRegressor(Estimator):
 
         return Outcome(result.target, {"_warm": result.warm}, result.suspects, keep, finish)
 
-    def _sharing(self) -> Sharing | None:
+    def _anchor_selection(self) -> AnchorSelection | None:
         """A sum of anchors keeps to bounds, but to no other promise about a target."""
         promises = self.noise is not None or self.monotonic_cst is not None
         if (
@@ -216,7 +216,7 @@ class HierarchicalRegressor(Estimator):
         ):
             return None
         bounds = checked_bounds(self.target_bounds)
-        return Sharing(bounds=bounds, drops_suspects=self.outliers == "drop")
+        return AnchorSelection(bounds=bounds, drops_suspects=self.outliers == "drop")
 
     def _fit_anchor(
         self,

@@ -27,7 +27,7 @@ from ogive._network.graph import Builder, Graph
 from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
-from .left_out import DensePosterior, leave_runs_out
+from .leave_run_out import DensePosterior, leave_runs_out
 
 LEAST_NOISE = 1e-10  # a variance, as in the core
 

@@ -17,9 +17,9 @@ from ogive._network.graph import Builder
 from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
+from .coordinates import View
 from .joint_fit import Start
 from .kernel_search import KernelSearch
-from .views import View
 
 SEARCH_ROWS = 1000  # from which a structure or a first fit is taken
 

@@ -14,8 +14,8 @@ from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 
+from .coordinates import ActiveDirections, View
 from .joint_fit import Start
-from .views import ActiveDirections, View
 
 TOP_DEGREE = 14  # in any one input
 # Higher degrees than this level off just beyond the data, within a share of half its range. They

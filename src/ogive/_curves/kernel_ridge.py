@@ -11,7 +11,7 @@ from ogive._util.typing import Array
 SQUARED_LENGTHS, RIDGES = (1.0, 4.0, 16.0), 10.0 ** np.arange(-8, 2)
 
 
-class Pilot:
+class KernelRidge:
     def __init__(self, X: Array, columns: Sequence[Column]) -> None:
         squares = np.zeros((len(X), len(X)))
         numeric = np.array([column.categories is None for column in columns])

@@ -17,7 +17,7 @@ from ogive._util.typing import Array
 ROUNDING = 4 * np.finfo(float).eps
 
 
-class LeftOut(NamedTuple):
+class RunsLeftOut(NamedTuple):
     residuals: Array  # for each observation, when its whole run is left out
     variances: Array  # that those are expected to have
     leverages: Array
@@ -26,7 +26,7 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True)
 class DensePosterior:
-    root: Array  # as in LeftOut
+    root: Array  # as in RunsLeftOut
 
     @classmethod
     def of(cls, root: Array) -> Self:
@@ -42,7 +42,7 @@ class DensePosterior:
 
 def leave_runs_out(
     jacobian: Array, weights: Array, scales: Array, residuals: Array, precisions: Array, run: Array
-) -> LeftOut:
+) -> RunsLeftOut:
     """`jacobian` is weights by observations, which are in the order of their runs."""
     roots = np.sqrt(precisions)
     S = (jacobian * scales[:, None] * roots).T
@@ -68,4 +68,6 @@ def leave_runs_out(
         r[own] = (covariance @ r[own][..., None])[..., 0]
         variances[own] = np.abs(covariance.diagonal(axis1=1, axis2=2))
     leverages = np.einsum("ij,ij->i", U, U)
-    return LeftOut((r + unfinished) / roots, variances / precisions, leverages, inverse * scales)
+    return RunsLeftOut(
+        (r + unfinished) / roots, variances / precisions, leverages, inverse * scales
+    )

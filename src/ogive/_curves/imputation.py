@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive._util.typing import Array
 
-from .scaling import spreads
+from .output_transform import spreads
 
 MOST_RANK, MOST_ROWS, N_ROUNDS = 40, 500, 20
 

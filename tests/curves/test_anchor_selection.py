@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from ogive._curves.anchor_selection import AnchorSelection
 from ogive._curves.components import Components
-from ogive._curves.holes import filled
-from ogive._curves.plan import Sharing
+from ogive._curves.imputation import filled
 from ogive._tables.columns import Column
 
 rng = np.random.default_rng(0)
@@ -13,7 +13,7 @@ Y = np.sin(3 * X) @ SHAPES
 
 
 def plan(Y, error=1e-3):
-    return Sharing()(X[: len(Y)], Y, [Column(name) for name in "abc"], lambda *_: error)
+    return AnchorSelection()(X[: len(Y)], Y, [Column(name) for name in "abc"], lambda *_: error)
 
 
 def test_three_shapes_need_three_anchors_which_give_back_every_output():
@@ -30,8 +30,8 @@ def test_noise_gets_no_anchors_and_is_measured():
 
 
 def test_a_product_of_factors_is_fitted_by_its_logarithm():
-    assert plan(np.exp(3 * X @ SHAPES)).scaling.shift == 0
-    assert plan(5 + X @ SHAPES).scaling.shift is None
+    assert plan(np.exp(3 * X @ SHAPES)).transform.shift == 0
+    assert plan(5 + X @ SHAPES).transform.shift is None
 
 
 def test_an_output_in_small_units_is_not_lost():

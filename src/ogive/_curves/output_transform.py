@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive._util.typing import Array
 
-from .pilot import Pilot
+from .kernel_ridge import KernelRidge
 
 SHIFTS = (0.0, 0.01, 0.1)  # that are tried for a logarithm, as shares of the largest value
 LOG_GAIN = 0.8  # the pilot's error must fall to this share, for a logarithm to be taken
@@ -14,7 +14,7 @@ LEAST_WEIGHT = 0.1  # of an output in small units, beside a typical one
 MOST_KURTOSIS = 20.0  # beyond which a small output is the tail of a peak, and not in small units
 
 
-class Scaling(NamedTuple):
+class OutputTransform(NamedTuple):
     """scores = weights * (link(Y) - centres), where the link is log(Y + shift), or else Y."""
 
     shift: float | None
@@ -22,7 +22,7 @@ class Scaling(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, Y: Array, pilot: Pilot, rows: Array, outputs: Array) -> Self:
+    def of(cls, Y: Array, pilot: KernelRidge, rows: Array, outputs: Array) -> Self:
         """The link is chosen on the pilot's rows, and on some of the outputs."""
         weights = _weights(Y)
         shift = _best_shift(Y[rows][:, outputs], weights[outputs], pilot, Y.min(), Y.max())
@@ -65,7 +65,9 @@ def _weights(Y: Array) -> Array:
     return varies * np.maximum(1 / typical, is_steady(Y) * LEAST_WEIGHT / stds)
 
 
-def _best_shift(Y: Array, weights: Array, pilot: Pilot, low: float, high: float) -> float | None:
+def _best_shift(
+    Y: Array, weights: Array, pilot: KernelRidge, low: float, high: float
+) -> float | None:
     best, least = None, LOG_GAIN * np.linalg.norm(pilot.residuals(weights * Y))
     for shift in (share * high for share in SHIFTS if low >= 0 and low + share * high > 0):
         ratios = np.expm1(-pilot.residuals(np.log(Y + shift)).clip(-30, 30))

@@ -10,8 +10,8 @@ from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .components import Components
-from .pilot import Pilot
-from .scaling import Scaling, is_steady, spreads
+from .kernel_ridge import KernelRidge
+from .output_transform import OutputTransform, is_steady, spreads
 
 # The error of a real fit at new rows. It takes an output's position, its values on the link's scale
 # with NaN in rows to leave out, and the link's slopes there.
@@ -21,7 +21,7 @@ Probe = Callable[[int, Array, Array], float]
 class Plan(NamedTuple):
     """Every value is on the link's scale."""
 
-    scaling: Scaling
+    transform: OutputTransform
     anchors: Array  # their positions among the outputs, the easiest to predict first
     values: Array  # rows by anchors
     weights: Array  # outputs by an offset and then the anchors
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sharing:
+class AnchorSelection:
     """When targets share anchors, and how many.
 
     The leftover is what the anchors cannot show of a new curve. It is measured against the error
@@ -71,20 +71,20 @@ class Sharing:
             return None
         X, Y, n_outputs = X[first], Y[first], Y.shape[1]
         rows, outputs = _evenly(len(Y), self.pilot_rows), _evenly(n_outputs, self.pilot_outputs)
-        pilot = Pilot(X[rows], columns)
-        scaling = Scaling.of(Y, pilot, rows, outputs)
-        if not scaling.weights.any():
+        pilot = KernelRidge(X[rows], columns)
+        transform = OutputTransform.of(Y, pilot, rows, outputs)
+        if not transform.weights.any():
             return None
-        scores, linked = scaling.scores(Y), scaling.linked(Y)
+        scores, linked = transform.scores(Y), transform.linked(Y)
         components, usual = self._components(scores)
         if not usual.all():
             rows = np.flatnonzero(usual)[_evenly(usual.sum(), self.pilot_rows)]
-            pilot = Pilot(X[rows], columns)
+            pilot = KernelRidge(X[rows], columns)
 
         def error_of(k: int) -> float:
             own = outputs[k]
-            values, slopes = np.where(usual, linked[:, own], np.nan), scaling.slopes(Y[:, own])
-            return scaling.weights[own] * probe(own, values[copies], slopes[copies])
+            values, slopes = np.where(usual, linked[:, own], np.nan), transform.slopes(Y[:, own])
+            return transform.weights[own] * probe(own, values[copies], slopes[copies])
 
         errors = np.sqrt(np.mean(pilot.residuals(scores[rows][:, outputs]) ** 2, axis=0))
         ratio = self._beside_pilot(errors, error_of)
@@ -99,21 +99,23 @@ class Sharing:
         anchors, values = anchors[order], values[:, order]
 
         # The loadings come from every row, and from here on all is in the link's own units.
-        regressors, units = np.c_[np.ones(len(Y)), values][usual], scaling.weights[anchors]
-        fitted = np.linalg.lstsq(regressors, (linked - scaling.centres)[usual])[0]
-        fitted[:, scaling.weights == 0] = 0
-        loadings, centres = fitted[1:].T * units, scaling.centres[anchors]
-        weights = np.c_[scaling.centres + fitted[0] - loadings @ centres, loadings]
-        leftover = components.leftover_stds(count) / np.where(scaling.weights, scaling.weights, 1)
+        regressors, units = np.c_[np.ones(len(Y)), values][usual], transform.weights[anchors]
+        fitted = np.linalg.lstsq(regressors, (linked - transform.centres)[usual])[0]
+        fitted[:, transform.weights == 0] = 0
+        loadings, centres = fitted[1:].T * units, transform.centres[anchors]
+        weights = np.c_[transform.centres + fitted[0] - loadings @ centres, loadings]
+        leftover = components.leftover_stds(count) / np.where(
+            transform.weights, transform.weights, 1
+        )
         # Where only noise is left, the mean misses just what the noise has put into the loadings.
         is_noise = count == components.n_above_noise < components.most
         shares = [(1 + count) / usual.sum(), 1] if is_noise else [1, 0]
         return Plan(
-            scaling,
+            transform,
             anchors,
             (centres + values / units)[copies],
             weights,
-            spreads(linked[usual]) * (scaling.weights > 0),
+            spreads(linked[usual]) * (transform.weights > 0),
             np.outer(np.sqrt(shares), leftover),
             ~usual[copies],
         )
