@@ -22,6 +22,7 @@ html_show_copyright = html_copy_source = False
 html_math_renderer = "mathml"
 
 myst_enable_extensions = ["dollarmath"]
+myst_fence_as_directive = ["math"]
 myst_heading_anchors = 3
 
 smartquotes = False  # in a docstring, "auto" is code

@@ -1,43 +1,66 @@
-"""Runs the Python on the manual's pages. The tests use it to check what each page shows.
+"""Runs the examples on the manual's pages. The tests use it to check what each page shows.
 
-A page's Python blocks run in order, as one program. A text block that directly follows one of them
-is its output. A picture that the program saves is kept in docs/figures.
+A page's Python blocks run in order, as one program, and so do its ogive commands. A text block that
+directly follows an example is its output or, if its last line is "...", the start of that.
+A picture that an example saves is kept in docs/figures.
 
 As a command, it rewrites those outputs and pictures: python docs/run_pages.py [PAGE...]
 """
 
 import contextlib
 import io
+import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import matplotlib.pyplot as plt
+
+from ogive._cli import main
 
 DOCS = Path(__file__).resolve().parent
 PAGES = [DOCS.parent / "README.md", *sorted([*DOCS.glob("*.md"), *DOCS.glob("reference/*.md")])]
 EXAMPLE = re.compile(
-    r"^```python\n(?P<code>.*?)^```\n(?:\n```text\n(?P<shown>.*?)^```\n)?", re.M | re.S
+    r"^```(?P<language>python|sh)\n(?P<code>.*?)^```\n(?:\n```text\n(?P<shown>.*?)^```\n)?",
+    re.M | re.S,
 )
 NUMBER = re.compile(r"(-?\d+(?:\.\d*)?)")
 
 
 def run(page: Path) -> list[tuple[re.Match[str], str]]:
-    """Each example, and what it printed. They run in the current folder."""
+    """Each example, and the part of its output that the page should show.
+
+    They run in the current folder.
+    """
     shutil.copytree(DOCS / "examples", "docs/examples", dirs_exist_ok=True)
     plt.switch_backend("Agg")
     text, names, results = page.read_text("utf-8"), {"__name__": "__main__"}, []
-    with warnings.catch_warnings():  # an example may change the filters
+    # An example may change the warnings' filters, and Dask's changes the environment.
+    with warnings.catch_warnings(), mock.patch.dict(os.environ):
         for example in EXAMPLE.finditer(text):
-            padding = "\n" * text.count("\n", 0, example.start("code"))  # for tracebacks
-            with contextlib.redirect_stdout(io.StringIO()) as printed:
-                exec(compile(padding + example["code"], page, "exec"), names)
-            results.append((example, printed.getvalue()))
+            with contextlib.redirect_stdout(io.StringIO()) as output:
+                if example["language"] == "sh":
+                    run_commands(example["code"])
+                else:
+                    padding = "\n" * text.count("\n", 0, example.start("code"))  # for tracebacks
+                    exec(compile(padding + example["code"], page, "exec"), names)
             plt.close("all")
+            shown, lines = (example["shown"] or "").splitlines(), output.getvalue().splitlines()
+            if shown[-1:] == ["..."]:
+                lines = [*lines[: len(shown) - 1], "..."]
+            results.append((example, "".join(line + "\n" for line in lines)))
     return results
+
+
+def run_commands(code: str) -> None:
+    for line in code.splitlines():
+        if line.startswith("ogive ") and main(shlex.split(line, comments=True)[1:]) != 0:
+            raise RuntimeError(f"this command failed: {line}")
 
 
 def agrees(shown: str, printed: str) -> bool:

@@ -1,14 +1,12 @@
 import re
 import runpy
-import shlex
-import shutil
 
+import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
+from run_pages import DOCS, PAGES, agrees, run
 
 import ogive
-from docs.run_pages import DOCS, PAGES, agrees, plt, run
-from ogive._cli import main
 
 ROOT, EXAMPLES = DOCS.parent, DOCS / "examples"
 
@@ -30,14 +28,11 @@ def anchors(page):
     return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def each_page(language=None):
-    pages = [page for page in PAGES if not language or blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    shutil.copytree(EXAMPLES, tmp_path / "docs/examples")
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -53,8 +48,8 @@ def output_of(folder, capfd):
     return output
 
 
-@each_page("python")
-def test_a_pages_python_gives_the_output_and_the_pictures_that_it_shows(page, folder):
+@each_page
+def test_a_pages_examples_give_the_output_and_the_pictures_that_it_shows(page, folder):
     for example, printed in run(page):
         shown = example["shown"]
         assert shown is None or agrees(shown, printed), (
@@ -82,13 +77,7 @@ def test_shown_output_may_differ_only_by_a_fits_rounding(printed, expected):
     assert agrees("row 5: 0.50 and 80.0\n", printed) == expected
 
 
-@each_page("sh")
-def test_a_pages_commands_run(page, folder):
-    for line in "".join(blocks(page, "sh")).splitlines():
-        assert not line.startswith("ogive ") or main(shlex.split(line, comments=True)[1:]) == 0
-
-
-@each_page()
+@each_page
 def test_a_pages_links_lead_somewhere(page):
     for path, anchor in links(page):
         target = page.parent / path if path else page
@@ -98,10 +87,8 @@ def test_a_pages_links_lead_somewhere(page):
 
 def test_the_readme_and_the_site_list_every_page():
     in_readme = {ROOT / path for path, _ in links(ROOT / "README.md")}
-    trees = "".join(
-        tree for name in ("index.md", "api.md") for tree in blocks(DOCS / name, "{toctree}")
-    )
-    in_site = {DOCS / f"{name}.md" for name in re.findall(r"^(?:.*<)?([\w/-]+)>?$", trees, re.M)}
+    trees = "".join(blocks(DOCS / "index.md", "{toctree}"))
+    in_site = {DOCS / f"{name}.md" for name in re.findall(r"([\w/-]+)>?$", trees, re.M)}
     assert set(DOCS.glob("*.md")) - in_readme == {DOCS / "index.md"}
     assert set(PAGES) - in_site == {ROOT / "README.md", DOCS / "index.md"}
 
