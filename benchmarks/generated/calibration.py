@@ -9,7 +9,7 @@ from ogive._ensemble.calibration import calibration_inputs
 from ogive._ensemble.weights import softmax
 
 LEVEL, N_ROWS = 0.9, 120  # of the intervals; and the test rows that are used from each trial
-AIM = 0.91  # for the coverage, a little above the level since a shortfall does more harm
+AIM = 0.9  # for the coverage
 # And where stacked members have all of the weight. Their coverage varies more between problems.
 STACKED_AIM = 0.95
 SOFTNESS, RIDGE = 0.1, 3e-4

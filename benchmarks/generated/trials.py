@@ -46,6 +46,7 @@ def keeping_all(usual, most_rows):
 
     candidates = [c for c in usual.candidates if c.has_evidence]
     assembly = Assembly(
+        chance_freedom=0.0,
         posterior_rank=6 * len(candidates),
         calibrate=lambda *_: Calibration(),
         uneven_noise=UnevenNoise(least_rows=10**9),  # which would refit only some of them

@@ -96,3 +96,35 @@ def test_two_values_in_any_units_give_the_same_probability():
     plain, shifted = (HierarchicalRegressor("fast").fit(X, own) for own in (y, 10 * y - 3))
     np.testing.assert_allclose(shifted.predict(X_NEW), 10 * plain.predict(X_NEW) - 3, atol=1e-9)
     assert set(shifted.sample_y(X_NEW[:50], 20).ravel()) == {-3, 7}
+
+
+@pytest.mark.parametrize("likelihood", ["auto", "count"])
+def test_a_gross_error_in_counts_is_listed_and_spoils_neither_shape_nor_family(likelihood):
+    y = np.random.default_rng(0).poisson(rate(X) / 2)
+    y[3] = 5000
+    kept, dropped = (
+        HierarchicalRegressor("fast", likelihood=likelihood, outliers=outliers).fit(X, y)
+        for outliers in ("keep", "drop")
+    )
+    assert [label(kept), *kept.suspects_, *kept.outliers_] == ["Poisson", 3]
+    assert list(dropped.outliers_) == [3]
+    assert np.mean((dropped.predict(X_NEW) - rate(X_NEW) / 2) ** 2) < 0.03
+    np.testing.assert_allclose(kept.predict(X_NEW) - dropped.predict(X_NEW), 10, rtol=0.02)
+    assert kept.predict_interval(X_NEW)[1].max() < 12
+
+
+@pytest.mark.parametrize("likelihood", ["auto", "count"])
+def test_a_count_that_is_nearly_always_zero_keeps_its_rate(likelihood):
+    rng, y = np.random.default_rng(0), np.zeros(12_000)
+    y[:4] = 1, 2, 1, 3
+    rows = rng.random((len(y), 2))
+    model = HierarchicalRegressor("fast", likelihood=likelihood).fit(rows, y)
+    assert model.predict(rows).mean() == pytest.approx(y.mean(), rel=0.3)
+
+
+def test_a_warm_start_begins_afresh_when_the_target_is_no_longer_a_count():
+    y = np.random.default_rng(0).poisson(rate(X)) + 0.0
+    model = HierarchicalRegressor("fast", warm_start=True).fit(X, y)
+    y[0] = -1
+    fresh = HierarchicalRegressor("fast").fit(X, y)
+    np.testing.assert_array_equal(model.fit(X, y).predict(X_NEW), fresh.predict(X_NEW))

@@ -1,7 +1,10 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
 
+from ogive import HierarchicalRegressor
 from ogive._ensemble.residuals import Residuals, measure_noise, measure_rare_outcomes
 from ogive._likelihoods.gaussian import Gaussian
 
@@ -35,3 +38,12 @@ def test_rare_outcomes_take_the_ends_of_the_distribution():
     np.testing.assert_allclose(excess, [-20, 0, 100])
     assert scores[1] == pytest.approx(0, abs=1e-9)
     np.testing.assert_allclose(rare.shares_at(np.array([3, 12])) @ rare.means, [3, 12])
+
+
+def test_intervals_hold_on_an_unreplicated_factorial():
+    X, held = np.array([*product([-1.0, 1.0], repeat=3)]), []
+    for rng in np.random.default_rng(0).spawn(40):
+        y, *new = X @ [3, 2, 0] + rng.normal(size=(50, 8))
+        low, high = HierarchicalRegressor().fit(X, y).predict_interval(X)
+        held.append(np.mean((low < new) & (new < high)))
+    assert np.mean(held) > 0.8

@@ -97,3 +97,14 @@ def test_a_monotonic_probability_never_falls():
 def test_bad_labels_are_refused_by_cause(y, options, message):
     with pytest.raises(ValueError, match=message):
         HierarchicalClassifier(**options).fit(np.arange(6.0)[:, None], y)
+
+
+def test_a_code_for_a_missing_value_is_never_looked_for_among_the_classes():
+    X, y, _ = classes(90, 3)
+    assert list(HierarchicalClassifier("fast", missing_codes=[0]).fit(X, y).classes_) == [0, 1, 2]
+
+
+def test_one_stray_label_is_never_the_likeliest():
+    X, y, _ = classes(150, 2)
+    y[X.sum(axis=1).argmax()] = 2
+    assert HierarchicalClassifier().fit(X, y).predict_proba(X)[:, 2].max() < 0.1

@@ -74,6 +74,12 @@ def test_with_no_noise_the_model_passes_through_its_runs_and_its_intervals_close
     assert np.mean((low < rough(X_NEW)) & (rough(X_NEW) < high)) > 0.8
 
 
+def test_with_no_noise_a_run_may_be_listed_in_two_groups():
+    runs, groups = np.r_[X[:20], X[:1]], np.arange(21) // 3
+    model = HierarchicalRegressor("fast", noise=0).fit(runs, truth(runs), groups=groups)
+    np.testing.assert_allclose(model.predict(runs), truth(runs), atol=1e-6)
+
+
 def test_a_true_constraint_holds_everywhere_and_costs_no_accuracy():
     y = truth(X) + 0.2 * NOISE
     y[7] += 30  # which makes a tail, whose slopes count too
@@ -87,10 +93,18 @@ def test_a_true_constraint_holds_everywhere_and_costs_no_accuracy():
 
 
 def test_a_false_constraint_still_holds_and_the_interval_shows_the_conflict():
-    model = fitted(X, 3 * X[:, 0] + 0.05 * NOISE, monotonic_cst=[-1, 0, 0])
+    with pytest.warns(ogive.DataWarning, match="contradict monotonic_cst, most of all for 'x0'"):
+        model = fitted(X, 3 * X[:, 0] + X[:, 1] / 9 + 0.05 * NOISE, monotonic_cst=[-1, 1, 0])
+    assert "no better than the mean" in model.summary()
     assert model.gradient(ANYWHERE)[:, 0].max() <= 0
     low, high = model.predict_interval(X_NEW, kind="mean")
-    assert np.mean((low < 3 * X_NEW[:, 0]) & (3 * X_NEW[:, 0] < high)) > 0.9
+    mean = 3 * X_NEW[:, 0] + X_NEW[:, 1] / 9
+    assert np.mean((low < mean) & (mean < high)) > 0.9
+
+
+def test_a_named_likelihood_needs_a_target_that_varies():
+    with pytest.raises(ValueError, match="y is always 0, but likelihood='binary' needs"):
+        HierarchicalRegressor(likelihood="binary").fit(X, np.zeros(200))
 
 
 FRAME = pd.DataFrame({"dose": [1.0, 2, 3, 3], "site": ["a", "b", "a", "a"]})

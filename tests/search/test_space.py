@@ -159,3 +159,8 @@ def test_a_category_that_looks_like_a_number_may_be_written_as_one():
 def test_a_range_of_dates_gives_whole_days():
     days = design({"day": (date(2024, 1, 1), date(2024, 2, 1))}).day
     assert (days == days.dt.normalize()).all()
+
+
+def test_a_formula_may_name_a_column_that_is_one_of_pythons_keywords():
+    space = Space({"yield": (0, 1), "lambda": (0, 1)}, constraints=["yield + lambda <= 0.5"])
+    assert all(run["yield"] + run["lambda"] <= 0.5 + 1e-9 for run in space.design(5))

@@ -12,6 +12,7 @@ from ogive._model.model import Model
 from ogive._model.verdict import is_probability, relevance_of
 from ogive._util.text import shown
 from ogive._util.typing import Array
+from ogive._util.warnings import collecting
 
 from .cross_validation import Study, suspects_of
 from .folds import flattery
@@ -106,7 +107,8 @@ def subjects(model: Model, class_column: str) -> list[tuple[str, Model, slice]]:
 
 
 def findings_of(study: Study) -> list[Finding]:
-    X = study.model.encode(study.data.X)
+    with collecting():  # the fit's notes have covered these rows
+        X = study.model.encode(study.data.X)
     return [_finding(study, X, *own) for own in subjects(study.model, study.data.targets[0])]
 
 

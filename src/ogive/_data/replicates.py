@@ -50,6 +50,11 @@ class Replicates:
         return np.bincount(self.setting, self.rows.observations).clip(1)
 
     @property
+    def weights(self) -> Array:
+        """The sum of its rows' weights, for each setting."""
+        return np.bincount(self.setting, self.rows.weight)
+
+    @property
     def _efficiencies(self) -> Array:
         """For each setting, (t^2 + s^2) / (m t^2 + s^2): what each of its rows is worth."""
         total = self.shared + self.pure_error
@@ -92,7 +97,7 @@ class Replicates:
         """What the replicates say of the noise of a merged row whose weight is one."""
         if (freedom := self.degrees_of_freedom) < 1:
             return PureError()
-        ratios = merged.weight / np.bincount(self.setting, self.rows.weight)
+        ratios = merged.weight / self.weights
         variance = self.pure_error * float(np.exp(np.log(ratios).mean()))
         # A setting whose targets are all equal may only have been copied, if there are many.
         repeated = self.counts > 1

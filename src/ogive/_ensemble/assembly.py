@@ -1,7 +1,7 @@
 """From fitted members to a Target. Every estimator takes this step."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,8 +19,9 @@ from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .calibration import Calibration, learned_calibration
+from .left_out import in_groups
 from .relevance import relevance
-from .residuals import FindVariation, Residuals, explained_share, measure_noise
+from .residuals import FindVariation, Residuals, chance_factor, explained_share, measure_noise
 from .uneven_noise import UnevenNoise
 
 
@@ -61,6 +62,7 @@ class Assembly:
     posterior_rank: int = 192
     least_rank: int = 4
     max_leverage: float = 0.98
+    chance_freedom: float = 1.8  # see `chance_factor`
     calibrate: Callable[[Sequence[Fit], Array, Sample], Calibration] = learned_calibration
     uneven_noise: UnevenNoise = field(default_factory=UnevenNoise)
 
@@ -80,10 +82,6 @@ class Assembly:
         """`replicates` says how the sample's rows were merged, if they were. The noise and the
         explained share come from the residuals, unless they are already `measured`."""
         within, disagreement, misfit = self.calibrate(fits, weights, sample)
-        members = []
-        for fit, weight in zip(fits, weights.tolist(), strict=True):
-            factor = within * self._factor(fit, weight, rng, threads)
-            members.append(Member(fit.name, weight, fit.evidence, fit.reads, fit.graph, factor))
         if measured:
             noise, explained = measured
         else:
@@ -93,6 +91,14 @@ class Assembly:
             noise = measure_noise(
                 residuals, sample.likelihood, units.centre, units.scale, misfit, find
             )
+            chance = chance_factor(residuals, self.chance_freedom)
+            noise = replace(noise, std=chance * noise.std, stds=chance * noise.stds)
+            within, disagreement, misfit = (chance * own for own in (within, disagreement, misfit))
+            explained = 1 - chance**2 * (1 - explained)
+        members = []
+        for fit, weight in zip(fits, weights.tolist(), strict=True):
+            factor = within * self._factor(fit, weight, rng, threads)
+            members.append(Member(fit.name, weight, fit.evidence, fit.reads, fit.graph, factor))
         origin, n_columns = units.scaling.origin, units.scaling.graph.n_inputs
         return Target(
             name,
@@ -136,10 +142,7 @@ class Assembly:
         fitted = weights @ [fit.fitted for fit in fits]
         leverages = weights @ np.clip([fit.leverages for fit in fits], 0, self.max_leverage)
         if sample.groups is not None:
-            # Grouped rows are worth less by the design effect, so a weight uses up more of them.
-            size = np.bincount(sample.groups)[sample.groups].mean()
-            effect = 1 + (size - 1) * sample.group_ratio / (1 + sample.group_ratio)
-            leverages = (effect * leverages.mean()).clip(leverages, np.maximum(leverages, 0.3))
+            leverages, effect = in_groups(leverages, sample)
             return Residuals(sample.y, fitted, leverages, sample.observations, 1 / effect)
         if not replicates:
             return Residuals(

@@ -20,13 +20,15 @@ from ogive._likelihoods.negative_binomial import NegativeBinomial
 from ogive._likelihoods.tweedie import Tweedie
 from ogive._model.family import Family
 from ogive._model.link import Link
+from ogive._model.target import Target
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .efforts import EFFORTS, with_evidence_only
 from .families import LEAST_LOG_DENSITY, Predictions, measure_family
-from .fit import EnsembleFit, Result, Warm
+from .fit import EnsembleFit, Result
 from .linked_scale import LinkedScale
+from .warm_start import Warm
 
 KINDS = ("gaussian", "binary", "count", "positive", "share")
 MOST_COUNT = 1e9
@@ -41,6 +43,8 @@ class Option(NamedTuple):
 class Choice:
     least_rows: int = 12  # below which only 0 and 1 are known for what they are
     judged_rows: int = 2500  # a larger table is judged by fast fits to so many of its rows
+    least_above: int = 50  # of those rows, whose target is above the least
+    judging_time: float = 0.3  # the share of max_time for fast fits
     # A link is tried if the Gaussian fit puts this share of its outcomes outside the link's range.
     least_outside: float = 0.005
     # The standard errors by which it must then predict better. Many targets merely happen to be
@@ -50,6 +54,10 @@ class Choice:
     most_dispersion: float = 1000.0
     price: float = 2.0  # nats, which it must gain in any case
     most_behind: float = 0.15  # nats for each row, past which a fast fit is not followed up
+    # Under a link, a row is a suspect if it is so many times a value that has this chance of
+    # occurring anywhere in the table.
+    suspect_factor: float = 2.0
+    suspect_chance: float = 0.01
     settled: float = 1.5  # a factor on the variance, within which a fit is not repeated
 
     def __call__(
@@ -68,56 +76,84 @@ class Choice:
             options = [o for o in options if o == Option("binary", Link("logistic"))]
         if not options:
             return fit(rows, warm)
-        if warm and warm.suits(rows) and _still_suits(warm.scale, options, kind):
-            return replace(fit, scale=warm.scale, likelihood=warm.likelihood)(rows, warm)
-        if kind != "auto" or options[0].kind == "binary":
-            quick = None if options[0].kind == "binary" else self._roughly(fit, rows, options[0])
-            return self._linked(fit, rows, options[0], quick)
+        if warm and warm.suits(rows) and _still_suits(warm.link_scale, options, kind):
+            again = replace(fit, link_scale=warm.link_scale, likelihood=warm.likelihood)
+            return again(rows, warm)
+        if options[0].kind == "binary":
+            return self._linked(fit, rows, options[0], None)
+        if kind != "auto":
+            return self._linked(fit, rows, options[0], self._roughly(fit, rows, options[0]))
 
-        is_large = len(rows.y) > self.judged_rows
-        judge = _quick(fit) if is_large else fit
-        plain = judge(judged := rows[: self.judged_rows], None if is_large else warm)
-        option, noise = options[0], plain.target.noise.std
-        if option.kind == "count" and noise**2 > self.most_dispersion * rows.y.mean():
-            option = options[-1]
-        gaussian = _Gaussian.of(plain, judged, fit.columns, option)
-        kept = ~plain.suspects | fit.keeps_suspects
-        if self._is_worth_trying(gaussian, option):
-            linked = self._against(gaussian.only(kept), judge, judged[kept], option)
-            if linked:
-                if not is_large:
-                    return linked._replace(suspects=~kept)
-                suspects = np.zeros(len(rows.y), bool) if kept.all() else judge(rows, None).suspects
-                linked = self._linked(fit, rows[~suspects], option, linked)
-                return linked._replace(suspects=suspects)
-        return fit(rows, warm) if is_large else plain
+        judged = self._judged(rows)
+        if len(judged.y) == len(rows.y):
+            plain = fit(rows, warm)
+            return self._against(plain, fit, rows, options) or plain
+        with fit.runner.within(self.judging_time):
+            linked = self._against(_quick(fit)(judged, None), _quick(fit), judged, options)
+        if not linked:
+            return fit(rows, warm)
+        assert linked.target.link
+        option = next(option for option in options if option.link == linked.target.link)
+        return self._linked(fit, rows, option, linked)
+
+    def _judged(self, rows: Rows) -> Rows:
+        """The first rows, and more if nearly all of those have the least target, such as zero."""
+        above = np.flatnonzero(rows.y > rows.y.min())[: self.least_above]
+        return rows[: max(self.judged_rows, above[-1] + 1)]
 
     def _roughly(self, fit: EnsembleFit, rows: Rows, option: Option) -> Result:
-        """Fast fits to the first rows, which bring the dispersion near."""
-        return self._linked(_quick(fit), rows[: self.judged_rows], option, None, most_fits=4)
+        """Fast fits to the first rows, which bring the dispersion near.
+
+        Their largest targets are cut off, so that a gross error cannot hide in the dispersion.
+        """
+        rows, low = self._judged(rows), option.link.low
+        above = np.sort(rows.y[rows.y > low])
+        high = above[max(len(above) - 2 - len(above) // 50, 0)]
+        cut = rows.with_target(np.minimum(rows.y, high + 2 * (high - low)))
+        with fit.runner.within(self.judging_time):
+            return self._linked(_quick(fit), cut, option, None, most_fits=4)
 
     def _linked(
         self, fit: EnsembleFit, rows: Rows, option: Option, last: Result | None, most_fits: int = 2
     ) -> Result:
         """The dispersion is that which the last fit left, so it is found by fitting again.
 
-        With no last fit, it starts from that of the target about its mean.
+        With no last fit, it starts from that of the target about its mean, and has no suspects.
         """
-        kind, link = option
+        (kind, link), suspects = option, np.zeros(len(rows.y), bool)
+        y = (rows.y - link.low) / link.span
         if last:
             family, mean = _family_and_means(last)
+            suspects = self._suspects(last.target, y, rows, fit)
         else:
-            y = (rows.y - link.low) / link.span
             mean = np.full(len(y), np.average(y, weights=rows.weight))
             family = measure_family(kind, Predictions(y, mean, 0 * y, rows.weight))
-        for _ in range(most_fits):
-            own = replace(fit, scale=LinkedScale(link, kind), likelihood=_likelihood(family, mean))
-            before, (family, mean) = family, _family_and_means(last := own(rows, None))
+        fits: list[Result] = []
+        while len(fits) < most_fits:
+            own = replace(
+                fit, link_scale=LinkedScale(link, kind), likelihood=_likelihood(family, mean)
+            )
+            fits.append(own(rows, None, suspects))
+            if fit.runner.should_stop():  # so this fit may be unfinished
+                return fits[max(len(fits) - 2, 0)]
+            before, (family, mean) = family, _family_and_means(fits[-1])
             change = np.log(family.variance(mean) / before.variance(mean)).mean()
-            if abs(change) < np.log(self.settled) or fit.runner.should_stop():
+            if abs(change) < np.log(self.settled):
                 break
-        assert last
-        return last
+        return fits[-1]
+
+    def _suspects(self, rough: Target, y: Array, rows: Rows, fit: EnsembleFit) -> Array:
+        """Rows far above all that a rough fit's family could give. A share cannot be far off."""
+        link, family = rough.link, rough.noise.family
+        if not link or not family or family.is_share or len(y) < self.least_rows:
+            return np.zeros(len(y), bool)
+        # Only the largest can be, and a rough fit may miss a peak, so none is held to less than
+        # what the highest means could give.
+        means = (rough.graph(fit.columns)(rows.X[: self.judged_rows])[:, 0] - link.low) / link.span
+        mean = np.quantile(means, [0.95])
+        level = np.array([1 - self.suspect_chance / len(y)])
+        largest = family.quantile(mean, family.variance(mean), level)[0]
+        return y > self.suspect_factor * max(largest, np.quantile(y[y > 0], 0.9))
 
     def _is_worth_trying(self, gaussian: "_Gaussian", option: Option) -> bool:
         y, mean, std, _, weight = gaussian
@@ -132,14 +168,23 @@ class Choice:
         return bool(np.average(outside, weights=weight) > self.least_outside)
 
     def _against(
-        self, gaussian: "_Gaussian", fit: EnsembleFit, rows: Rows, option: Option
+        self, plain: Result, fit: EnsembleFit, rows: Rows, options: list[Option]
     ) -> Result | None:
-        """The fit with a link, if it predicts better than the Gaussian one."""
+        """A fit with a link, if one predicts better than the Gaussian fit."""
+        if (option := options[0]).kind == "count":
+            low, middle, high = np.quantile(rows.y[rows.y > 0], [0.16, 0.5, 0.84])
+            noise = min(plain.target.noise.std, (high - low) / 2)
+            option = options[-1] if noise**2 > self.most_dispersion * middle else option
+        gaussian = _Gaussian.of(plain, rows, fit.columns, option)
+        if fit.runner.should_stop() or not self._is_worth_trying(
+            gaussian.only(~plain.suspects), option
+        ):
+            return None
 
         def gains(linked: Result) -> tuple[Array, Array]:
             """Each left-out row's gain in log density, and its weight."""
             (family, mean), (kept, _, leverages) = _family_and_means(linked), linked.left_out()
-            own = gaussian.only(kept)
+            own = gaussian.only(np.flatnonzero(~linked.suspects)[kept])
             densities = Predictions(own.y, mean, leverages, own.weight).log_densities(family)
             return densities - own.log_densities, own.weight
 
@@ -149,7 +194,7 @@ class Choice:
         gain, weight = gains(linked := self._linked(fit, rows, option, rough))
         spread = np.sqrt(weight @ (gain - np.average(gain, weights=weight)) ** 2)
         caution, (family, mean) = self.caution, _family_and_means(linked)
-        if option.kind == "count":  # whose own noise is the share mean / variance of the whole
+        if option.kind == "count":  # Poisson's noise makes up mean / variance of its own
             caution *= 1 - np.average(mean / family.variance(mean), weights=weight)
         return linked if weight @ gain > self.price + caution * spread else None
 

@@ -20,7 +20,7 @@ from ogive._util.runner import Runner
 from ogive._util.typing import Array
 
 from .assembly import Outcome
-from .candidates import LINE
+from .candidates import CONSTANT, LINE
 from .efforts import EFFORTS, Effort
 from .fit import EnsembleFit
 from .linked_scale import LinkedScale
@@ -39,6 +39,8 @@ class ClassFit:
     runner: Runner
     rng: np.random.Generator
     signs: Array | None = None
+    # A class with fewer rows, among many others, may be a stray label. Its logit is constant.
+    least_rows: int = 3
     n_sweeps: int = 2  # of linear logits, before the one sweep at full effort
     sweeps_time: float = 0.2  # their share of max_time
 
@@ -69,6 +71,10 @@ class ClassFit:
 
         If the other classes were given its fitted values, they would take its overfitting as real.
         """
+        is_own = rows.y == k
+        count = min(rows.observations[is_own].sum(), rows.observations[~is_own].sum())
+        if count < self.least_rows <= len(rows.y) / 10:
+            effort = replace(LINEAR, candidates=[CONSTANT])
         results, scale = [], LinkedScale(Link("logistic"), "binary", offsets)
 
         def fit(
@@ -79,10 +85,10 @@ class ClassFit:
             rng: np.random.Generator,
         ) -> Outcome:
             own = EnsembleFit(name, columns, effort, runner, rng, signs=self.signs)
-            results.append(replace(own, likelihood=Bernoulli(), scale=scale)(rows, None))
+            results.append(replace(own, likelihood=Bernoulli(), link_scale=scale)(rows, None))
             return Outcome(results[0].target, {})
 
-        own = rows.with_target((rows.y == k).astype(float))
+        own = rows.with_target(is_own.astype(float))
         # A last estimate of random effects needs the probability, which one logit of many lacks.
         outcome = fit_with_effects(
             fit, self.names[k], own, self.columns, self.runner, self.rng, refine=offsets is None

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from ogive._model.family import Family
 from ogive._util.typing import Array
 
-MOST_ROWS = 2000
+MOST_ROWS = 1500
 PRICE = 3.0  # nats, for each further parameter
 LEAST_LOG_DENSITY = -30.0  # so that no one row decides
 
@@ -34,7 +34,7 @@ def measure_family(kind: str, rows: Predictions) -> Family:
     """The likeliest family for a "binary", "count", "positive" or "share" target."""
     if kind == "binary":
         return Family("bernoulli")
-    rows = Predictions(*(values[:MOST_ROWS] for values in rows))
+    rows = _fewer(rows)
     y, mean, squares = rows.y, rows.mean, (rows.y - rows.mean) ** 2 * (1 - rows.leverages)
     zeros = float(np.clip(np.average(y == 0, weights=rows.weight), 1e-3, 1 - 1e-3))
     spread = np.log(squares.sum() / (mean @ mean) + 1e-12)
@@ -65,6 +65,15 @@ def measure_family(kind: str, rows: Predictions) -> Family:
             start = [spread - 2, logit(zeros / 2), 0.0]
             options.append((lambda z, a, b: _count(z)._replace(zeros=with_zeros(a, b)), start))
     return min((_likeliest(*option, rows) for option in options), key=lambda pair: pair[0])[1]
+
+
+def _fewer(rows: Predictions) -> Predictions:
+    """The first zeros and the first other rows, each weighted to stand for all of their sort."""
+    kept, weight = np.zeros(len(rows.y), bool), rows.weight.copy()
+    for own in np.flatnonzero(rows.y == 0), np.flatnonzero(rows.y):
+        kept[own[:MOST_ROWS]] = True
+        weight[own] *= max(len(own) / MOST_ROWS, 1)
+    return Predictions(*(values[kept] for values in rows._replace(weight=weight)))
 
 
 def _count(log_dispersion: float) -> Family:

@@ -1,10 +1,7 @@
 """The default estimate for one target, from its rows to its Target.
 
 The rows of a setting are merged, members that differ in structure are fitted, and these are
-averaged. If some rows are suspects, the members fit the others, and a second and smaller average
-fits what the suspects add. The two add up to the conditional mean of all of the rows:
-
-    E[y | x] = f(x) + E[excess | x], where f(x) = E[y | x, usual] and excess = (y - f(x)) if rare
+averaged. If some rows are suspects, the members fit the others, and rare_outcomes.py adds those.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,7 +20,6 @@ from ogive._likelihoods.base import Likelihood
 from ogive._likelihoods.gaussian import Gaussian
 from ogive._model.noise import Noise
 from ogive._model.target import Target
-from ogive._network.graph import Graph
 from ogive._tables.columns import Column
 from ogive._util.runner import Runner
 from ogive._util.typing import Array
@@ -33,33 +29,9 @@ from .efforts import Effort, for_tail
 from .gradient_stage import Average
 from .left_out import LeftOut, left_out
 from .linked_scale import LinkedScale
-from .residuals import measure_rare_outcomes
-from .stages import Job, Stages
-
-
-@dataclass(frozen=True)
-class Warm:
-    """What a later fit to nearly the same rows resumes from."""
-
-    effort: Effort
-    units: Units
-    jobs: Sequence[Job]
-    has_held_out: bool  # whether members with no evidence had a say; they start afresh
-    n_rows: int  # at the last fresh start
-    reads: Array  # of the heaviest member
-    graph: Graph  # from those to the standardised target
-    error: float  # its mean squared residual
-    scale: LinkedScale | None
-    likelihood: Likelihood
-
-    def suits(self, rows: Rows, most_drift: float = 1.5, small_error: float = 1e-3) -> bool:
-        """Whether neither the number of rows nor the size of the residuals has changed much."""
-        units, growth = self.units, len(rows.y) / self.n_rows
-        if not (len(units.basis.kind) and 1 / most_drift <= growth <= most_drift):
-            return False
-        with np.errstate(all="ignore"):
-            residuals = units.standard(rows.y) - units.predict(self.reads, self.graph, rows.X)
-            return bool(np.mean(residuals**2) < most_drift**2 * self.error + small_error)
+from .rare_outcomes import with_rare_outcomes
+from .stages import Stages
+from .warm_start import Warm
 
 
 class Result(NamedTuple):
@@ -80,14 +52,17 @@ class EnsembleFit:
     rng: np.random.Generator
     keeps_suspects: bool = True
     likelihood: Likelihood = field(default_factory=Gaussian)
-    scale: LinkedScale | None = None  # which a likelihood with a link needs
+    link_scale: LinkedScale | None = None  # which a likelihood with a link needs
     noise: float | None = None  # its standard deviation, if that is known
     signs: Array | None = None  # for each column, if some are monotonic
 
-    def __call__(self, rows: Rows, warm: Warm | None) -> Result:
+    def __call__(self, rows: Rows, warm: Warm | None, known: Array | None = None) -> Result:
+        """Under least squares it looks for suspects. Otherwise any must be `known`."""
         effort, replicates = self.effort, self._replicates(rows)
         units, suspects = self._units(replicates), np.zeros(len(rows.y), bool)
-        if self.likelihood.is_least_squares and self.noise != 0:
+        if known is not None:
+            suspects = known
+        elif self.likelihood.is_least_squares and self.noise != 0:
             order = (
                 np.argsort(replicates.setting, kind="stable")
                 if replicates.is_crowded
@@ -101,7 +76,10 @@ class EnsembleFit:
             units = self._units(replicates)
         target, warm, unseen = self._average(replicates, units, warm)
         if suspects.any() and self.keeps_suspects:
-            target = self._with_tail(target, rows, suspects)
+            fit_tail = partial(self._fit_tail, n_suspects=rows.observations[suspects].sum())
+            target = with_rare_outcomes(
+                target, rows, suspects, self.columns, fit_tail, self.runner.threads
+            )
         return Result(target, suspects, warm, unseen)
 
     def _replicates(self, rows: Rows) -> Replicates:
@@ -110,8 +88,8 @@ class EnsembleFit:
     def _units(self, replicates: Replicates) -> Units:
         effort, rows = self.effort, replicates.merged()
         units = plain_units(rows, self.columns, replicates.rows)
-        if self.scale:
-            units = replace(units, centre=self.scale.link.low, scale=self.scale.link.span)
+        if self.link_scale:
+            units = replace(units, centre=self.link_scale.link.low, scale=self.link_scale.link.span)
         if not units.scaling.labels:
             return units
         features, n = effort.features, len(rows.y)
@@ -119,7 +97,7 @@ class EnsembleFit:
             features = replace(features, n_fine_cosines=0)
         fair = min(round(np.sum(1 / replicates.crowding)), features.measured_rows)
         basis = features.basis(units.scaling(rows.X[:fair]), units.scaling.ends, n)
-        if self.scale:
+        if self.link_scale:
             return replace(units, basis=basis)
         return replace(
             units,
@@ -135,14 +113,21 @@ class EnsembleFit:
 
         def merged(n_rows: int) -> tuple[Sample, Rows]:
             rows = replicates.merged()
-            if self.scale:  # the likelihood says what a setting's trials are worth
-                rows = replace(rows, weight=np.bincount(replicates.setting, replicates.rows.weight))
+            if self.link_scale:  # the likelihood says what a setting's trials are worth
+                rows = replace(rows, weight=replicates.weights)
             sample = replace(units.sample(rows, n_rows, runner.threads), likelihood=self.likelihood)
-            if self.scale:
-                return self.scale.with_offsets(sample, units.standard(rows.y), replicates), rows
+            if self.link_scale:
+                return self.link_scale.with_offsets(
+                    sample, units.standard(rows.y), replicates
+                ), rows
             return replace(sample, pure_error=self._known_noise(replicates, rows, units)), rows
 
-        if has_inputs and replicates.pure_error and np.ptp(replicates.counts) and not self.scale:
+        if (
+            has_inputs
+            and replicates.pure_error
+            and np.ptp(replicates.counts)
+            and not self.link_scale
+        ):
             first, _ = merged(effort.first_rows)
             replicates = replace(
                 replicates,
@@ -162,7 +147,7 @@ class EnsembleFit:
         """What is known before the fit of the noise of a merged row whose weight is one."""
         if not self.noise or not units.scale:
             return replicates.known_noise(merged)
-        ratios = merged.weight / np.bincount(replicates.setting, replicates.rows.weight)
+        ratios = merged.weight / replicates.weights
         variance = min(self.noise / units.scale, 1e3) ** 2 * float(np.exp(np.log(ratios).mean()))
         return PureError(variance, MOST_FREEDOM, variance)
 
@@ -170,7 +155,8 @@ class EnsembleFit:
         self, replicates: Replicates, units: Units, warm: Warm | None
     ) -> tuple[Target, Warm | None, Callable[[], LeftOut]]:
         effort, runner, rows = self.effort, self.runner, replicates.rows
-        warm = warm if warm and warm.effort is effort and warm.suits(rows) else None
+        is_alike = warm and warm.effort is effort and warm.link_scale is self.link_scale
+        warm = warm if warm and is_alike and warm.suits(rows) else None
         units, n_rows = (warm.units, warm.n_rows) if warm else (units, len(rows.y))
         whole, replicates = self._sample(replicates, units)
         stages = Stages(whole, effort, runner, self.rng)
@@ -186,6 +172,8 @@ class EnsembleFit:
                     self.name, plain, replicates.merged(), units, sample, runner, self.rng
                 )
             assembly = replace(assembly, calibrate=lambda *_: calibration)
+        if has_gradients or self.noise:  # either tells a close fit from a lucky one
+            assembly = replace(assembly, chance_freedom=0.0)
         unseen = cache(partial(left_out, fits, weights, sample, replicates, units))
         assemble = partial(
             assembly,
@@ -197,13 +185,15 @@ class EnsembleFit:
             threads=runner.threads,
             replicates=replicates,
         )
-        if scale := self.scale:
+        if link_scale := self.link_scale:
             average = weights @ [fit.fitted for fit in fits]
-            inner, limits = scale.inner_units(units, sample, replicates, average)
+            inner, limits = link_scale.inner_units(units, sample, replicates, average)
             find = effort.assembly.variation_in(sample, replicates, runner.threads)
-            measured = scale.measure(rows, unseen(), inner, find)
-            target = replace(assemble(inner, limits=limits, measured=measured), link=scale.link)
-            graph = scale.through_link(best.graph, inner)
+            measured = link_scale.measure(rows, unseen(), inner, find)
+            target = replace(
+                assemble(inner, limits=limits, measured=measured), link=link_scale.link
+            )
+            graph = link_scale.through_link(best.graph, inner)
             fitted = graph(sample.read(best.reads))[:, 0]
         else:
             target = assemble(units, limits=usual_limits(rows.y))
@@ -223,33 +213,19 @@ class EnsembleFit:
             best.reads,
             graph,
             error,
-            self.scale,
+            self.link_scale,
             self.likelihood,
         )
         return target, onward if finished else None, unseen
 
-    def _with_tail(self, target: Target, rows: Rows, suspects: Array) -> Target:
-        excess = np.zeros(len(rows.y))
-        excess[suspects] = rows.y[suspects] - target.graph(self.columns)(rows.X[suspects])[:, 0]
-        rare = measure_rare_outcomes(excess, rows.weight)
-        effort = for_tail(self.effort, rows.observations[suspects].sum())
-        second = replace(self, effort=effort, noise=None)
-        replicates = second._replicates(rows.with_target(excess))
-        tail, *_ = second._average(replicates, second._units(replicates), None)
-        # A prior pulls the level toward the median, which is zero. This puts back the mean.
-        fitted = tail.graph(self.columns)(rows.X, self.runner.threads)[:, 0]
-        tail = tail.raised((excess - fitted) @ (rows.weight / rows.weight.sum()))
-        std = float(np.hypot(target.noise.std, rare.std(rare.shares)))
-        # Each average's columns count in proportion to the variance of its predictions.
-        usual = target.graph(self.columns)(rows.X[:2048])[:, 0]
-        spreads = np.array([centre_and_scale(values)[1] for values in (usual, fitted)])
-        relevance = (spreads / (spreads.max() or 1)) ** 2 @ [target.relevance, tail.relevance]
-        noise = replace(target.noise, std=std, rare=rare)
-        relevance /= relevance.sum() or 1
-        own, whole = (centre_and_scale(y)[1] for y in (rows.y[~suspects], rows.y))
-        missed = (1 - (target.explained or 0)) * (own / whole) ** 2
-        missed += (1 - (tail.explained or 0)) * (centre_and_scale(excess)[1] / whole) ** 2
-        return replace(target, tail=tail, noise=noise, relevance=relevance, explained=1 - missed)
+    def _fit_tail(self, rows: Rows, n_suspects: float) -> Target:
+        """An average for what rare outcomes add to the mean, which is the target of `rows`."""
+        effort = for_tail(self.effort, n_suspects)
+        plain = EnsembleFit(
+            self.name, self.columns, effort, self.runner, self.rng, signs=self.signs
+        )
+        replicates = plain._replicates(rows)
+        return plain._average(replicates, plain._units(replicates), None)[0]
 
 
 def _with_noise(target: Target, std: float, count: float) -> Target:

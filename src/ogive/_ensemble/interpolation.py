@@ -35,15 +35,17 @@ class Interpolation:
                 f"noise=0 takes up to {MOST_RUNS:,} distinct rows, but there are "
                 f"{len(rows.y):,}. Leave noise unset: a fit to so many comes very near its rows"
             )
-        setting = labels([np.zeros(len(rows.y)), *rows.X.T])
-        if (sizes := np.bincount(setting)).max() > 1:
-            first, second = np.sort(rows.y[setting == sizes.argmax()])[[0, -1]].tolist()
+        setting = labels(rows.X.T)
+        other = rows.y[np.unique(setting, return_index=True)[1]][setting]
+        if len(differing := np.flatnonzero(rows.y != other)):
+            first, second = sorted([rows.y[differing[0]].item(), other[differing[0]].item()])
             raise ValueError(
                 f"noise is 0, but rows with the same inputs have {name} = {first!r} and "
                 f"{second!r}. Leave noise unset, or correct those rows"
             )
 
     def __call__(self, target: Target, rows: Rows, columns: Sequence[Column]) -> Target:
+        rows = rows[np.unique(labels(rows.X.T), return_index=True)[1]]  # one run of each setting
         scaling, exact = make_scaling(rows.X, columns), Noise.normal(0.0)
         if not (scaling.labels and target.scale):
             return replace(target, noise=exact)

@@ -35,12 +35,13 @@ def left_out(
     """An average's, where one observation is left out and its replicates are not."""
     (stored,) = np.nonzero(replicates.setting < len(sample.y))
     rows, own, likelihood = replicates.rows, replicates.setting[stored], sample.likelihood
-    share = rows.weight / np.bincount(replicates.setting, rows.weight)[replicates.setting]
+    share = rows.weight / replicates.weights[replicates.setting]
     share, y = (share / rows.observations.clip(1))[stored], units.standard(rows.y[stored])
     offset = 0.0 if sample.offset is None else sample.offset[own]
     outputs, leverages = np.zeros((2, len(y)))
     for fit, weight in zip(fits, weights, strict=True):
         fitted, leverage = fit.fitted[own], (fit.leverages[own] * share).clip(0, MOST_LEVERAGE)
+        leverage = in_groups(leverage, sample)[0]
         if fit.evidence is None:  # its leverages give the variance of its residuals
             leverage = 1 - np.sqrt(1 - leverage)
         terms = likelihood.terms(y, fitted + offset, np.ones(len(y)))
@@ -51,6 +52,16 @@ def left_out(
         outputs += weight * np.where(is_known, unseen[own], stepped)
         leverages += weight * leverage
     return LeftOut(stored, outputs, leverages)
+
+
+def in_groups(leverages: Array, sample: Sample, most: float = 0.3) -> tuple[Array, float]:
+    """The leverages for a new group, and the design effect: how many grouped rows are worth one
+    independent row. A weight uses up that many, though this raises no leverage past `most`."""
+    if sample.groups is None:
+        return leverages, 1.0
+    size = np.bincount(sample.groups)[sample.groups].mean()
+    effect = 1 + (size - 1) * sample.group_ratio / (1 + sample.group_ratio)
+    return (effect * leverages.mean()).clip(leverages, np.maximum(leverages, most)), effect
 
 
 def _stepped(fitted: Array, leverages: Array, terms: Terms, likelihood: Likelihood) -> Array:

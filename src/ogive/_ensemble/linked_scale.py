@@ -46,7 +46,7 @@ class LinkedScale:
     def with_offsets(self, sample: Sample, y: Array, replicates: Replicates) -> Sample:
         """`y` is the target at each of the whole table's settings, in the link's units."""
         offsets = self._merged_offsets(replicates) / sample.likelihood.gain
-        weight = np.bincount(replicates.setting, replicates.rows.weight)
+        weight = replicates.weights
         return replace(sample, offset=offsets + _best_shift(sample.likelihood, y, offsets, weight))
 
     def inner_units(
@@ -98,7 +98,7 @@ class LinkedScale:
     def _merged_offsets(self, replicates: Replicates) -> Array:
         setting, weight = replicates.setting, replicates.rows.weight
         offsets = 0.0 if self.offsets is None else self.offsets
-        return np.bincount(setting, weight * offsets) / np.bincount(setting, weight)
+        return np.bincount(setting, weight * offsets) / replicates.weights
 
 
 def _best_shift(likelihood: Likelihood, y: Array, outputs: Array, weight: Array) -> float:

@@ -14,6 +14,7 @@ from scipy.optimize import nnls
 
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
+from ogive._data.scaling import centre_and_scale
 from ogive._data.standardisation import Units
 from ogive._members.monotone_network import MonotoneNetwork
 from ogive._model.target import Target
@@ -21,6 +22,7 @@ from ogive._network.graph import ONE, Builder, Graph, pruned
 from ogive._tables.columns import Column
 from ogive._util.runner import Runner
 from ogive._util.typing import Array
+from ogive._util.warnings import warn
 
 _network = partial(MonotoneNetwork, rounds=20, varying_noise=False, initial_noise=0.01)
 
@@ -39,6 +41,7 @@ class Projection:
     )
     n_rows: int = 1500  # real ones, and then as many made-up ones as are needed to reach this
     most_rows: int = 4000
+    large_loss: float = 0.03  # of the variance, past which the user hears of a conflict
     n_free: int = 8  # the most free inputs that the networks read one by one
 
     def __call__(
@@ -61,9 +64,9 @@ class Projection:
             return target
         X = rows.X[: self.most_rows]
         X = np.r_[X, _made_up(X, units, columns, max(self.n_rows - len(X), len(X) // 2), rng)]
-        basis, is_held = target.basis(X, runner.threads), directions[units.basis.column] != 0
+        basis, is_monotone = target.basis(X, runner.threads), directions[units.basis.column] != 0
         average = target.average(basis, runner.threads)[:, 0]
-        extended = _with_anchor(target, _typical(basis, is_held), is_held)
+        extended = _with_free_part(target, _typical(basis, is_monotone), is_monotone)
         features = extended(basis[:, :-1], runner.threads)
 
         weight = np.ones(len(X))
@@ -73,7 +76,7 @@ class Projection:
             weight = np.maximum(weight / weight.mean(), 0.02)
         centre, scale = average.mean(), (average / target.scale).std() * target.scale
         if not scale > 1e-9 * target.scale:
-            builder = Builder(len(is_held))
+            builder = Builder(len(is_monotone))
             return replace(target, monotone=builder.build(builder.add("identity", [ONE], centre)))
         column, kind = np.r_[units.basis.column, len(directions)], np.r_[units.basis.kind, 0]
         y, ones = (average - centre) / scale, np.ones(len(X))
@@ -90,29 +93,53 @@ class Projection:
         means, roots = outputs @ weight / weight.sum(), np.sqrt(weight)
         shares = nnls((outputs.T - means) * roots[:, None], roots * y)[0]
 
-        builder = Builder(len(is_held))
+        builder = Builder(len(is_monotone))
         values = builder.graft(extended, builder.inputs)
         parts = [builder.graft(fit.graph, [values[k] for k in fit.reads])[0] for fit in fits]
         level = centre + scale * (np.average(y, weights=weight) - shares @ means)
         output = builder.add("identity", [ONE, *parts], [level, *(scale * shares)])
-        return replace(target, monotone=pruned(builder.build(output)))
+        monotone = replace(target, monotone=pruned(builder.build(output)))
+        return self._judged(monotone, rows[: self.most_rows], columns, signs)
+
+    def _judged(
+        self, target: Target, rows: Rows, columns: Sequence[Column], signs: Array
+    ) -> Target:
+        """With the error that the constraint adds on the rows, and a warning if that is large."""
+        free, unit = replace(target, monotone=None).graph(columns), centre_and_scale(rows.y)[1]
+        if not unit or target.explained is None:
+            return target
+        errors = [(rows.y - g(rows.X)[:, 0]) / unit for g in (target.graph(columns), free)]
+        own, other = (np.average(error**2, weights=rows.weight) for error in errors)
+        # The free fit's training error flatters it, so its error on new rows is the yardstick.
+        if (lost := own - max(other, 1 - target.explained)) <= 0:
+            return target
+        if lost > max(self.large_loss, 4 / len(rows.y) ** 0.5 * (1 - target.explained)):
+            slopes = free.core.input_gradient(free.weights, rows.X, 1)[0]
+            spreads = [centre_and_scale(x[~np.isnan(x)])[1] / unit for x in rows.X.T]
+            against = np.nan_to_num(-signs * slopes * spreads).clip(0)
+            name = columns[int(np.sum(against**2, axis=0).argmax())].name
+            warn(
+                f"the rows contradict monotonic_cst, most of all for {name!r}. It holds all the "
+                f"same, and leaves {lost:.0%} more of the variation in {target.name} unexplained"
+            )
+        return replace(target, explained=target.explained - lost)
 
 
-def _typical(basis: Array, is_held: Array) -> Array:
-    """The features of the row whose held ones are nearest to their means."""
-    held = basis[:, :-1][:, is_held]
-    return basis[np.sum((held - held.mean(axis=0)) ** 2, axis=1).argmin(), :-1]
+def _typical(basis: Array, is_monotone: Array) -> Array:
+    """The features of the row whose monotone ones are nearest to their means."""
+    own = basis[:, :-1][:, is_monotone]
+    return basis[np.sum((own - own.mean(axis=0)) ** 2, axis=1).argmin(), :-1]
 
 
-def _with_anchor(target: Target, typical: Array, is_held: Array) -> Graph:
-    """The features, and one more: the members' average with the monotone inputs held still.
+def _with_free_part(target: Target, typical: Array, is_monotone: Array) -> Graph:
+    """The features, and one more: the members' average with the monotone inputs fixed.
 
     That reads only the free inputs, and carries whatever the members found in them.
     """
-    builder = Builder(len(is_held))
-    *constants, distance = builder.add("identity", [ONE], np.r_[typical[is_held], 0][:, None])
+    builder = Builder(len(is_monotone))
+    *constants, distance = builder.add("identity", [ONE], np.r_[typical[is_monotone], 0][:, None])
     inputs = np.array(builder.inputs)
-    inputs[is_held] = constants
+    inputs[is_monotone] = constants
     value = builder.graft(target.average, [*inputs.tolist(), distance])
     weights = np.array([-target.centre, 1]) / target.scale
     return builder.build(builder.inputs + builder.add("identity", [ONE, *value], weights))

@@ -32,11 +32,23 @@ class Residuals(NamedTuple):
     independence: float = 1.0  # the share of them that would tell as much if none were in groups
 
 
+def chance_factor(residuals: Residuals, freedom: float) -> float:
+    """By how much to enlarge the errors of a fit that has few degrees of freedom left.
+
+    Among many members, one then passes near the rows by chance. So the error's logarithm is drawn
+    towards that of the target's own spread: halfway, if `freedom` degrees are left.
+    """
+    y, fitted, leverages, observations, _ = residuals
+    error = np.average((y - fitted) ** 2 / (1 - leverages), weights=observations) + 1e-20
+    pull = freedom**2 / (freedom**2 + ((1 - leverages) @ observations) ** 2)
+    return float(max(y.var() / error, 1) ** (pull / 2))
+
+
 def explained_share(residuals: Residuals) -> float:
     """Of the target's variance, on new rows: by Akaike's final prediction error."""
-    y, fitted, leverages, share, _ = residuals
-    error = share @ ((y - fitted) ** 2 * (1 + leverages) / (1 - leverages))
-    variance = share @ (y - share @ y / share.sum()) ** 2
+    y, fitted, leverages, observations, _ = residuals
+    error = observations @ ((y - fitted) ** 2 * (1 + leverages) / (1 - leverages))
+    variance = observations @ (y - observations @ y / observations.sum()) ** 2
     return float(1 - error / variance) if variance > 0 else 0.0
 
 
@@ -53,9 +65,9 @@ def measure_noise(
     find_variation: FindVariation = lambda _: (None, 1.0),
 ) -> Noise:
     """The residuals also hold the error that all members share, whose size is `misfit`."""
-    y, fitted, leverages, share, independence = residuals
-    errors, count = (y - fitted) / np.sqrt(1 - leverages), independence * share.sum()
-    squares = errors**2 * share / share.mean()
+    y, fitted, leverages, observations, independence = residuals
+    errors, count = (y - fitted) / np.sqrt(1 - leverages), independence * observations.sum()
+    squares = errors**2 * observations / observations.mean()
     shape, _ = _core.noise_shape(fitted, squares, count)
     variation, factors = find_variation(errors * np.sqrt(shape))
     if variation:  # which may explain what seemed to follow the fitted value
@@ -64,15 +76,15 @@ def measure_noise(
     variances = np.mean(squares * shape) / shape + 1e-30
     order = np.argsort(fitted)[np.linspace(0, len(fitted) - 1, N_LEVELS).astype(int)]
 
-    levels, freedom = ndtr(NORMAL_SCORES), independence * (1 - leverages) @ share
+    levels, freedom = ndtr(NORMAL_SCORES), independence * (1 - leverages) @ observations
     assumed = likelihood.quantiles(levels, max(freedom, LEAST_FREEDOM))
     seen = np.quantile(
-        errors / factors / np.sqrt(variances), levels, weights=share, method="inverted_cdf"
+        errors / factors / np.sqrt(variances), levels, weights=observations, method="inverted_cdf"
     )
     beyond = count * ndtr(-np.abs(NORMAL_SCORES))
     quantiles = np.maximum.accumulate(assumed + (seen - assumed) * beyond / (beyond + TAIL_ROWS))
     variances *= max(
-        1 - misfit**2 / np.average(variances * factors**2, weights=share), LEAST_NOISE_SHARE
+        1 - misfit**2 / np.average(variances * factors**2, weights=observations), LEAST_NOISE_SHARE
     )
     # The quantiles get a mean of zero and a variance of one, and their spread goes to the stds.
     fine = np.linspace(NORMAL_SCORES[0], NORMAL_SCORES[-1], 257)
@@ -80,7 +92,7 @@ def measure_noise(
     mean = np.average(values, weights=density)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=density)) + 1e-30
     return Noise(
-        std=scale * float(np.sqrt(np.average(variances * factors**2, weights=share))),
+        std=scale * float(np.sqrt(np.average(variances * factors**2, weights=observations))),
         levels=centre + scale * fitted[order],
         stds=scale * spread * np.sqrt(variances[order]),
         quantiles=(quantiles - mean) / spread,

@@ -117,7 +117,7 @@ class Answering(PortableEstimator):
         return self._model.summary()
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle gives no rows away."""
+        """A pickle holds only what a saved model does, and so not the runs kept for `suggest`."""
         return {key: value for key, value in super().__getstate__().items() if key != "_runs"}
 
     def __sklearn_tags__(self) -> Any:

@@ -95,7 +95,9 @@ class HierarchicalClassifier(ClassifierMixin, Answering):
         runner = Runner(n_threads(self.n_jobs), "lm", self.max_time, self.verbose)
         labels, codes = _encoded_labels(y)
         frames.check_indexes(X, y=y)
-        table = Training.of(X, codes, sample_weight, counts, groups, self.missing_codes)
+        table = Training.of(
+            X, codes, sample_weight, counts, groups, self.missing_codes, y_is_labels=True
+        )
         present = np.unique(codes[table.weights[:, 0] > 0])
         classes, codes = labels[present], np.searchsorted(present, codes)
         if len(classes) < 2:

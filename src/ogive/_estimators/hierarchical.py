@@ -12,9 +12,10 @@ from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
 from ogive._ensemble.choice import KINDS, Choice
 from ogive._ensemble.efforts import Effort, effort_named
-from ogive._ensemble.fit import EnsembleFit, Warm
+from ogive._ensemble.fit import EnsembleFit
 from ogive._ensemble.interpolation import Interpolation
 from ogive._ensemble.linked_scale import LinkedScale
+from ogive._ensemble.warm_start import Warm
 from ogive._likelihoods.base import Likelihood
 from ogive._model.link import Link
 from ogive._model.target import Target
@@ -195,7 +196,7 @@ class HierarchicalRegressor(Estimator):
             Interpolation().check(name, rows)
         if isinstance(likelihood, Likelihood):
             scale = None if likelihood.link == "identity" else LinkedScale(Link(likelihood.link))
-            result = replace(fit, likelihood=likelihood, scale=scale)(rows, warm)
+            result = replace(fit, likelihood=likelihood, link_scale=scale)(rows, warm)
         else:
             kind = likelihood if self.noise is None and rows.gradients is None else "gaussian"
             result = Choice()(fit, rows, kind, bounds, warm)

@@ -40,6 +40,8 @@ def check_target(name: str, y: Array, used: Array, kind: Any, bounds: tuple[floa
     low, high = bounds
     require((y >= low) & (y <= high), f"target_bounds allows only {low:g} to {high:g}")
     needs = f"likelihood={kind!r} needs"
+    if kind in ("binary", "count", "positive", "share") and y[used].min() == y[used].max():
+        raise ValueError(f"{name} is always {y[used][0]:g}, but {needs} rows that differ")
     if kind == "count":
         require(y >= 0, "a count cannot be negative")
         require((y == np.rint(y)) & (y <= MOST_COUNT), f"{needs} whole numbers to {MOST_COUNT:g}")

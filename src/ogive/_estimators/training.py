@@ -51,7 +51,9 @@ class Training:
         groups: Any,
         missing_codes: Any,
         gradients: Any = None,
+        y_is_labels: bool = False,
     ) -> Self:
+        """If y holds the positions of labels, then none of them is a code for a missing value."""
         names, Y, flat = frames.targets(y)
         frames.check_indexes(X, y=y, sample_weight=sample_weight, counts=counts, groups=groups)
         weights, codes = _target_weights(sample_weight, Y), checked_codes(missing_codes)
@@ -59,7 +61,7 @@ class Training:
         weights = weights if counts is None else weights * (counts > 0)[:, None]
         if not weights.any(axis=0).all():
             raise ValueError("no row has both a count and a sample_weight above zero")
-        coded = _coded_targets(Y, weights, names, codes)
+        coded = _coded_targets(Y, weights, names, codes[:0] if y_is_labels else codes)
         weights = weights * ~coded
         used = np.asarray(weights.any(axis=1))
         columns, values = frames.describe(X, used)

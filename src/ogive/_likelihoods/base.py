@@ -17,7 +17,10 @@ class Terms(NamedTuple):
 
 
 class Likelihood(ABC):
-    """The distribution of a target y, given a member's output f. A new one needs only `terms`."""
+    """The distribution of a target y, given a member's output f.
+
+    A new one needs `terms`, and also `link` if f is not the mean itself.
+    """
 
     link: ClassVar[str] = "identity"  # the activation that takes gain * f to the mean of y
     gain: ClassVar[float] = 1.0  # which lets f have about unit size, as the members' priors expect

@@ -191,7 +191,7 @@ def evidence_loop(
         prior.groups,
         prior.strengths,
         signs=prior.signs,
-        offsets=sample.offset,
+        offsets=None if sample.offset is None else sample.offset[: len(rows.y)],
         noise=start.noise,
         count=sample.count,
         pure_error=sample.pure_error,

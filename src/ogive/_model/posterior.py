@@ -14,7 +14,7 @@ Draws and intervals stop at the target's bounds.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
@@ -180,19 +180,21 @@ class Posterior:
             average, secant = self._inside_link
             # The spread from missing inputs is known only as one of the mean, so it is capped.
             stds = np.minimum(usual_std / secant, 2 * self._unit)
-            return link((average + stds * scores).clip(*_reach(self.target)))
+            reach = _reach(replace(self.target, tail=None))
+            return link((average + stds * scores).clip(*reach)) + self._excess
         if not self.noisy:
             return (self.mean + usual_std * scores).clip(*_reach(self.target))
-        if link and noise.family:
-            from scipy.special import ndtr
-
-            mean, variance = (self.mean - link.low) / link.span, (usual_std / link.span) ** 2
-            return link.low + link.span * noise.family.quantile(mean, variance, ndtr(scores))
         excess: Array | float = 0.0
         if noise.rare and rng:
             excess = noise.rare.split(rng.normal(size=scores.shape), self._rare_shares)[1]
         elif noise.rare:
             scores, excess = noise.rare.split(scores, self._rare_shares)
+        if link and noise.family:
+            from scipy.special import ndtr
+
+            mean = (self.mean - self._excess - link.low) / link.span
+            usual = noise.family.quantile(mean, (usual_std / link.span) ** 2, ndtr(scores))
+            return link.low + link.span * usual + excess
         return self.mean - self._excess + usual_std * noise.errors(scores) + excess
 
     @property

@@ -6,6 +6,7 @@ import operator
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
+from keyword import iskeyword
 from typing import Any
 
 import numpy as np
@@ -48,11 +49,14 @@ class Formula:
 
         def alias(match: re.Match[str]) -> str:
             word = f"_quoted_{match.start()}"
-            self._names[word] = self._known(match[1], names)
+            self._names[word] = self._known(match[0].strip("`"), names)
             return f" {word} "
 
+        # A column may have a name that Python keeps for itself, such as yield.
+        reserved = [n for n in names if iskeyword(n) and n not in ("and", "or", "not")]
+        pattern = "|".join(["`[^`]*`", *(rf"\b{name}\b" for name in reserved)])
         try:
-            self.tree = ast.parse(re.sub(r"`([^`]*)`", alias, text).strip(), mode="eval").body
+            self.tree = ast.parse(re.sub(pattern, alias, text).strip(), mode="eval").body
         except (SyntaxError, RecursionError):
             raise ValueError(
                 f"{self.label} cannot be read. Write it like 'a + 2 * b <= 10', with == for "

@@ -118,7 +118,8 @@ class Cells:
                 f"column {column.name!r} must hold {kind.name}"
                 f"{f' in the order {given}' if given else ''}, all written alike, but "
                 f"{self._place(rows[k])} has {str(cells[k])!r}",
-                "Correct or empty that cell, or give the column a categorical type",
+                "Correct or empty that cell. For labels, give an input a categorical type, "
+                "or a target to HierarchicalClassifier",
                 "Correct it, read it as missing with --missing, leave the line out with "
                 "--skip-lines, or for an input use --categorical or --ignore",
             )
