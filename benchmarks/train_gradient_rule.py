@@ -1,10 +1,11 @@
 """Fits the rule that weighs the members that see gradients, and calibrates their intervals.
 
 Every member is fitted to generated problems, and the rule is chosen to minimise the mean logarithm
-of the average's test error. It rewrites src/ogive/_gradients/rule.json.
+of the average's test error. It rewrites weights.json and calibration.json in src/ogive/_gradients.
 """
 
 import argparse
+import json
 import warnings
 from dataclasses import dataclass, replace
 from importlib.resources import files
@@ -19,8 +20,9 @@ from scipy.stats import norm
 import ogive
 from ogive._ensemble.efforts import EFFORTS
 from ogive._ensemble.gradient_stage import GradientStage
-from ogive._gradients import weighing
-from ogive._gradients.weighing import Contest, Rule, calibration_inputs, rule_inputs
+from ogive._gradients.calibration import CALIBRATION_FILE, calibration_inputs
+from ogive._gradients.diagnostics import Contest
+from ogive._gradients.weights import WEIGHTS_FILE, learned_shares, rule_inputs
 from ogive._model.target import Member
 
 from .generated.calibration import LEVEL, SOFTNESS
@@ -85,7 +87,7 @@ def trial(seed):
 
 
 def train(trials):
-    """A Rule without its calibration."""
+    """The coefficients of the weighing rule."""
     size = max(len(t.errors) for t in trials)
     own = [rule_inputs(t.contest) for t in trials]
     inputs = np.array([np.pad(rows, ((0, size - len(rows)), (0, 0))) for rows in own])
@@ -104,14 +106,14 @@ def train(trials):
         return costs.mean() + RIDGE * away @ away, gradient + 2 * RIDGE * away
 
     centre = np.r_[-2.0, -2.0, -1.0, np.zeros(inputs.shape[2] - 3)]  # less error, more weight
-    return Rule(minimize(loss, centre, jac=True, method="L-BFGS-B").x, np.empty(0))
+    return minimize(loss, centre, jac=True, method="L-BFGS-B").x
 
 
 def calibrate(rule, trials):
     """By quantile regression of the log of each error's size over the interval's half width."""
     figures, own, plain, errors = [], [], [], []
     for t in trials:
-        shares = rule.shares(t.contest)
+        shares = learned_shares(t.contest, rule)
         inputs, unit = calibration_inputs(t.contest, shares)
         mean = shares @ t.errors
         spread = shares @ (t.errors - mean) ** 2 + shares[0] * t.plain_spread
@@ -156,7 +158,9 @@ def cross_validated(trials, n_folds=4):
         rule = train([t for t, own in zip(trials, folds, strict=True) if own != fold])
         for k in np.flatnonzero(folds == fold):
             t = trials[k]
-            own, plain = (np.mean(e**2) for e in (rule.shares(t.contest) @ t.errors, t.errors[0]))
+            own, plain = (
+                np.mean(e**2) for e in (learned_shares(t.contest, rule) @ t.errors, t.errors[0])
+            )
             ratios[k] = (own + t.floor) / (plain + t.floor)
     return ratios
 
@@ -172,8 +176,9 @@ def main():
     report("error over that without gradients", trials, ratios, lambda r: np.exp(np.log(r).mean()))
     report("share that are over 1.25", trials, ratios > 1.25, np.mean)
     rule = train(trials)
-    rule = rule._replace(calibration=calibrate(rule, trials))
-    files(weighing.__package__).joinpath(weighing.RULE_FILE).write_text(rule.to_json())
+    for name, values in (WEIGHTS_FILE, rule), (CALIBRATION_FILE, calibrate(rule, trials)):
+        text = json.dumps(values.round(4).tolist(), separators=(",", ":"))
+        files("ogive._gradients").joinpath(name).write_text(text + "\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The pieces of a fit to gradients, each against a direct calculation."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from reference import central_difference
@@ -8,10 +10,13 @@ from ogive._data.rows import Rows
 from ogive._data.slopes import SlopedSample
 from ogive._data.standardisation import plain_units
 from ogive._gradients.coordinates import ActiveDirections, InsideLink, View
-from ogive._gradients.joint_fit import JointFitting
+from ogive._gradients.joint_fit import JointFitting, Trait
 from ogive._gradients.kernel_search import KernelEvidence, SlopeKernel
 from ogive._gradients.leave_run_out import leave_runs_out
+from ogive._gradients.members import Resumed
 from ogive._gradients.polynomials import SlopePolynomial
+from ogive._members.polynomial import Polynomial
+from ogive._members.sparse_polynomial import SparsePolynomial
 from ogive._tables.columns import Column
 from ogive._util.runner import Control
 
@@ -99,3 +104,18 @@ def test_forward_selection_finds_the_terms_of_a_sparse_polynomial():
     fit = JointFitting()(start, view.data, 12, np.arange(12), Control())
     assert len(start.scales) < 16
     np.testing.assert_allclose(fit.left_out_values, view.data.values.y, atol=1e-3)
+
+
+def test_a_members_traits_do_not_come_from_its_name():
+    data, rng = sloped(lambda X: np.exp(X[:, 0] + X[:, 1] * X[:, 2]), 40), np.random.default_rng(0)
+    for candidate, traits in [
+        (Polynomial(degree=2), Trait.POLYNOMIAL),
+        (Polynomial(link=True), Trait.POLYNOMIAL | Trait.LINK),
+        (SparsePolynomial(), Trait.POLYNOMIAL | Trait.SPARSE),
+    ]:
+        fit = replace(candidate.fit(data.values, rng, Control()), name="Gaussian process")
+        assert Resumed(fit).start(View(data, 64), rng, Control()).traits == traits
+    view = ActiveDirections.of(data, runs := np.arange(40), 64)
+    start = SlopePolynomial().start(view, rng, Control())
+    fit = view.undone(JointFitting()(start, view.data, 40, runs, Control()))
+    assert fit.traits == Trait.POLYNOMIAL | Trait.ACTIVE_DIRECTIONS

@@ -15,12 +15,14 @@ from ogive._data.rows import Rows
 from ogive._data.sample import Sample
 from ogive._data.slopes import SlopedSample
 from ogive._data.standardisation import Units
+from ogive._gradients.calibration import learned_factors
 from ogive._gradients.candidates import BALANCED, BEST, FAST, Entry
 from ogive._gradients.consistency import ContradictionSearch, are_wrong
 from ogive._gradients.coordinates import ActiveDirections, InsideLink, View
+from ogive._gradients.diagnostics import Contest, left_out_residuals
 from ogive._gradients.joint_fit import JointFit, JointFitting, Start
 from ogive._gradients.members import Resumed, SlopeMember
-from ogive._gradients.weighing import Contest, left_out_residuals, trained_rule
+from ogive._gradients.weights import learned_shares, trained_coefficients
 from ogive._members.protocol import Fit
 from ogive._util.runner import Control, Runner
 from ogive._util.typing import Array
@@ -78,11 +80,11 @@ class GradientStage:
         joint, contest = self.contest(plain, data, runner, rng) if data.known.any() else ([], None)
         if contest is None:
             return plain
-        shares = trained_rule().shares(contest)
+        shares = learned_shares(contest, trained_coefficients())
         fits = [*plain.fits, *(_on_values(fit, sample) for fit in joint)]
         kept, weights = heaviest(np.r_[shares[0] * plain.weights, shares[1:]])
         # Each side's calibration counts by its share.
-        factors = np.array([plain.calibration, trained_rule().factors(contest, shares)])
+        factors = np.array([plain.calibration, learned_factors(contest, shares)])
         calibration = np.sqrt([shares[0], 1 - shares[0]] @ factors**2)
         return Average([fits[k] for k in kept], weights, Calibration(*calibration.tolist()))
 
@@ -101,7 +103,9 @@ class GradientStage:
         contest, more = compare(joint, data, runs), data.first_runs(self.most_slopes)
         if len(more) == len(runs) and len(data.slopes) <= self.first_values:
             return joint, contest
-        best = np.argsort(-trained_rule().shares(contest)[1:], kind="stable")[: self.n_kept]
+        best = np.argsort(-learned_shares(contest, trained_coefficients())[1:], kind="stable")[
+            : self.n_kept
+        ]
         jobs = [_Job(done[k][0], done[k][1].resumed) for k in best]
         later = [view.undone(fit) for view, fit in run(jobs, len(data.slopes), more, least=0)]
         return (later, compare(later, data, more)) if later else (joint, contest)

@@ -12,7 +12,7 @@ from ogive._network.graph import Builder, chained
 from ogive._util.runner import UnsuitedError
 from ogive._util.typing import Array
 
-from .joint_fit import JointFit
+from .joint_fit import JointFit, Trait
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ class ActiveDirections(View):
         return replace(
             fit,
             name=f"{fit.name} in active directions",
+            traits=fit.traits | Trait.ACTIVE_DIRECTIONS,
             reads=self.reads,
             graph=replace(chained(turn, fit.graph), n_frozen=1 + fit.graph.n_frozen),
             left_out_slopes=fit.left_out_slopes @ self.axes.T,
@@ -171,6 +172,7 @@ class InsideLink(View):
         return replace(
             fit,
             name=f"link({fit.name})",
+            traits=fit.traits | Trait.LINK,
             graph=replace(chained(fit.graph, link), n_frozen=fit.graph.n_frozen),
             posterior=_Padded(fit.posterior, len(link.weights)),
             left_out_values=values,

@@ -13,6 +13,7 @@ learns. So exact slopes lose nothing by them, and the values correct slopes that
 
 import math
 from dataclasses import dataclass
+from enum import Flag, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -32,10 +33,21 @@ from .leave_run_out import DensePosterior, leave_runs_out
 LEAST_NOISE = 1e-10  # a variance, as in the core
 
 
+class Trait(Flag):
+    """What the weighing rule is told of a member's kind. They are in its coefficients' order."""
+
+    PROCESS = auto()  # a Gaussian process
+    POLYNOMIAL = auto()
+    SPARSE = auto()  # its terms were chosen to suit the data
+    ACTIVE_DIRECTIONS = auto()
+    LINK = auto()  # it has a Box-Cox link
+
+
 class Start(NamedTuple):
     """A member whose structure is chosen, and where its fit starts."""
 
     name: str
+    traits: Trait
     reads: Array
     graph: Graph
     prior: Prior  # on its weights that are not frozen, as are the scales
@@ -47,6 +59,7 @@ class Start(NamedTuple):
 @dataclass(frozen=True)
 class JointFit:
     name: str
+    traits: Trait
     reads: Array
     graph: Graph
     posterior: WeightPosterior
@@ -271,6 +284,7 @@ def _finished(
     both = noise, float(np.median(shares)) if len(shares) else noise
     return JointFit(
         start.name,
+        start.traits,
         start.reads,
         graph,
         posterior,

@@ -11,6 +11,7 @@ from ogive._members.evidence import Prior
 from ogive._members.gaussian_process import GaussianProcess, InducingTerms
 from ogive._members.kernel_search import Choice, Hyperparameters
 from ogive._members.laplace import Laplace
+from ogive._members.polynomial import Expansion
 from ogive._members.protocol import Fit
 from ogive._members.shallow_network import ShallowNetwork
 from ogive._network.graph import Builder
@@ -18,7 +19,7 @@ from ogive._util.runner import Control, UnsuitedError
 from ogive._util.typing import Array
 
 from .coordinates import View
-from .joint_fit import Start
+from .joint_fit import Start, Trait
 from .kernel_search import KernelSearch
 
 SEARCH_ROWS = 1000  # from which a structure or a first fit is taken
@@ -65,7 +66,14 @@ class SlopeProcess:
         graph = terms.graph(builder.build(builder.add("identity", builder.inputs, 0 * ones)))
         groups = np.r_[-1, terms.part[1:]][None].astype(np.int32)
         return Start(
-            "Gaussian process", reads, graph, Prior(ones, groups, ones[None]), ones, noise, terms
+            "Gaussian process",
+            Trait.PROCESS,
+            reads,
+            graph,
+            Prior(ones, groups, ones[None]),
+            ones,
+            noise,
+            terms,
         )
 
 
@@ -85,7 +93,9 @@ class SlopeNetwork:
         if network.n_weights(values) > self.most_weights:
             raise UnsuitedError("there are too many inputs")
         fit = network.fit(values.head(8), rng, replace(control, solver="lm", bar=-np.inf))
-        return Start(fit.name, fit.reads, fit.graph, fit.prior, np.sqrt(fit.prior.variances))
+        return Start(
+            fit.name, _traits(fit), fit.reads, fit.graph, fit.prior, np.sqrt(fit.prior.variances)
+        )
 
 
 @dataclass(frozen=True)
@@ -106,5 +116,23 @@ class Resumed:
         scales: Array = np.maximum(fit.posterior.scales, 0.1 * np.sqrt(fit.prior.variances))
         noise = fit.noise, min(10 * fit.noise, 0.1)
         return Start(
-            fit.name, fit.reads, fit.graph, fit.prior, scales * (fit.posterior.scales > 0), noise
+            fit.name,
+            _traits(fit),
+            fit.reads,
+            fit.graph,
+            fit.prior,
+            scales * (fit.posterior.scales > 0),
+            noise,
         )
+
+
+def _traits(fit: Fit) -> Trait:
+    """Of a network or a polynomial that was fitted to the values alone."""
+    traits = Trait(0)
+    if isinstance(fit.state, Expansion):
+        # A full polynomial has every term up to its degree.
+        terms = fit.state.degrees
+        is_full = len(terms) == math.comb(terms.shape[1] + terms.sum(axis=1).max(), terms.shape[1])
+        traits = Trait.POLYNOMIAL if is_full else Trait.POLYNOMIAL | Trait.SPARSE
+    has_link = any(layer.activation == "box_cox" for layer in fit.graph.layers)
+    return traits | Trait.LINK if has_link else traits

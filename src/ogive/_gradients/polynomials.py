@@ -15,7 +15,7 @@ from ogive._util.runner import Control
 from ogive._util.typing import Array
 
 from .coordinates import ActiveDirections, View
-from .joint_fit import Start
+from .joint_fit import Start, Trait
 
 TOP_DEGREE = 14  # in any one input
 # Higher degrees than this level off just beyond the data, within a share of half its range. They
@@ -72,7 +72,10 @@ class SlopePolynomial:
             degrees, costs = degrees[kept], 0.3 * costs[kept]
         prior = self._prior(degrees, costs, variances.sum(), data.error_sizes[inputs])
         name = "sparse " * bool(self.n_chosen) + f"polynomial of degree {degrees.sum(axis=1).max()}"
-        return Start(name, reads, _graph(degrees, x, is_turned), prior, np.sqrt(prior.variances))
+        traits = Trait.POLYNOMIAL | Trait.SPARSE if self.n_chosen else Trait.POLYNOMIAL
+        return Start(
+            name, traits, reads, _graph(degrees, x, is_turned), prior, np.sqrt(prior.variances)
+        )
 
     def _cheapest(self, shares: Array, tops: Array, count: int) -> tuple[Array, Array]:
         """The constant, the linear terms and the cheapest others, by inputs; and their costs."""
