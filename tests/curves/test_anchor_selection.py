@@ -12,8 +12,9 @@ SHAPES = np.sin(np.outer([3, 7, 11], T))
 Y = np.sin(3 * X) @ SHAPES
 
 
-def plan(Y, error=1e-3):
-    return AnchorSelection()(X[: len(Y)], Y, [Column(name) for name in "abc"], lambda *_: error)
+def plan(Y, error=1e-3, weights=None, X=X):
+    weights, columns = np.ones(len(Y)) if weights is None else weights, list(map(Column, "abc"))
+    return AnchorSelection()(X[: len(Y)], Y, weights, columns, lambda *_: error)
 
 
 def test_three_shapes_need_three_anchors_which_give_back_every_output():
@@ -52,10 +53,32 @@ def test_the_loadings_do_not_hold_a_shape_that_one_row_has():
 
 
 def test_there_are_at_most_half_as_many_components_as_rows():
-    assert Components(np.random.default_rng(1).normal(size=(12, 500)), 64).most == 6
+    assert Components(np.random.default_rng(1).normal(size=(12, 500)), np.ones(12), 64).most == 6
     assert plan(Y[:9]) is None
 
 
 def test_holes_are_filled_from_the_rest_of_their_curve():
     known = np.random.default_rng(1).random(Y.shape) > 0.1
-    np.testing.assert_allclose(filled(np.where(known, Y, -999), known), Y, atol=1e-3)
+    np.testing.assert_allclose(filled(np.where(known, Y, -999), known, np.ones(60)), Y, atol=1e-3)
+
+
+def test_rows_of_next_to_no_weight_shape_nothing():
+    other, weights = Y.copy(), np.where(np.arange(60) < 20, 1e-9, 1)
+    other[:20] += np.outer(X[:20, 0], np.cos(20 * T))
+    found = plan(other, weights=weights)
+    assert len(found.anchors) == 3
+    rebuilt = np.c_[np.ones(60), found.values] @ found.weights.T
+    np.testing.assert_allclose(rebuilt[20:], Y[20:], atol=1e-6)
+    known = np.random.default_rng(1).random(Y.shape) > 0.1
+    np.testing.assert_allclose(filled(other * known, known, weights)[20:], Y[20:], atol=1e-3)
+
+
+def test_one_heavy_row_does_not_set_the_shapes():
+    assert len(plan(Y, weights=np.r_[1, np.full(59, 1e-6)]).anchors) == 3
+
+
+def test_spikes_are_found_in_every_row_of_a_long_table():
+    inputs = np.random.default_rng(1).random((3000, 3))
+    spiked = np.sin(3 * inputs) @ SHAPES
+    spiked[np.arange(12), 5 * np.arange(12)] += 30
+    assert np.flatnonzero(plan(spiked, X=inputs).unlike).tolist() == list(range(12))

@@ -152,3 +152,33 @@ def test_categories_and_missing_inputs_work_as_elsewhere():
     assert np.isnan(model.gradient(new)).all(axis=1).tolist() == [[0, 0, 0, 1], [1, 0, 0, 1]]
     known, unknown = model.predict(new, return_std=True)[1][:, 0]
     assert known < 0.03 < 0.2 < unknown
+
+
+def with_a_highest_run(inputs, sizes):
+    """A model of sums of three bumps, where one more run has these sizes; and its curve."""
+    bumps = np.exp(-4 * (np.linspace(0, 2, 40) - np.arange(3)[:, None]) ** 2)
+    values = np.random.default_rng(0).normal(np.r_[X, [sizes]] @ bumps - 5, 1e-4)
+    return fitted(np.r_[X, [inputs]], values).model_, values[-1]
+
+
+def test_the_highest_run_cannot_be_rebuilt_from_the_anchors():
+    model, curve = with_a_highest_run([1.2, 1.5, 1.3], [1.2, 1.5, 1.3])
+    by_limits = [target.limits.middle + target.limits.half / 5 for target in model.targets]
+    by_noise = [target.noise.levels[-1] for target in model.targets]
+    for greatest in by_limits, by_noise:
+        assert np.abs(model.head.readout(np.array([greatest])) - curve).max() > 0.1
+
+
+def test_a_lone_suspect_is_listed_but_its_distance_is_not_kept():
+    model, _ = with_a_highest_run([0.5, 0.5, 0.5], [30, 40, 25])
+    for target in model.targets:
+        assert 60 in target.suspects
+        assert target.tail is target.noise.rare is None
+
+
+def test_curves_that_come_down_to_zero_are_not_predicted_below_it():
+    model = fitted(X, Y.clip(0))
+    assert len(model.model_.targets) < Y.shape[1]
+    assert model.predict(NEW).min() == model.predict_interval(NEW)[0].min() == 0
+    for table in Y, Y - Y.min():  # which pass zero, or touch it only once
+        assert fitted(X, table).model_.head.readout.bounds[0] == -np.inf

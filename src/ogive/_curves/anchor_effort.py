@@ -16,15 +16,22 @@ from ogive._util.typing import Array
 class Slimming:
     """An output mixes several anchors, so each needs fewer members and a smaller posterior."""
 
+    # The members' posterior factors share rank_share * the usual number of rows, by their weights,
+    # and each has at least least_rank.
     rank_share: float = 1 / 16
     least_rank: int = 2
-    points_per_row: float = 1.0  # of a Gaussian process, as are the next three
+    # For n rows, a Gaussian process has min(points_per_row * n + extra_points, n_points * n^p)
+    # inducing points, with its own power p. Fourier features stand for the rest of its prior.
+    points_per_row: float = 1.0
     extra_points: int = 20
     n_points: int = 95
     n_frequencies: int = 8
+    # Cosine features for each input, as in Features.
     n_cosines: int = 4
     n_fine_cosines: int = 8
-    most_weights: int = 4000  # of the members together, though the heaviest is always kept
+    # Members are kept, the heaviest first, while the sum of their sizes <= most_weights. The first
+    # is kept whatever its size, and leaves at least most_weights / 8 for the others.
+    most_weights: int = 4000
 
     def __call__(self, effort: Effort) -> Effort:
         names = "points_per_row", "extra_points", "n_points", "n_frequencies"

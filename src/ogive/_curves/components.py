@@ -1,36 +1,44 @@
 """The principal components of some curves, and how much of a new curve they would leave out."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import qr
 
 from ogive._util.typing import Array
 
+from .row_weights import effective_count, root_mean_squares
+
 N_FOLDS = 5
+ROUNDING = 1e-9  # the share of the largest singular value below which another counts as zero
 ABOVE_NOISE = 2.0  # times the variance along an average direction among the rest
-# A curve is unlike the others if they leave out this many times what they do of nine in ten, and
-# this share of a typical curve.
-UNLIKE_RATIO, UNLIKE_SHARE = 10.0, 0.2
+# A curve is unlike the others if the norm of what the components leave of it is above both
+# UNLIKE_RATIO * (the USUAL_SHARE quantile of such norms) and UNLIKE_SHARE * (the median curve's).
+UNLIKE_RATIO, USUAL_SHARE, UNLIKE_SHARE = 10.0, 0.89, 0.2
 
 
 class Components:
-    def __init__(self, scores: Array, most: int) -> None:
+    def __init__(self, scores: Array, weights: Array, most: int) -> None:
         """`scores` is distinct rows by outputs. No more than `most` components are considered."""
-        self._mean = scores.mean(axis=0)
-        self.scores = scores - self._mean
-        left, sizes, self._directions = np.linalg.svd(self.scores, full_matrices=False)
-        self._coordinates, self._n_varying = left * sizes, np.count_nonzero(self.scores.any(axis=0))
-        self.most = min(most, len(scores) // 2, int(np.sum(sizes > 1e-9 * sizes[0])))
+        self.weights, self._mean = weights, np.average(scores, axis=0, weights=weights)
+        self.scores, roots = scores - self._mean, np.sqrt(weights)[:, None]
+        _, sizes, self._directions = np.linalg.svd(roots * self.scores, full_matrices=False)
+        self._coordinates = self.scores @ self._directions.T
+        self._n_varying = np.count_nonzero(self.scores.any(axis=0))
+        n_rows = round(effective_count(weights))
+        self.most = min(most, n_rows // 2, int(np.sum(sizes > ROUNDING * sizes[0])))
 
     @cached_property
-    def _folds(self) -> list[tuple[slice, Array, Array]]:
+    def _folds(self) -> list[tuple[Array, Array, Array]]:
         """Some rows, their coordinates about the mean of the others, and the others' components."""
-        folds = []
-        for rows in (slice(k, None, N_FOLDS) for k in range(N_FOLDS)):
-            others = np.delete(self._coordinates, rows, axis=0)
-            mean = others.mean(axis=0)
-            directions = np.linalg.svd(others - mean, full_matrices=False)[2][: self.most]
+        folds, heaviest_first = [], np.argsort(-self.weights, kind="stable")
+        for rows in (heaviest_first[k::N_FOLDS] for k in range(N_FOLDS)):
+            others, weights = (np.delete(A, rows, 0) for A in (self._coordinates, self.weights))
+            mean = np.average(others, axis=0, weights=weights)
+            weighted = np.sqrt(weights)[:, None] * (others - mean)
+            _, sizes, directions = np.linalg.svd(weighted, full_matrices=False)
+            # A direction that only rounding gives could be the very shape that is held out.
+            directions = (directions * (sizes > ROUNDING * sizes[0])[:, None])[: self.most]
             folds.append((rows, self._coordinates[rows] - mean, directions))
         return folds
 
@@ -47,7 +55,8 @@ class Components:
     @cached_property
     def leftovers(self) -> Array:
         """For each count from zero, the root mean square of what is left of a new curve."""
-        return np.sqrt(self._row_leftovers.mean(axis=0) / self.scores.shape[1])
+        squares = np.average(self._row_leftovers, axis=0, weights=self.weights)
+        return np.sqrt(squares / self.scores.shape[1])
 
     @cached_property
     def n_above_noise(self) -> int:
@@ -56,11 +65,18 @@ class Components:
         average = variances[1:] / (self._n_varying - counts).clip(1)
         return int(counts[-np.diff(variances) > ABOVE_NOISE * average].max(initial=0))
 
-    def unlike_the_rest(self) -> Array:
-        """Whether each row has a shape of its own, which a component would only copy."""
-        sizes = np.sqrt(self._row_leftovers[:, [0, -1]])
-        bar = UNLIKE_RATIO * np.quantile(sizes[:, 1], 0.9, method="lower")
-        return sizes[:, 1] > max(bar, UNLIKE_SHARE * np.median(sizes[:, 0]))
+    def unlike_the_rest(self, scores: Array, own: Array) -> Array:
+        """Whether each row has a shape of its own, which a component would only copy.
+
+        The components were made from the rows at the positions `own`, so those are held out.
+        """
+        whole, left = np.sqrt(self._row_leftovers[:, [0, -1]]).T
+        quantile = partial(np.quantile, weights=self.weights, method="inverted_cdf")
+        bar = max(UNLIKE_RATIO * quantile(left, USUAL_SHARE), UNLIKE_SHARE * quantile(whole, 0.5))
+        centred, directions = scores - self._mean, self._directions[: self.most]
+        sizes = np.linalg.norm(centred - centred @ directions.T @ directions, axis=1)
+        sizes[own] = left
+        return np.asarray(sizes > bar)
 
     def nearest_in_most_places(self, curve: Array, count: int, n_rounds: int = 30) -> Array:
         """The sum of components with the least absolute error, which ignores a few wild points."""
@@ -72,10 +88,10 @@ class Components:
         return curve - misses
 
     def leftover_stds(self, count: int) -> Array:
-        """For each output. The two largest misses count as the third, so that no row shows."""
+        """For each output."""
         parts = [own - own @ axes[:count].T @ axes[:count] for _, own, axes in self._folds]
-        squares = np.sort((np.vstack(parts) @ self._directions) ** 2, axis=0)
-        return np.sqrt(np.minimum(squares, squares[-3]).mean(axis=0))
+        weights = np.concatenate([self.weights[rows] for rows, *_ in self._folds])
+        return root_mean_squares(np.vstack(parts) @ self._directions, weights)
 
     def anchors(self, count: int) -> tuple[Array, Array]:
         """The outputs that pin down so many components best, and a filter for each of them.

@@ -7,7 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive._curves.anchor_selection import AnchorSelection, Plan
+from ogive._curves.concealment import concealed
 from ogive._curves.imputation import filled
+from ogive._curves.output_transform import stops_at_zero
+from ogive._curves.row_weights import capped, effective_count
+from ogive._data.coarse_range import coarse_range
 from ogive._ensemble.assembly import Outcome
 from ogive._model.anchored import Anchored
 from ogive._model.chain import Chain
@@ -32,7 +36,7 @@ def fit_anchors(
     """The model and each anchor's outcome, or None if the targets are to be fitted apart."""
     if len(table.names) < selection.least_outputs or not _has_whole_curves(table):
         return None
-    curves = _Curves(table)
+    curves = _Curves(table, selection.least_rows)
     two_valued = ((curves.Y.min(axis=0) == curves.Y) | (curves.Y.max(axis=0) == curves.Y)).all()
     if two_valued:  # each is then a probability, which a sum of others would not keep to
         return None
@@ -46,7 +50,7 @@ def fit_anchors(
 
     # Slopes are those of the outputs as they were given, so the values must be too.
     selection = replace(selection, filters_noise=table.gradients is None)
-    if not (plan := selection(curves.X, curves.Y, table.columns, probe)):
+    if not (plan := selection(curves.X, curves.Y, curves.weights, table.columns, probe)):
         return None
     anchors = _fit_in_turn(curves, plan, selection, fit)
     outcomes, fitted = [a.outcome for a in anchors], np.column_stack([a.fitted for a in anchors])
@@ -74,10 +78,11 @@ def _has_whole_curves(table: Training) -> bool:
 class _Curves:
     """The rows of a table that are in use, with any holes filled."""
 
-    def __init__(self, table: Training) -> None:
+    def __init__(self, table: Training, least_rows: int) -> None:
         self.table, self.used = table, np.asarray(table.weights.any(axis=1))
         self.X = table.values[self.used]
-        self.Y = filled(table.Y[self.used], table.weights[self.used] > 0)
+        self.weights = capped(table.weights[self.used].max(axis=1), least_rows)
+        self.Y = filled(table.Y[self.used], table.weights[self.used] > 0, self.weights)
         # Made-up rows: each column's values in an order of its own, whatever the table's order.
         places = np.random.default_rng(0).integers(len(self.X), size=(N_ROWS, self.X.shape[1]))
         self.mixed = np.take_along_axis(np.sort(self.X, axis=0), places, axis=0)
@@ -93,7 +98,7 @@ class _Curves:
         left_out = np.isnan(values[:, :1])
         return replace(
             table,
-            columns=[*table.columns, *(Column(p.outcome.target.name) for p in parents)],
+            columns=[*table.columns, *(parent.column for parent in parents)],
             values=np.c_[table.values, values[:, 1:]],
             names=[name],
             Y=np.nan_to_num(values[:, :1]),
@@ -121,6 +126,12 @@ class _Anchor(NamedTuple):
     fitted: Array  # its predictions at the rows in use
     mixed: Array  # and at the made-up rows
     errors: Array  # made-up rows by anchors: the standard deviation that each anchor's fit adds
+
+    @property
+    def column(self) -> Column:
+        """As an input of later anchors, whose features then keep this range and not the rows'."""
+        low, high = coarse_range(self.fitted)
+        return Column(self.outcome.target.name, low=low, high=high)
 
     @property
     def error(self) -> float:
@@ -163,13 +174,13 @@ def _fit_anchor(
     slopes = plan.transform.slopes(curves.Y[:, output])
     own = curves.with_gradients(curves.table_of(name, y, parents), output, slopes)
     outcome = fit(own, 1 / (count - k))
-    suspects = np.union1d(
-        outcome.target.suspects, np.flatnonzero(curves.used)[plan.unlike | dropped]
-    )
-    outcome = outcome._replace(
-        target=replace(outcome.target, suspects=suspects.astype(int).tolist())
-    )
-    chain = Chain([outcome.target.graph(own.columns)], len(own.columns))
+    positions = np.flatnonzero(curves.used)
+    usual = ~dropped & ~np.isin(positions, outcome.target.suspects)
+    fitted = outcome.target.graph(own.columns)(own.values[positions[usual]])[:, 0]
+    target = concealed(outcome.target, y[usual], fitted)
+    suspects = positions[plan.unlike | ~usual].tolist()
+    outcome = outcome._replace(target=replace(target, suspects=suspects))
+    chain = Chain([target.graph(own.columns)], len(own.columns))
     X = np.column_stack([curves.mixed, *(parent.mixed for parent in parents)])
     (mixed,), (partials,) = (chain.each(method, X, 1) for method in ("predict", "input_gradient"))
     errors = np.zeros((len(X), count))
@@ -188,22 +199,26 @@ def _head(
         usual = np.ones(len(fitted), bool)
         usual[np.isin(np.flatnonzero(curves.used), [i for t in targets for i in t.suspects])] = 0
         ratios = (curves.Y + shift) * np.exp(-readout(fitted))
-        offsets = plan.weights[:, 0] + np.log(ratios[usual if usual.any() else ~usual].mean(axis=0))
+        counted = curves.weights * (usual if usual.any() else 1)
+        offsets = plan.weights[:, 0] + np.log(np.average(ratios, axis=0, weights=counted))
         readout = Readout(np.c_[offsets, plan.weights[:, 1:]], readout.kept, "exp", shift)
+    if stops_at_zero(curves.Y, curves.weights):  # of which a sum of anchors knows nothing
+        bounds = max(bounds[0], 0.0), bounds[1]
     scales = np.array([target.scale or 1.0 for target in targets])
     return Anchored(
         curves.table.names,
         replace(readout, bounds=bounds),
         plan.spreads,
         plan.leftovers,
-        _mixing((plan.values - fitted) / scales),
+        _mixing((plan.values - fitted) / scales, curves.weights),
         _effects(curves, targets, scales),
     )
 
 
-def _mixing(residuals: Array) -> Array:
+def _mixing(residuals: Array, weights: Array) -> Array:
     """A factor of the residuals' correlation, which few rows shrink toward none."""
-    n_rows, n_anchors = residuals.shape
+    n_rows, n_anchors = effective_count(weights), residuals.shape[1]
+    residuals = np.sqrt(weights)[:, None] * residuals
     scores = residuals / np.linalg.norm(residuals, axis=0).clip(1e-150)
     correlation = scores.T @ scores * n_rows / (n_rows + n_anchors)
     np.fill_diagonal(correlation, 1)
