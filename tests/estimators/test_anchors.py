@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -182,3 +183,11 @@ def test_curves_that_come_down_to_zero_are_not_predicted_below_it():
     assert model.predict(NEW).min() == model.predict_interval(NEW)[0].min() == 0
     for table in Y, Y - Y.min():  # which pass zero, or touch it only once
         assert fitted(X, table).model_.head.readout.bounds[0] == -np.inf
+
+
+def test_the_share_that_is_claimed_counts_what_the_anchors_leave_out():
+    rng = np.random.default_rng(0)
+    model, observed = fitted(X, rng.normal(Y, SPREAD / 3)), rng.normal(TRUTH, SPREAD / 3)
+    found = 1 - np.mean((model.predict(NEW) - observed) ** 2) / observed.var(axis=0).mean()
+    claimed = re.search(r"it explains ([\d.]+)%", model.summary())[1]
+    assert float(claimed) / 100 == pytest.approx(found, abs=0.03)

@@ -56,6 +56,8 @@ def fit_anchors(
     outcomes, fitted = [a.outcome for a in anchors], np.column_stack([a.fitted for a in anchors])
     targets = [outcome.target for outcome in outcomes]
     head = _head(curves, plan, targets, fitted, selection.bounds)
+    explained = _explained(curves, head, targets)  # an anchor's own share would flatter the curve
+    targets = [replace(target, explained=explained) for target in targets]
     relevance = np.mean([output.relevance for output in head.outputs(targets)], axis=0)
     model = table.model([replace(targets[0], relevance=relevance)])
     # The outputs' least and greatest values are not kept, as they could trace one row's curve.
@@ -86,6 +88,8 @@ class _Curves:
         # Made-up rows: each column's values in an order of its own, whatever the table's order.
         places = np.random.default_rng(0).integers(len(self.X), size=(N_ROWS, self.X.shape[1]))
         self.mixed = np.take_along_axis(np.sort(self.X, axis=0), places, axis=0)
+        shuffled = np.random.default_rng(0).permutation(len(self.X))[:N_ROWS]
+        self.some_rows = self.X[np.lexsort(self.X.T)[shuffled]]
         self.columns = [c.measured(x) for c, x in zip(table.columns, self.X.T, strict=True)]
 
     def table_of(self, name: str, y: Array, parents: Sequence["_Anchor"] = ()) -> Training:
@@ -215,6 +219,23 @@ def _head(
     )
 
 
+def _explained(curves: _Curves, head: Anchored, targets: list[Target]) -> float:
+    """The share of the variance of new curves, on the link's scale.
+
+    Each anchor's own error is carried on to those that read it, and the leftover is added.
+    """
+    chain, size = curves.model(targets)._chain, np.hypot.reduce(head.spreads)
+    if not size:
+        return 0.0
+    responses = chain.responses(chain(curves.some_rows, 1)[1], 1)
+    errors = [
+        target.scale / size * max(1 - (target.explained or 0), 0) ** 0.5 for target in targets
+    ]
+    triangle = np.linalg.qr(head.loadings, mode="r")  # which gives the same norms
+    carried = np.sum((triangle @ (responses * errors) @ head.mixing) ** 2) / len(responses)
+    return float(1 - carried - np.sum((head.leftovers / size) ** 2))
+
+
 def _mixing(residuals: Array, weights: Array) -> Array:
     """A factor of the residuals' correlation, which few rows shrink toward none."""
     n_rows, n_anchors = effective_count(weights), residuals.shape[1]
@@ -227,11 +248,9 @@ def _mixing(residuals: Array, weights: Array) -> Array:
 
 def _effects(curves: _Curves, targets: list[Target], scales: Array) -> Array:
     """See `Anchored.effects`."""
-    chain, X = curves.model(targets)._chain, curves.X
-    order = np.lexsort(X.T)
-    rows = X[order[np.random.default_rng(0).permutation(len(X))[:N_ROWS]]]
+    chain, rows = curves.model(targets)._chain, curves.some_rows
     before, effects = np.array(chain(rows, 1)[0]), []
-    for j in range(X.shape[1]):
+    for j in range(rows.shape[1]):
         swapped = rows.copy()
         swapped[:, j] = np.roll(rows[:, j], 1)
         changes = (chain(swapped, 1)[0] - before) / scales[:, None]
