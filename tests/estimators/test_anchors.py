@@ -191,3 +191,18 @@ def test_the_share_that_is_claimed_counts_what_the_anchors_leave_out():
     found = 1 - np.mean((model.predict(NEW) - observed) ** 2) / observed.var(axis=0).mean()
     claimed = re.search(r"it explains ([\d.]+)%", model.summary())[1]
     assert float(claimed) / 100 == pytest.approx(found, abs=0.03)
+
+
+def test_no_anchor_keeps_a_median_or_the_extremes_of_its_parents():
+    model = fitted(X[:59], Y[:59]).model_
+    values, extended = model._chain(X[:59], 1)
+    last = model.targets[-1]
+    assert last.basis.n_inputs > 3
+    # The last feature is the squared distance beyond the ranges, so it shows where they end.
+    beyond = extended.copy()
+    beyond[:, 3:] += (
+        0.01 * np.sign(beyond[:, 3:] - beyond[:, 3:].mean(axis=0)) * beyond[:, 3:].std(axis=0)
+    )
+    assert last.basis(beyond)[:, -1].max() < 1e-12
+    for target, own in zip(model.targets, values, strict=True):
+        assert abs(target.centre - np.median(own)) > 1e-3 * own.std()

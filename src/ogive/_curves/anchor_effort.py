@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ogive._data.sample import Sample
+from ogive._data.scaling import centre_and_scale
 from ogive._ensemble.efforts import Effort
+from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import GaussianProcess
-from ogive._members.protocol import Fit
+from ogive._members.protocol import Candidate, Fit
 from ogive._util.typing import Array
 
 
@@ -37,18 +39,32 @@ class Slimming:
         names = "points_per_row", "extra_points", "n_points", "n_frequencies"
         points = {name: getattr(self, name) for name in names}
         rank = round(self.rank_share * effort.assembly.posterior_rank)
+
+        def adapted(candidate: Candidate) -> Candidate:
+            if isinstance(candidate, DeepNetwork):
+                return replace(candidate, hides_range=True)
+            return (
+                replace(candidate, **points)
+                if isinstance(candidate, GaussianProcess)
+                else candidate
+            )
+
         return replace(
             effort,
-            candidates=[
-                replace(c, **points) if isinstance(c, GaussianProcess) else c
-                for c in effort.candidates
-            ],
+            candidates=list(map(adapted, effort.candidates)),
+            centre=_middle,
             features=replace(
                 effort.features, n_cosines=self.n_cosines, n_fine_cosines=self.n_fine_cosines
             ),
             weigh=_Within(effort.weigh, self.most_weights),
             assembly=replace(effort.assembly, posterior_rank=rank, least_rank=self.least_rank),
         )
+
+
+def _middle(y: Array) -> float:
+    """The mean of the middle half. The medians of all of the anchors could be one run's values."""
+    quarter = len(y) // 4
+    return centre_and_scale(np.sort(y)[quarter : len(y) - quarter])[0]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Each kind of feature has unit variance on the data, and a member learns a prior 
 input and kind. All continue smoothly outside the data.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -75,9 +76,16 @@ class Features:
     warp_widths: tuple[float, ...] = (1, 0.3, 0.1, 0.03, 0.01, 1e-3, 1e-4)  # interquartile ranges
     measured_rows: int = 4096  # the rows on which warps are chosen and features are standardised
 
-    def basis(self, X: Array, ends: Array, n_rows: int) -> Basis:
-        """For a sample X of `n_rows` standardised rows, whose least and greatest are `ends`."""
+    def basis(self, X: Array, ends: Array, n_rows: int, hidden: Sequence[int] = ()) -> Basis:
+        """For a sample X of `n_rows` standardised rows, whose least and greatest are `ends`.
+
+        The features of the `hidden` inputs are laid out from `ends` and from means of five or
+        more rows, so that they keep no row's value.
+        """
         rows = np.sort(np.concatenate([X, ends]).T)
+        for j in hidden:
+            for group in np.array_split(rows[j, 1:-1], np.clip(len(X) // 5, 1, len(QUANTILES))):
+                group[:] = group.mean()
         n_cosines = self.n_cosines + self.n_fine_cosines * (n_rows >= self.fine_cosine_rows)
         builder, outputs, kinds = Builder(X.shape[1]), [], []
         for source, x in zip(builder.inputs, rows, strict=True):

@@ -25,7 +25,7 @@ class Scaling:
     labels: list[str]
     centres: Array  # each one is (value - centre) / scale, where an indicator's value is 0 or 1
     scales: Array
-    ends: Array  # of shape (2, n_inputs): their least and greatest values
+    ends: Array  # of shape (2, n_inputs): their least and greatest values, or their column's own
 
     def __call__(self, X: Array, threads: int = 1) -> Array:
         return rounded(self.graph(X, threads)) if self.labels else np.empty((len(X), 0))
@@ -95,7 +95,8 @@ def make_scaling(X: Array, columns: Sequence[Column]) -> Scaling:
                 weights = [-centre / scale / FAR, 1 / scale / FAR]
                 bounded = builder.add("limit", [ONE, source], weights, 1.0)
                 filled = builder.add("fill", bounded, FAR)
-                emit(filled, column.name, centre, scale, known[[0, -1]].tolist())
+                ends = [column.low, column.high] if column.has_range else known[[0, -1]].tolist()
+                emit(filled, column.name, centre, scale, ends)
         elif len(coded := known[known != UNSEEN]):
             codes, counts = np.unique(coded, return_counts=True)
             matches = builder.add("match", [ONE, source], np.c_[-codes, np.ones(len(codes))])

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from ogive._data.features import Features
 from ogive._data.sample import Sample
 from ogive._members.protocol import Candidate, Fit
@@ -38,6 +40,7 @@ class Effort:
     candidates: Sequence[Candidate]
     suspects: SuspectSearch = field(default_factory=SuspectSearch)
     shared_noise: SharedNoise = field(default_factory=SharedNoise)
+    centre: Callable[[Array], float] = np.median  # of the target, to which the priors pull
     features: Features = field(default_factory=Features)
     screening: Screening = field(default_factory=Screening)
     # The weights of the members that have evidence, and then the shares of those that have none.

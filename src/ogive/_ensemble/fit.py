@@ -96,13 +96,14 @@ class EnsembleFit:
         if effort.largeness(n) == 1:  # only members that such a table does not try would read these
             features = replace(features, n_fine_cosines=0)
         fair = min(round(np.sum(1 / replicates.crowding)), features.measured_rows)
-        basis = features.basis(units.scaling(rows.X[:fair]), units.scaling.ends, n)
+        hidden = [j for j, own in enumerate(units.scaling.origin) if self.columns[own].has_range]
+        basis = features.basis(units.scaling(rows.X[:fair]), units.scaling.ends, n, hidden)
         if self.link_scale:
             return replace(units, basis=basis)
         return replace(
             units,
             basis=basis,
-            centre=float(np.median(rows.y)),
+            centre=float(effort.centre(rows.y)),
             scale=centre_and_scale(rows.y)[1] or units.scale,
         )
 

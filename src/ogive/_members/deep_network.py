@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ogive import _core
+from ogive._data.coarse_range import coarse_range
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._network.graph import ONE, Builder, Graph, chained
@@ -47,6 +48,7 @@ class DeepNetwork(Candidate):
     reach: float = 3.0  # standard deviations, past which an input levels off
     # The output is free to this share of half the target's range beyond it, and then levels off.
     margin: float = 0.15
+    hides_range: bool = False  # whether it keeps only a coarse range of the target
     n_sines: int = 0  # periodic features of each input that has more than a few values
     most_sines: int = 160  # of all inputs
     frequency: float = 5.0  # their standard deviation at the start
@@ -117,6 +119,7 @@ class DeepNetwork(Candidate):
 
     def _back(self, y: Array) -> Graph:
         """The output, levelled off past the range of y, which only a wild row would leave."""
+        y = np.array(coarse_range(y)) if self.hides_range else y
         middle, half = (y.max() + y.min()) / 2, (1 + self.margin) * np.ptp(y) / 2 or 1.0
         builder = Builder(1)
         limited = builder.add("limit", [ONE, 1], [-middle / half, 1 / half], self.margin)

@@ -55,6 +55,11 @@ class Column:
     whole: bool = False
 
     @property
+    def has_range(self) -> bool:
+        """Before a fit, only a column whose extreme values must not be kept has one."""
+        return self.low < self.high
+
+    @property
     def unit(self) -> str | None:
         """What its numbers count, if they stand for dates or times."""
         return "days since 1970-01-01" if self.dated else "days" if self.duration else None
