@@ -21,7 +21,7 @@ from ogive._util.typing import Array
 from .calibration import Calibration, learned_calibration
 from .left_out import in_groups
 from .relevance import relevance
-from .residuals import FindVariation, Residuals, chance_factor, explained_share, measure_noise
+from .residuals import FindVariation, Residuals, chance_error, explained_share, measure_noise
 from .uneven_noise import UnevenNoise
 
 
@@ -62,7 +62,7 @@ class Assembly:
     posterior_rank: int = 192
     least_rank: int = 4
     max_leverage: float = 0.98
-    chance_freedom: float = 1.8  # see `chance_factor`
+    chance_freedom: float = 1.8  # see `chance_error`
     calibrate: Callable[[Sequence[Fit], Array, Sample], Calibration] = learned_calibration
     uneven_noise: UnevenNoise = field(default_factory=UnevenNoise)
 
@@ -91,9 +91,9 @@ class Assembly:
             noise = measure_noise(
                 residuals, sample.likelihood, units.centre, units.scale, misfit, find
             )
-            chance = chance_factor(residuals, self.chance_freedom)
+            chance, variance = chance_error(residuals, self.chance_freedom)
             noise = replace(noise, std=chance * noise.std, stds=chance * noise.stds)
-            within, disagreement, misfit = (chance * own for own in (within, disagreement, misfit))
+            misfit = (misfit**2 + variance) ** 0.5
             explained = 1 - chance**2 * (1 - explained)
         members = []
         for fit, weight in zip(fits, weights.tolist(), strict=True):

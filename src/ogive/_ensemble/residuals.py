@@ -32,16 +32,20 @@ class Residuals(NamedTuple):
     independence: float = 1.0  # the share of them that would tell as much if none were in groups
 
 
-def chance_factor(residuals: Residuals, freedom: float) -> float:
-    """By how much to enlarge the errors of a fit that has few degrees of freedom left.
+def chance_error(residuals: Residuals, freedom: float, few_rows: int = 8) -> tuple[float, float]:
+    """For a fit with few degrees of freedom left: a factor on its noise, and the variance that this
+    adds to its fitted values.
 
     Among many members, one then passes near the rows by chance. So the error's logarithm is drawn
-    towards that of the target's own spread: halfway, if `freedom` degrees are left.
+    towards that of the target's own spread: halfway, if `freedom` degrees are left. Past
+    `few_rows`, each row counts for part of a degree even if the fit passes through it, since
+    leaving it out still tests the members.
     """
     y, fitted, leverages, observations, _ = residuals
     error = np.average((y - fitted) ** 2 / (1 - leverages), weights=observations) + 1e-20
-    pull = freedom**2 / (freedom**2 + ((1 - leverages) @ observations) ** 2)
-    return float(max(y.var() / error, 1) ** (pull / 2))
+    left = max((1 - leverages) @ observations, (observations.sum() - few_rows) / 2)
+    ratio = max(y.var() / error, 1) ** (freedom**2 / (freedom**2 + left**2))
+    return float(ratio**0.5), float((ratio - 1) * error * leverages.mean())
 
 
 def explained_share(residuals: Residuals) -> float:
