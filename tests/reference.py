@@ -136,7 +136,7 @@ def sample_of(X, y):
     from dataclasses import replace
 
     from ogive._data.features import Features
-    from ogive._data.standardisation import plain_units
+    from ogive._data.units import plain_units
     from ogive._tables.columns import Column
 
     rows = rows_of(X, y)
@@ -169,7 +169,7 @@ def as_classifier(logits, labels):
     """A Model whose targets are read as logits."""
     from dataclasses import replace
 
-    from ogive._model.softmax import Softmax
+    from ogive._model.softmax_head import Softmax
 
     return replace(logits, head=Softmax(labels), flat=False, reached=())
 

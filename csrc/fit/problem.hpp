@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "../network/passes.hpp"
-#include "groups.hpp"
+#include "random_intercepts.hpp"
 
 namespace ogive {
 

@@ -9,9 +9,9 @@
 #include "tree.hpp"
 #include "dense.hpp"
 #include "gradient.hpp"
-#include "tile.hpp"
+#include "tile_pass.hpp"
 #include "dual.hpp"
-#include "row.hpp"
+#include "row_pass.hpp"
 #include "splits.hpp"
 // clang-format on
 

@@ -1,8 +1,8 @@
 // One tile of observations through a network, each of which is a f(x) + v . grad f(x).
 //
 // Every value is paired with its tangent: its derivative along v. Two tiles hold the pairs. `tile`
-// is as in tile.hpp, and each array of `dual` has the tangents of the same array of `tile`, except
-// that its deltas are d observation / d tangent. With z = W x and value = A(z),
+// is as in tile_pass.hpp, and each array of `dual` has the tangents of the same array of `tile`,
+// except that its deltas are d observation / d tangent. With z = W x and value = A(z),
 //
 //   forward:   z' = W x'                  value' = A'(z) z'
 //   backward:  dz' = A'(z) dvalue'        dz = A'(z) dvalue + A''(z) z' dvalue'

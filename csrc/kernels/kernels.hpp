@@ -41,7 +41,7 @@ using Dense = Matrix<double>;
 
 enum class Write { assign, add, subtract };
 
-// Documented where they are defined, in tile.hpp, gradient.hpp and dual.hpp.
+// Documented where they are defined, in tile_pass.hpp, gradient.hpp and dual.hpp.
 template <class T>
 struct TileKernels {
   Index lanes;
@@ -93,7 +93,8 @@ struct Kernels {
   DenseKernels dense;
   ProductKernels<float> dense_f32;
   SplitKernels splits;
-  void (*forward_row)(const Layout&, const double* transposed_weights, double* values);  // row.hpp
+  void (*forward_row)(const Layout&, const double* transposed_weights,
+                      double* values);  // row_pass.hpp
 };
 
 const Kernels& kernels();

@@ -1,8 +1,8 @@
 // What is measured after a fit: the columns' relevance, and where the table has rows.
 #include <set>
 
-#include "../analysis/boxes.hpp"
-#include "../analysis/swaps.hpp"
+#include "../analysis/permutation_effects.hpp"
+#include "../analysis/support_boxes.hpp"
 #include "arrays.hpp"
 
 namespace ogive::python {

@@ -7,7 +7,7 @@ from ogive._util import affinity as _affinity  # noqa: F401  (it must load the c
 
 # isort: split
 from ogive._estimators.bauer_kohler.theorem import theorem_choice
-from ogive._io import moved as _moved
+from ogive._io import old_pickles as _old_pickles
 from ogive._io.files import load, save
 from ogive._io.format import dumps, loads
 from ogive._model.model import Model
@@ -83,7 +83,7 @@ __all__ = [
     "theorem_choice",
 ]
 
-_moved.register_old_names()
+_old_pickles.register_old_names()
 
 
 def __getattr__(name: str) -> Any:

@@ -10,8 +10,8 @@ from scipy import stats
 import ogive
 from ogive._cli.column_roles import read_data
 from ogive._cli.folds import flattery, splits
+from ogive._cli.held_out_scores import Trial
 from ogive._cli.lack_of_fit import lack_of_fit
-from ogive._cli.trial import Trial
 from ogive._cli.verdict import from_trial
 
 rng = np.random.default_rng(0)

@@ -4,7 +4,7 @@ from reference import error, sample_of, table
 
 from ogive import HierarchicalRegressor
 from ogive._data.features import Kind
-from ogive._data.scaling import bulk_of
+from ogive._data.input_scaling import bulk_of
 
 X, y, X_test, y_test = table()
 

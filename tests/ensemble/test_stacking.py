@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from ogive._ensemble.stacking import Family, Stacking
+from ogive._ensemble.stacking import FoldFits, Stacking
 from ogive._likelihoods.gaussian import Gaussian
 
 N = 4000
@@ -15,7 +15,7 @@ SAMPLE = SimpleNamespace(y=np.zeros(N), weight=np.ones(N), likelihood=Gaussian()
 def family(residuals, rows=slice(None), size=1, usual_share=0.3):
     rows = np.arange(N)[rows]
     fit = SimpleNamespace(held_out=rows, held_out_fitted=-residuals[rows], n_bags=1)
-    return Family([fit], size, usual_share)
+    return FoldFits([fit], size, usual_share)
 
 
 def given(residuals, *families, leverage=0.0):

@@ -10,7 +10,7 @@ from reference import sample_of, table, with_members
 from ogive._ensemble.candidates import CONSTANT, LINE, ROUGH_DEEP, SINES, SOFTPLUS
 from ogive._ensemble.diagnostics import Diagnostics
 from ogive._ensemble.efforts import EFFORTS
-from ogive._ensemble.screening import Screening
+from ogive._ensemble.input_screening import Screening
 from ogive._ensemble.stages import Stages
 from ogive._ensemble.weights import heaviest, learned_weights, trained_rule
 from ogive._members.boosted_trees import BoostedTrees

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import ogive
-from ogive._estimators.training import Training
+from ogive._estimators.fit_arguments import Training
 
 X = pd.DataFrame({"span": [1.0, 2, 3, 4], "seal": list("abab"), "chord": [5.0, 7, 6, 9]})
 Y = pd.DataFrame({"lift": [1.0, 3, 2, 5], "drag": [2.0, 1, 4, 3]})

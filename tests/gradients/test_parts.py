@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from reference import central_difference
 
+from ogive._data.gradient_sample import SlopedSample
 from ogive._data.rows import Rows
-from ogive._data.slopes import SlopedSample
-from ogive._data.standardisation import plain_units
+from ogive._data.units import plain_units
 from ogive._gradients.coordinates import ActiveDirections, InsideLink, View
 from ogive._gradients.joint_fit import JointFitting, Trait
 from ogive._gradients.kernel_search import KernelEvidence, SlopeKernel

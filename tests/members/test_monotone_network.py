@@ -7,7 +7,7 @@ from scipy.optimize import lsq_linear
 from ogive import _core
 from ogive._data.features import Features
 from ogive._data.sample import Sample
-from ogive._ensemble.projection import Projection
+from ogive._ensemble.monotone_projection import Projection
 from ogive._network.graph import Builder, chained, selected
 from ogive._util.runner import Control
 

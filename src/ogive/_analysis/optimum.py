@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ogive._search.climb import Climb
-from ogive._search.descent import Slopes
+from ogive._search.global_search import Climb
 from ogive._search.goals import GivenLimits, parse_goals, parse_limits
+from ogive._search.local_search import Slopes
 from ogive._search.region import InfeasibleError, Region
 from ogive._util import checks
 from ogive._util.text import shown
@@ -16,9 +16,9 @@ from ogive._util.threads import serial_blas
 from ogive._util.typing import Array, RandomState
 from ogive._util.warnings import warn
 
+from .chance_constraints import Margins
 from .cost import Cost, cost_function
 from .domain import Domain
-from .margins import Margins
 from .surrogate import Surrogate
 
 Score = Callable[[Array], Array]

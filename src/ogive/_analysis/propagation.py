@@ -9,7 +9,7 @@ import numpy as np
 from ogive._util import checks
 from ogive._util.typing import Array, RandomState
 
-from .inputs import quantile_functions, rows_at
+from .input_distributions import quantile_functions, rows_at
 from .sensitivity import checked_level, power_of_two
 from .surrogate import Surrogate
 

@@ -15,7 +15,7 @@ import numpy as np
 from ogive._util import checks
 from ogive._util.typing import Array, RandomState
 
-from .inputs import quantile_functions, rows_at
+from .input_distributions import quantile_functions, rows_at
 from .surrogate import Surrogate
 
 FULL_COLUMNS = 32  # this many get all of the rows. Any more share as many rows between them

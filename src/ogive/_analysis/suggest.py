@@ -9,7 +9,7 @@ import numpy as np
 from ogive._search.acquisition import is_undominated
 from ogive._search.batch import LARGEST_BATCH, Goal, next_points
 from ogive._search.campaign import Campaign
-from ogive._search.climb import Climb
+from ogive._search.global_search import Climb
 from ogive._search.goals import GivenLimits, parse_goals, parse_limits
 from ogive._search.warp import Warp
 from ogive._util import checks
@@ -18,8 +18,8 @@ from ogive._util.typing import Array, RandomState
 from ogive._util.warnings import collecting
 
 from .domain import Domain
-from .runs import Runs
 from .surrogate import Surrogate
+from .training_runs import Runs
 
 N_DRAWS = 128  # of the posterior, which stand for its covariance
 TAPER = 0.12  # the length over which its correlations fade, as a share of the ranges

@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import OneHotEncoder
 
-from ogive._data.scaling import make_scaling
+from ogive._data.input_scaling import make_scaling
 from ogive._tables.columns import UNSEEN, Column
 from ogive._tables.frames import positions
 from ogive._util.typing import Array
 
-from .trial import MEAN
+from .held_out_scores import MEAN
 
 DEGREES = {"linear": 1, "quadratic": 2}
 MOST_DENSE = 100  # categories; a column with more has sparse indicators, which enter linearly

@@ -12,9 +12,9 @@ from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 
 from .class_column import Classes, holds_classes, read_classes
-from .data import Data
 from .fit_flags import flag
 from .gradient_columns import gradient_columns, read_gradients
+from .numeric_rows import Data
 from .output import abridged, listed
 from .table import Table
 

@@ -13,10 +13,10 @@ from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
 from .baselines import baselines, class_baselines
-from .data import Data
 from .estimator import reworded
 from .folds import Split, splits
-from .trial import LEVEL, OWN, Trial
+from .held_out_scores import LEVEL, OWN, Trial
+from .numeric_rows import Data
 
 LOW, HIGH = "low", "high"
 

@@ -16,10 +16,10 @@ from ogive._util.warnings import collecting
 
 from .cross_validation import Study, suspects_of
 from .folds import flattery
+from .held_out_scores import OWN, Trial
 from .lack_of_fit import LackOfFit, lack_of_fit
 from .output import listed
 from .saved_model import is_curve
-from .trial import OWN, Trial
 from .verdict import Verdict, from_trial, without_trial
 
 MOST_IN_FULL = 12  # targets. More get one line each

@@ -11,11 +11,11 @@ from . import group_folder
 from .arguments import TARGET, reading_flags
 from .column_roles import monotonic_signs, read_data
 from .cross_validation import Study
-from .data import Data
 from .estimator import make_estimator
 from .findings import findings_of, n_inputs, plain_results
 from .fit_text import fit_text
 from .folds import described
+from .numeric_rows import Data
 from .output import check_output, on_terminal, print_json
 from .table import Table
 from .workbook import WORKBOOKS

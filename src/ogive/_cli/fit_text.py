@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from ogive._util.text import shown
 
 from .findings import MOST_IN_FULL, Finding, input_names, p_value
+from .held_out_scores import OWN, Trial
 from .output import abridged, listed
-from .trial import OWN, Trial
 
 PLUS_MINUS = "Each +- is the standard deviation of a new run there."
 

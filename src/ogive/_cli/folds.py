@@ -13,7 +13,7 @@ from ogive._model.model import Model
 from ogive._model.verdict import relevance_of
 from ogive._util.typing import Array
 
-from .data import Data
+from .numeric_rows import Data
 from .output import abridged
 
 Split = tuple[Array, Array]  # the rows to fit, and those to predict

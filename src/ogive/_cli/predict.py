@@ -23,6 +23,7 @@ from ogive._util.warnings import collecting
 
 from . import group_folder
 from .arguments import class_column, ways_to_read
+from .held_out_scores import LEVEL
 from .output import (
     check_ending,
     check_output,
@@ -34,7 +35,6 @@ from .output import (
 )
 from .saved_model import input_columns, input_kind, is_curve
 from .table import Table
-from .trial import LEVEL
 from .workbook import MOST_EXACT
 
 OUTSIDE = "outside_data"  # the column that names a row's inputs that are new to the model

@@ -12,7 +12,7 @@ import ogive
 from ogive._io.files import replacing
 from ogive._util.warnings import collecting
 
-from . import page
+from . import html_page
 from .arguments import class_column
 from .column_roles import monotonic_signs, read_data
 from .cross_validation import Study
@@ -20,11 +20,11 @@ from .estimator import make_estimator
 from .findings import MOST_IN_FULL, Finding, findings_of, n_inputs, plain_results, subjects
 from .fit import size_note
 from .fit_flags import given_fit_flags
+from .held_out_scores import LEVEL, MEAN, OWN, Trial
 from .output import check_ending, check_output, on_terminal, print_json
 from .report_sections import glossary, overview, section, verdict_box
 from .saved_model import read_test
 from .table import Table, selected
-from .trial import LEVEL, MEAN, OWN, Trial
 from .verdict import from_trial, without_trial
 
 
@@ -40,14 +40,14 @@ def run(args: Namespace) -> int:
     output = args.output or args.table.with_suffix(".html")
     check_output(output, args.table, args.test or args.table)
     check_ending(output, ".html", ".htm")
-    if not args.output and output.exists() and not page.is_report(output):
+    if not args.output and output.exists() and not html_page.is_report(output):
         raise ValueError(
             f"{output} exists, and is not a report by ogive. Name a file with --output"
         )
     is_saved = args.table.suffix.lower() == ".ogive" or args.test or not args.target
     contents = (_of_saved_model if is_saved else _of_table)(args)
     with collecting():  # the plots ask the model about rows that the notes have covered
-        text = page.page(args.table.name, _parts(contents))
+        text = html_page.page(args.table.name, _parts(contents))
     with replacing(output) as draft:
         draft.write_text(text, encoding="utf-8")
     if args.json:
@@ -63,10 +63,10 @@ def _parts(contents: Contents) -> Iterator[str]:
     yield (
         overview(findings) if len(findings) > MOST_IN_FULL else "".join(map(verdict_box, findings))
     )
-    yield page.paragraph(contents.basis)
-    yield page.bullets(contents.notes)
+    yield html_page.paragraph(contents.basis)
+    yield html_page.bullets(contents.notes)
     for finding in findings[:MOST_IN_FULL]:
-        yield page.tag("h2", finding.name)
+        yield html_page.tag("h2", finding.name)
         yield verdict_box(finding) if len(findings) > MOST_IN_FULL else ""
         yield from section(finding)
     yield from glossary(findings)

@@ -13,9 +13,9 @@ from ogive.plots._panels import value_text
 from ogive.plots._subject import Subject
 
 from .findings import Finding
-from .page import bullets, fold, image, panels, paragraph, table, tag
+from .held_out_scores import LEVEL
+from .html_page import bullets, fold, image, panels, paragraph, table, tag
 from .report_errors import curve_positions
-from .trial import LEVEL
 
 MOST_ROWS = 20  # in a table
 MOST_HELD = 12  # inputs whose typical values are listed

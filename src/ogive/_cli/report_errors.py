@@ -15,8 +15,8 @@ from ogive._util.typing import Array
 from ogive.plots._panels import COLOURS, Panels, legend
 
 from .findings import Finding, p_value
-from .page import box, drawing, image, paragraph, table, tag
-from .trial import LEVEL, MEAN, OWN, Trial
+from .held_out_scores import LEVEL, MEAN, OWN, Trial
+from .html_page import box, drawing, image, paragraph, table, tag
 
 MOST_CLASSES = 12  # in a table
 NUMBER = re.compile(r"(?:(?<![^\s=_])-)?\d+(?:\.\d+)?")  # in a name, where a dash is no sign

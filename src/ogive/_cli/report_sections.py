@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from ogive import plots
 
 from .findings import MOST_IN_FULL, Finding
-from .page import box, bullets, definitions, fold, image, paragraph, table, tag
+from .held_out_scores import LEVEL, OWN
+from .html_page import box, bullets, definitions, fold, image, paragraph, table, tag
 from .report_effects import on_inputs
 from .report_errors import figures, on_errors, on_replicates
-from .trial import LEVEL, OWN
 
 TERMS = {
     "Held-out rows": "Rows that were predicted by a fit that had not seen them. They show how the "

@@ -14,7 +14,7 @@ from ogive._tables.typed import Field, TypedTable
 from ogive._util.typing import Array
 
 from .arguments import class_column, ways_to_read
-from .data import Data
+from .numeric_rows import Data
 from .output import listed
 from .table import Table
 

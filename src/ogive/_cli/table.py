@@ -12,7 +12,7 @@ from ogive._tables.cells import Cells
 from ogive._tables.frames import positions
 from ogive._util.typing import Array
 
-from .layout import split_rows
+from .header_search import split_rows
 from .output import abridged, listed
 from .text_file import Row, is_filled, is_read, read_text
 from .workbook import WORKBOOKS, Uncomputed, read_sheet

@@ -18,8 +18,8 @@ from ogive._model.verdict import (
 )
 from ogive._util.text import shown
 
+from .held_out_scores import LEVEL, MEAN, OWN, Gain, Trial
 from .output import listed
-from .trial import LEVEL, MEAN, OWN, Gain, Trial
 
 FEW_UNITS = 30
 EXACT = 1e-5  # a share of the mean's error that is as good as none

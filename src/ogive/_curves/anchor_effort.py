@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.sample import Sample
-from ogive._data.scaling import centre_and_scale
 from ogive._ensemble.efforts import Effort
 from ogive._members.deep_network import DeepNetwork
 from ogive._members.gaussian_process import GaussianProcess

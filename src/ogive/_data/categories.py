@@ -25,8 +25,8 @@ from ogive._network.graph import ONE, Builder, Graph, chained
 from ogive._tables.columns import UNSEEN, Column
 from ogive._util.typing import Array
 
+from .input_scaling import centre_and_scale, make_scaling
 from .rows import Rows, labels
-from .scaling import centre_and_scale, make_scaling
 
 RATIOS = np.geomspace(1e-4, 1e12, 129)  # the values of tau^2 / noise variance that are tried
 

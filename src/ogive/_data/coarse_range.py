@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive._util.typing import Array
 
-from .scaling import centre_and_scale
+from .input_scaling import centre_and_scale
 
 
 def coarse_range(values: Array) -> tuple[float, float]:

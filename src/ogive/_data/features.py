@@ -14,7 +14,7 @@ import numpy as np
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.typing import Array
 
-from .scaling import bulk_of
+from .input_scaling import bulk_of
 
 
 class Kind(IntEnum):

@@ -9,7 +9,7 @@ import numpy as np
 from ogive._data.replicates import Replicates
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._members.laplace import fit_without_prior
 from ogive._members.protocol import Fit
 from ogive._model.noise import Noise, Variation
@@ -19,9 +19,15 @@ from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .calibration import Calibration, learned_calibration
-from .left_out import in_groups
-from .relevance import relevance
-from .residuals import FindVariation, Residuals, chance_error, explained_share, measure_noise
+from .leave_one_out import in_groups
+from .noise_measurement import (
+    FindVariation,
+    Residuals,
+    chance_error,
+    explained_share,
+    measure_noise,
+)
+from .permutation_importance import relevance
 from .uneven_noise import UnevenNoise
 
 

@@ -11,7 +11,7 @@ from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
 from ogive._util.typing import Array
 
-from .left_out import left_out_outputs
+from .leave_one_out import left_out_outputs
 
 N_ROWS = 1500  # on which leave-one-out errors are compared
 

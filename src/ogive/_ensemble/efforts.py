@@ -25,8 +25,8 @@ from .candidates import (
     LINE,
 )
 from .gradient_stage import BEST_STAGE, FAST_STAGE, GradientStage
-from .projection import Projection
-from .screening import Screening
+from .input_screening import Screening
+from .monotone_projection import Projection
 from .shared_noise import SharedNoise
 from .stacking import Stacking
 from .suspects import SuspectSearch

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.replicates import MOST_FREEDOM, PureError, Replicates, find_replicates
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.scaling import centre_and_scale
-from ogive._data.standardisation import Units, plain_units
+from ogive._data.units import Units, plain_units
 from ogive._likelihoods.base import Likelihood
 from ogive._likelihoods.gaussian import Gaussian
 from ogive._model.noise import Noise
@@ -27,8 +27,8 @@ from ogive._util.typing import Array
 from .assembly import usual_limits
 from .efforts import Effort, for_tail
 from .gradient_stage import Average
-from .left_out import LeftOut, left_out
-from .linked_scale import LinkedScale
+from .leave_one_out import LeftOut, left_out
+from .link_scale import LinkedScale
 from .rare_outcomes import with_rare_outcomes
 from .stages import Stages
 from .warm_start import Warm

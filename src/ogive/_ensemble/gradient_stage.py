@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ogive._data.gradient_sample import SlopedSample
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.slopes import SlopedSample
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._gradients.calibration import learned_factors
 from ogive._gradients.candidates import BALANCED, BEST, FAST, Entry
 from ogive._gradients.consistency import ContradictionSearch, are_wrong

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.spatial import KDTree
 
+from ogive._data.input_scaling import Scaling, make_scaling
 from ogive._data.rows import Rows, labels
-from ogive._data.scaling import Scaling, make_scaling
 from ogive._model.interpolant import MOST_RUNS, Interpolant, cholesky
 from ogive._model.noise import Noise
 from ogive._model.target import Target

@@ -11,13 +11,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.rows import Rows
-from ogive._data.scaling import centre_and_scale
 from ogive._model.target import Target
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
-from .residuals import measure_rare_outcomes
+from .noise_measurement import measure_rare_outcomes
 
 
 def with_rare_outcomes(

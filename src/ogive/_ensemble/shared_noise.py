@@ -15,7 +15,7 @@ from ogive._members.protocol import Candidate, Fit
 from ogive._util.runner import Runner
 
 from .candidates import LINE, SOFTPLUS, SQUARES
-from .screening import Screening
+from .input_screening import Screening
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,14 +24,14 @@ from scipy.optimize import nnls
 from ogive._data.features import Kind
 from ogive._data.sample import Sample
 from ogive._members.protocol import Fit
-from ogive._members.working import working_response
+from ogive._members.working_response import working_response
 from ogive._util.typing import Array
 
-from .left_out import left_out_outputs
+from .leave_one_out import left_out_outputs
 from .weights import heaviest
 
 
-class Family(NamedTuple):
+class FoldFits(NamedTuple):
     fits: Sequence[Fit]  # which hold out different rows, and split the family's share equally
     size: int  # how many it has or, if it is on trial, will have
     usual_share: float
@@ -76,7 +76,7 @@ class Stacking:
     least_share: float = 0.05  # that a trial must earn to be followed up
 
     def __call__(
-        self, fits: list[Fit], weights: Array, families: Sequence[Family], sample: Sample
+        self, fits: list[Fit], weights: Array, families: Sequence[FoldFits], sample: Sample
     ) -> tuple[list[Fit], Array]:
         """An average with the families added, the heaviest first."""
         if not families:
@@ -93,14 +93,14 @@ class Stacking:
         return self._baseline(fits, weights, sample).doubt > self.clear_doubt
 
     def promising(
-        self, fits: Sequence[Fit], weights: Array, trials: Sequence[Family], sample: Sample
+        self, fits: Sequence[Fit], weights: Array, trials: Sequence[FoldFits], sample: Sample
     ) -> Array:
         """The positions of the trials that are worth following up."""
         claims = self._claims(fits, weights, trials, sample) if trials else ()
         return np.flatnonzero(sum(claims, np.zeros(len(trials))) > self.least_share)
 
     def shares(
-        self, fits: Sequence[Fit], weights: Array, families: Sequence[Family], sample: Sample
+        self, fits: Sequence[Fit], weights: Array, families: Sequence[FoldFits], sample: Sample
     ) -> Array:
         """Those that held out fewest rows take their claims first, and others claim of the rest."""
         shares = np.zeros(len(families))
@@ -109,7 +109,7 @@ class Stacking:
         return shares
 
     def _claims(
-        self, fits: Sequence[Fit], weights: Array, families: Sequence[Family], sample: Sample
+        self, fits: Sequence[Fit], weights: Array, families: Sequence[FoldFits], sample: Sample
     ) -> Iterator[Array]:
         """For each number of held-out rows, fewest first: the shares of the families that have it.
 
@@ -145,7 +145,7 @@ class Stacking:
         return Baseline(z, weight, (1 + optimism) * (z - outputs), optimism, doubt)
 
     def _joint_shares(
-        self, baseline: Baseline, families: Sequence[Family], sample: Sample
+        self, baseline: Baseline, families: Sequence[FoldFits], sample: Sample
     ) -> Array:
         unseen = np.full((len(families), len(sample.y)), np.nan)
         for residuals, family in zip(unseen, families, strict=True):

@@ -15,8 +15,8 @@ from ogive._util.typing import Array
 
 from .candidates import CONSTANT
 from .efforts import Effort
-from .left_out import left_out_outputs
-from .stacking import Family
+from .leave_one_out import left_out_outputs
+from .stacking import FoldFits
 from .weights import heaviest
 
 
@@ -117,12 +117,12 @@ class Stages:
         """The trials that earn a share beside an average by evidence."""
         count = self.effort.n_follow_ups
         on_trial = [
-            Family([fit], (state is None) + len(c.follow_ups(count)), c.usual_share)
+            FoldFits([fit], (state is None) + len(c.follow_ups(count)), c.usual_share)
             for fit, (c, state) in zip(trials.fits, trials.jobs, strict=True)
         ]
         return trials.only(self.effort.stacking.promising(fits, weights, on_trial, self.stored))
 
-    def _followed_up(self, trials: Results) -> list[Family]:
+    def _followed_up(self, trials: Results) -> list[FoldFits]:
         """Each trial with the fits that follow it up, or only those if they resume from it."""
         n_joined = sum(fit.state is None for fit in trials.fits)
         count = self.effort.n_follow_ups // max(n_joined, 1)
@@ -133,7 +133,7 @@ class Stages:
         for trial, job, plan in zip(trials.fits, trials.jobs, plans, strict=True):
             fits = [done[id(c)] for c, _ in plan if id(c) in done]
             fits = fits if fits and trial.state is not None else [trial, *fits]
-            families.append(Family(fits, len(fits), job.candidate.usual_share))
+            families.append(FoldFits(fits, len(fits), job.candidate.usual_share))
         return families
 
     def _on_held_out(self, jobs: Sequence[Job]) -> Results:

@@ -12,9 +12,9 @@ from functools import partial
 import numpy as np
 
 from ogive._data.features import Kind
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.rows import Rows
-from ogive._data.scaling import centre_and_scale
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._likelihoods.student import Student
 from ogive._members.protocol import Candidate, Fit
 from ogive._members.shallow_network import ShallowNetwork
@@ -22,7 +22,7 @@ from ogive._util.runner import Runner
 from ogive._util.typing import Array
 
 from .candidates import JUDGES, LINE, SQUARES
-from .screening import Screening
+from .input_screening import Screening
 
 
 @dataclass(frozen=True, kw_only=True)

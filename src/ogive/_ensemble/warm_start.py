@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive._data.rows import Rows
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._likelihoods.base import Likelihood
 from ogive._network.graph import Graph
 from ogive._util.typing import Array
 
 from .efforts import Effort
-from .linked_scale import LinkedScale
+from .link_scale import LinkedScale
 from .stages import Job
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ogive._analysis.runs import plain_runs
+from ogive._analysis.training_runs import plain_runs
 from ogive._curves.anchor_selection import AnchorSelection
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
@@ -18,9 +18,9 @@ from ogive._util.runner import Runner
 from ogive._util.threads import serial_blas
 from ogive._util.typing import RandomState
 
-from .anchors import fit_anchors
-from .answering import Answering
-from .training import Training
+from .curve_anchors import fit_anchors
+from .fit_arguments import Training
+from .fitted_methods import Answering
 
 
 class Estimator(MultiOutputMixin, RegressorMixin, Answering):

@@ -9,9 +9,9 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from ogive._ensemble.classes import ClassFit
+from ogive._ensemble.class_logits import ClassFit
 from ogive._ensemble.efforts import Effort, effort_named
-from ogive._model.softmax import Softmax
+from ogive._model.softmax_head import Softmax
 from ogive._tables import frames
 from ogive._tables.missing_codes import USUAL_CODES
 from ogive._util import checks
@@ -19,9 +19,9 @@ from ogive._util.runner import Runner
 from ogive._util.threads import n_threads, serial_blas
 from ogive._util.typing import Array, RandomState
 
-from .answering import Answering
-from .knowledge import checked_signs
-from .training import Training
+from .constraint_arguments import checked_signs
+from .fit_arguments import Training
+from .fitted_methods import Answering
 
 MAX_CLASSES = 200
 

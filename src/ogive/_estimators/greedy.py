@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.standardisation import plain_units
+from ogive._data.units import plain_units
 from ogive._ensemble.assembly import Assembly, Outcome, usual_limits
 from ogive._greedy import term_count
 from ogive._greedy.dictionary import MONOMIAL, Shape, shapes_for, sum_graph

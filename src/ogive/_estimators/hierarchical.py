@@ -10,11 +10,11 @@ from ogive._curves.anchor_effort import Slimming
 from ogive._curves.anchor_selection import AnchorSelection
 from ogive._data.rows import Rows
 from ogive._ensemble.assembly import Outcome
-from ogive._ensemble.choice import KINDS, Choice
 from ogive._ensemble.efforts import Effort, effort_named
 from ogive._ensemble.fit import EnsembleFit
 from ogive._ensemble.interpolation import Interpolation
-from ogive._ensemble.linked_scale import LinkedScale
+from ogive._ensemble.likelihood_choice import KINDS, Choice
+from ogive._ensemble.link_scale import LinkedScale
 from ogive._ensemble.warm_start import Warm
 from ogive._likelihoods.base import Likelihood
 from ogive._model.link import Link
@@ -28,8 +28,8 @@ from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
 from .base import Estimator
-from .knowledge import check_target, checked_bounds, checked_signs
-from .training import Training
+from .constraint_arguments import check_target, checked_bounds, checked_signs
+from .fit_arguments import Training
 
 
 class HierarchicalRegressor(Estimator):

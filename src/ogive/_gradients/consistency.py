@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import betainc
 
 from ogive._data.features import Kind
-from ogive._data.slopes import Observations, SlopedSample
+from ogive._data.gradient_sample import Observations, SlopedSample
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 

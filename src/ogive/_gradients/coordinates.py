@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ogive._data.features import Kind
-from ogive._data.slopes import SlopedSample
+from ogive._data.gradient_sample import SlopedSample
 from ogive._members.protocol import WeightPosterior
 from ogive._network.graph import Builder, chained
 from ogive._util.runner import UnsuitedError

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from ogive._data.gradient_sample import SlopedSample
 from ogive._data.sample import Sample
-from ogive._data.slopes import SlopedSample
 from ogive._members.protocol import Fit
 from ogive._util.typing import Array
 

@@ -19,8 +19,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive import _core
+from ogive._data.gradient_sample import Observations, SlopedSample
 from ogive._data.sample import Sample
-from ogive._data.slopes import Observations, SlopedSample
 from ogive._members.evidence import LoopResult, Prior, State, evidence_loop
 from ogive._members.gaussian_process import InducingPosterior, InducingTerms
 from ogive._members.protocol import WeightPosterior

@@ -14,7 +14,7 @@ from scipy.linalg import lapack
 from scipy.optimize import minimize
 from scipy.special import exprel
 
-from ogive._data.slopes import Observations, SlopedSample
+from ogive._data.gradient_sample import Observations, SlopedSample
 from ogive._util.runner import Control
 from ogive._util.typing import Array
 

@@ -8,7 +8,7 @@ from scipy.special import factorial
 
 from ogive import _core
 from ogive._data.features import Kind
-from ogive._data.slopes import SlopedSample
+from ogive._data.gradient_sample import SlopedSample
 from ogive._members.evidence import Prior
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.runner import Control

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ogive._data.features import Basis
-from ogive._data.scaling import Scaling
-from ogive._data.standardisation import Units
+from ogive._data.input_scaling import Scaling
+from ogive._data.units import Units
 from ogive._network.graph import ONE, Builder
 from ogive._util.typing import Array
 from ogive.greedy import Factor, Term

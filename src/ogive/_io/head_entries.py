@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive._model.anchored import Anchored
+from ogive._model.curve_head import Anchored
 from ogive._model.head import Head, Separate
 from ogive._model.readout import Readout
-from ogive._model.softmax import Softmax
+from ogive._model.softmax_head import Softmax
 
 from .entries import Reader, Writer, number, require, typed
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive._model.family import FAMILIES, Family
 from ogive._model.interpolant import MOST_RUNS, Interpolant
 from ogive._model.link import Link
 from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes, Variation
+from ogive._model.outcome_family import FAMILIES, Family
 from ogive._model.target import Limits, Member, Target
 from ogive._network.graph import ONE, Graph
 from ogive._util.typing import Array

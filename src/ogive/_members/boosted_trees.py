@@ -18,7 +18,7 @@ from ogive._util.typing import Array
 
 from .laplace import LEAST_NOISE, implied_leverages
 from .protocol import Candidate, Fit
-from .working import deviance, working_response
+from .working_response import deviance, working_response
 
 ROUND_TREES = 10  # that each bag grows between two looks at the held-out rows and the clock
 # Under a likelihood with a link: the trees for each working response; how far that may lie from the

@@ -24,7 +24,7 @@ from ogive._util.typing import Array
 
 from .laplace import LEAST_NOISE, fit_without_prior
 from .protocol import Candidate, Fit
-from .working import deviance, working_response
+from .working_response import deviance, working_response
 
 TILE_ROWS, BLOCK_NEURONS = 64, 4  # that the kernels compute together
 # Between two looks at the held-out rows and the clock: the most steps, and the most cells gathered.

@@ -24,7 +24,7 @@ from .kernel_search import Choice, Kernel, choose_kernel
 from .laplace import Laplace
 from .protocol import Candidate, Fit, WeightPosterior, part_way
 from .shallow_network import ShallowNetwork
-from .working import as_least_squares
+from .working_response import as_least_squares
 
 LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, least_gain=1.0)
 

@@ -11,7 +11,7 @@ from ogive._network.graph import Graph
 from ogive._util.typing import Array
 
 from .protocol import Fit
-from .working import deviance
+from .working_response import deviance
 
 LEAST_NOISE = 1e-8  # a variance that keeps the precisions finite
 ROWS_PER_WEIGHT, LEAST_ROWS = 5, 3000  # the first rows, which stand for all in the curvature

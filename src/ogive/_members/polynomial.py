@@ -19,12 +19,12 @@ from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
 from .protocol import Fit
-from .working import as_least_squares
+from .working_response import as_least_squares
 
 SEARCH_ROWS = 1500  # on which the polynomials are made orthonormal, and terms are chosen
 
 
-class Terms(NamedTuple):
+class PolynomialTerms(NamedTuple):
     """As the core gives them. csrc/members/polynomial.hpp has the details."""
 
     degrees: Array  # terms by inputs, with the constant first
@@ -95,9 +95,9 @@ class Polynomial(EvidenceCandidate):
 
     def _terms(
         self, polynomials: _core.Polynomials, n_inputs: int, rows: Sample
-    ) -> tuple[Terms, float]:
+    ) -> tuple[PolynomialTerms, float]:
         """The terms, and the noise variance to start from."""
-        terms = Terms(*polynomials.up_to(self._top_degree(n_inputs)))
+        terms = PolynomialTerms(*polynomials.up_to(self._top_degree(n_inputs)))
         if terms.degrees[-1].sum() < self.least_degree:
             raise UnsuitedError("there are too many inputs, or too few levels")
         return terms, self.initial_noise
@@ -121,7 +121,7 @@ class Polynomial(EvidenceCandidate):
             np.r_[variances, 1.0], np.c_[groups, groups[:, 0]], np.c_[strengths, strengths[:, 0]]
         )
 
-    def _graph(self, terms: Terms) -> Graph:
+    def _graph(self, terms: PolynomialTerms) -> Graph:
         """Frozen layers that give the terms, and their sum with weights of zero."""
         (p, d), end = terms.degrees.shape, terms.last_value + 1
         top = Layer("box_cox" if self.link else "identity", [ONE, *range(end - p + 1, end)])

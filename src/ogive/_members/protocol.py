@@ -88,7 +88,7 @@ class Candidate(ABC):
     has_evidence: ClassVar[bool] = True
     # Whether it can be fitted to a sample's stream: rows whose features are not stored.
     streams: ClassVar[bool] = False
-    # If not, it is tried only under least squares. working.py turns any likelihood into that.
+    # If not, it is tried only under least squares. See working_response.py.
     takes_any_likelihood: ClassVar[bool] = False
 
     rounds: int = 25  # of its optimiser

@@ -15,7 +15,7 @@ from ogive._util.typing import Array
 
 from .evidence import EvidenceCandidate, Prior, State
 from .protocol import Fit
-from .working import as_least_squares
+from .working_response import as_least_squares
 
 
 class Seed(NamedTuple):

@@ -8,7 +8,7 @@ from ogive._data.sample import Sample
 from ogive._util.runner import UnsuitedError
 from ogive._util.typing import Array
 
-from .polynomial import Polynomial, Terms
+from .polynomial import Polynomial, PolynomialTerms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,7 @@ class SparsePolynomial(Polynomial):
 
     def _terms(
         self, polynomials: _core.Polynomials, n_inputs: int, rows: Sample
-    ) -> tuple[Terms, float]:
+    ) -> tuple[PolynomialTerms, float]:
         degree = max(k for k in range(1, 7) if k == 1 or comb(n_inputs + k, k) <= self.first_pool)
         chosen, noise = polynomials.select(
             rows.y,
@@ -44,6 +44,6 @@ class SparsePolynomial(Polynomial):
             self.patience,
             least_noise=max(rows.pure_error.least, 1e-10),
         )
-        if len((terms := Terms(*chosen)).degrees) < 2:
+        if len((terms := PolynomialTerms(*chosen)).degrees) < 2:
             raise UnsuitedError("no term is worth its price")
         return terms, noise

@@ -25,11 +25,11 @@ from ogive._util import checks
 from ogive._util.threads import n_threads
 from ogive._util.typing import Array, RandomState
 
-from .anchored import Anchored
-from .chain import Chain, inputs_of
+from .anchor_chain import Chain, inputs_of
+from .curve_head import Anchored
 from .head import Head, Joint, Separate, stacked
 from .posterior import Posterior
-from .softmax import Label, Softmax
+from .softmax_head import Label, Softmax
 from .summary import listed, summary
 from .target import Target
 

@@ -9,7 +9,7 @@ import numpy as np
 from ogive._network.graph import Graph
 from ogive._util.typing import Array
 
-from .family import Family
+from .outcome_family import Family
 
 NORMAL_SCORES = np.linspace(-4, 4, 33)  # where the errors' quantiles are tabulated
 SCORE_STEP = NORMAL_SCORES[1] - NORMAL_SCORES[0]

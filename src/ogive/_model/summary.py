@@ -9,9 +9,9 @@ from ogive._tables.columns import Column
 from ogive._util.text import shown
 from ogive._util.typing import Array
 
-from .anchored import Anchored
+from .curve_head import Anchored
 from .head import Head
-from .softmax import Softmax
+from .softmax_head import Softmax
 from .target import Target
 from .verdict import ADVICE, headline, own_verdict, relevance_of
 

@@ -8,7 +8,7 @@ import numpy as np
 from ogive._util.typing import Array
 
 from .acquisition import Aim, Belief, Improvement, Limit, log_chance_between
-from .climb import Climb, mutated, unlimited
+from .global_search import Climb, mutated, unlimited
 from .goals import Goals, Limits
 from .region import Region
 

@@ -12,9 +12,9 @@ from ogive._util.typing import Array
 from .acquisition import Aim, Limit
 from .batch import Goal, next_points
 from .design import design
+from .gaussian_process import STRUCTURES, Process, fit_process
 from .goals import Goals, Limits
 from .kernel import Structure
-from .process import STRUCTURES, Process, fit_process
 from .region import Region
 
 LEAST_RESULTS = 3  # below which the runs only fill the region

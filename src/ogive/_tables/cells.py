@@ -25,7 +25,7 @@ _BLANKS = {"", "?", ".", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 MISSING_WORDS = _BLANKS | {"na", "n/a", "n.a.", "#n/a", "nan", "nat", "null", "none", "<na>"}
 
 
-class Kind(NamedTuple):
+class CellType(NamedTuple):
     """What a numeric column can hold. All of its cells must be in one of the notations."""
 
     name: str
@@ -36,9 +36,9 @@ class Kind(NamedTuple):
         return any(self.read(cell, notation) is not None for notation in self.notations)
 
 
-NUMBERS = Kind("numbers", MARKS, number)
-DATES = Kind("dates", DATE_ORDERS, moment)
-DURATIONS = Kind("times", CLOCKS, span)
+NUMBERS = CellType("numbers", MARKS, number)
+DATES = CellType("dates", DATE_ORDERS, moment)
+DURATIONS = CellType("times", CLOCKS, span)
 KINDS = NUMBERS, DATES, DURATIONS
 
 
@@ -104,7 +104,7 @@ class Cells:
         fitting = ([mark for mark in MARKS if number(text, mark) is not None] for text in texts)
         return {marks[0] for marks in fitting if len(marks) == 1}
 
-    def _numeric(self, j: int, column: Column, kinds: Sequence[Kind]) -> Field:
+    def _numeric(self, j: int, column: Column, kinds: Sequence[CellType]) -> Field:
         filled = [not is_missing(cell) for cell in self.columns[j]]
         cells, rows = [*compress(self.columns[j], filled)], np.flatnonzero(filled)
         kind = max(kinds, key=lambda kind: sum(map(kind.holds, cells[:FIRST_CELLS])))
@@ -131,7 +131,12 @@ class Cells:
         return Field(replace(column, dated=dated, duration=duration, notation=notation), spread)
 
     def _settled(
-        self, column: Column, kind: Kind, readings: dict[str, Array], cells: list[Any], rows: Array
+        self,
+        column: Column,
+        kind: CellType,
+        readings: dict[str, Array],
+        cells: list[Any],
+        rows: Array,
     ) -> tuple[str | None, Array]:
         """Of the notations that read every cell, the right one and its values. The notation is
         None if it makes no difference here."""
@@ -180,7 +185,7 @@ def _are_codes(cells: Sequence[Any]) -> bool:
     return whole and any(re.match(r"\s*0\d", str(cell)) for cell in cells)
 
 
-def _leading(kind: Kind, cells: Sequence[Any], notation: str) -> Array:
+def _leading(kind: CellType, cells: Sequence[Any], notation: str) -> Array:
     """The cells' values in this notation, up to the first that has none."""
     if kind is NUMBERS and (plain := plain_numbers(cells, notation)) is not None:
         return plain

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ogive._model.chain import inputs_of
+from ogive._model.anchor_chain import inputs_of
 from ogive._model.target import Member
 from ogive._network.graph import ONE, Graph, pruned
 from ogive._search.goals import position

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from ogive._data.rows import Rows
-from ogive._data.standardisation import plain_units
+from ogive._data.units import plain_units
 from ogive._ensemble.assembly import Assembly, Outcome, constant_fit
 from ogive._estimators.base import Estimator
 from ogive._model.target import Limits

@@ -14,8 +14,8 @@ from scipy.linalg import cholesky, lapack
 from ogive._util.typing import Array
 
 from .kernel import Evidence, Pairs, Parameters, Structure, covariance, jitter
+from .polynomial_trend import chosen_terms, term_values
 from .region import Region
-from .terms import chosen_terms, term_values
 from .warp import Warp, bent
 
 STRUCTURES = (

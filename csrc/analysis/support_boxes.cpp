@@ -1,4 +1,4 @@
-#include "boxes.hpp"
+#include "support_boxes.hpp"
 
 #include <algorithm>
 #include <cmath>

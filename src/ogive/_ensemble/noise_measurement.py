@@ -8,12 +8,12 @@ from scipy.special import ndtr
 
 from ogive import _core
 from ogive._likelihoods.base import Likelihood
-from ogive._model.family import Family
 from ogive._model.link import Link
 from ogive._model.noise import NORMAL_SCORES, Noise, RareOutcomes, Variation
+from ogive._model.outcome_family import Family
 from ogive._util.typing import Array
 
-from .families import Predictions
+from .family_fit import Predictions
 
 N_LEVELS = 33  # predictions at which the noise is tabulated
 # The errors' own quantile and the likelihood's get equal say where this many errors lie beyond it.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive._ensemble.choice import MOST_COUNT
+from ogive._ensemble.likelihood_choice import MOST_COUNT
 from ogive._tables.columns import Column
 from ogive._util import checks
 from ogive._util.typing import Array

@@ -11,7 +11,7 @@ import numpy as np
 from ogive._data.replicates import Replicates
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._likelihoods.base import Likelihood
 from ogive._likelihoods.gaussian import Gaussian
 from ogive._model.link import Link
@@ -20,9 +20,9 @@ from ogive._model.target import Limits
 from ogive._network.graph import ONE, Builder, Graph
 from ogive._util.typing import Array
 
-from .families import Predictions, measure_family
-from .left_out import LeftOut
-from .residuals import (
+from .family_fit import Predictions, measure_family
+from .leave_one_out import LeftOut
+from .noise_measurement import (
     FindVariation,
     Residuals,
     explained_share,

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive._analysis.support import measure_support
 from ogive._data.rows import Rows, distinct_rows, known_means
-from ogive._data.standardisation import MAX_INPUTS
+from ogive._data.units import MAX_INPUTS
 from ogive._ensemble.assembly import Outcome
 from ogive._model.model import Model
 from ogive._model.target import Target

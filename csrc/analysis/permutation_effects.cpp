@@ -1,4 +1,4 @@
-#include "swaps.hpp"
+#include "permutation_effects.hpp"
 
 #include "../util/parallel.hpp"
 

@@ -13,8 +13,8 @@ from ogive._curves.output_transform import stops_at_zero
 from ogive._curves.row_weights import capped, effective_count
 from ogive._data.coarse_range import coarse_range
 from ogive._ensemble.assembly import Outcome
-from ogive._model.anchored import Anchored
-from ogive._model.chain import Chain
+from ogive._model.anchor_chain import Chain
+from ogive._model.curve_head import Anchored
 from ogive._model.model import Model
 from ogive._model.posterior import Posterior
 from ogive._model.readout import Readout
@@ -23,7 +23,7 @@ from ogive._tables.columns import Column
 from ogive._util.typing import Array
 from ogive._util.warnings import collecting
 
-from .training import Training
+from .fit_arguments import Training
 
 # From a table with one target, and the share of the remaining time that it may take.
 FitOne = Callable[[Training, float], Outcome]

@@ -12,22 +12,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.rows import Rows
-from ogive._data.scaling import centre_and_scale
 from ogive._likelihoods.base import Likelihood
 from ogive._likelihoods.bernoulli import Bernoulli
 from ogive._likelihoods.negative_binomial import NegativeBinomial
 from ogive._likelihoods.tweedie import Tweedie
-from ogive._model.family import Family
 from ogive._model.link import Link
+from ogive._model.outcome_family import Family
 from ogive._model.target import Target
 from ogive._tables.columns import Column
 from ogive._util.typing import Array
 
 from .efforts import EFFORTS, with_evidence_only
-from .families import LEAST_LOG_DENSITY, Predictions, measure_family
+from .family_fit import LEAST_LOG_DENSITY, Predictions, measure_family
 from .fit import EnsembleFit, Result
-from .linked_scale import LinkedScale
+from .link_scale import LinkedScale
 from .warm_start import Warm
 
 KINDS = ("gaussian", "binary", "count", "positive", "share")

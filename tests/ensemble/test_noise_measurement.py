@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from ogive import HierarchicalRegressor
-from ogive._ensemble.residuals import Residuals, measure_noise, measure_rare_outcomes
+from ogive._ensemble.noise_measurement import Residuals, measure_noise, measure_rare_outcomes
 from ogive._likelihoods.gaussian import Gaussian
 
 FITTED, ONES = np.linspace(1, 10, 5000), np.ones(5000)

@@ -23,7 +23,7 @@ from .assembly import Outcome
 from .candidates import CONSTANT, LINE
 from .efforts import EFFORTS, Effort
 from .fit import EnsembleFit
-from .linked_scale import LinkedScale
+from .link_scale import LinkedScale
 from .random_effects import fit_with_effects
 
 LINEAR = replace(EFFORTS["fast"], candidates=(replace(LINE, rounds=4),))

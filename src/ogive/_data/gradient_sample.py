@@ -11,7 +11,7 @@ from ogive._util.typing import Array
 
 from .rows import Rows, lower_quantile
 from .sample import Sample
-from .standardisation import Units
+from .units import Units
 
 VALUE = -1  # in place of an input, for an observation that is not a slope
 STEEPEST = 1e30  # which keeps sums of squares finite

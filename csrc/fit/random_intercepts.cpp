@@ -1,4 +1,4 @@
-#include "groups.hpp"
+#include "random_intercepts.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive._data.replicates import Replicates
 from ogive._data.sample import Sample
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._likelihoods.base import Likelihood, Terms
 from ogive._members.protocol import Fit
 from ogive._util.typing import Array

@@ -4,9 +4,9 @@ from scipy.optimize import approx_fprime
 
 from ogive import Space
 from ogive._search.acquisition import Aim, Improvement, is_undominated, log_improvement
+from ogive._search.gaussian_process import STRUCTURES, fit_process
 from ogive._search.kernel import Evidence, Pairs
-from ogive._search.process import STRUCTURES, fit_process
-from ogive._search.terms import chosen_terms
+from ogive._search.polynomial_trend import chosen_terms
 from ogive._search.warp import Warp
 
 CUBE = Space(dict.fromkeys("abc", (0, 1))).region

@@ -12,10 +12,10 @@ from functools import partial
 import numpy as np
 from scipy.optimize import nnls
 
+from ogive._data.input_scaling import centre_and_scale
 from ogive._data.rows import Rows
 from ogive._data.sample import Sample
-from ogive._data.scaling import centre_and_scale
-from ogive._data.standardisation import Units
+from ogive._data.units import Units
 from ogive._members.monotone_network import MonotoneNetwork
 from ogive._model.target import Target
 from ogive._network.graph import ONE, Builder, Graph, pruned

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive._util.typing import Array
 
-from .descent import Descent, Objective, Slopes
+from .local_search import Descent, Objective, Slopes
 from .region import Region
 
 MANY_VALUES = 20  # an axis with more is first treated as continuous, and then rounded

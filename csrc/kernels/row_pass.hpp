@@ -1,7 +1,7 @@
 // One row through a network, with a layer's neurons in the vector lanes.
 //
-// Each sum runs in the same order as in tile.hpp, so the two agree to the last bit. Spare lanes
-// read and write past a layer's end, so both arrays need kPad more entries than they hold.
+// Each sum runs in the same order as in tile_pass.hpp, so the two agree to the last bit. Spare
+// lanes read and write past a layer's end, so both arrays need kPad more entries than they hold.
 
 template <int V>
 OGIVE_INLINE void row_block(const Layer& layer, const double* weights, double* values, Index at) {

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from ogive._model.family import Family
+from ogive._model.outcome_family import Family
 from ogive._util.typing import Array
 
 MOST_ROWS = 1500

@@ -12,9 +12,9 @@ from ogive._util import checks
 from ogive._util.typing import Array
 
 from .features import Basis, plain_basis
+from .input_scaling import Scaling, centre_and_scale, make_scaling, rounded
 from .rows import Rows
 from .sample import Sample, Stream, reading
-from .scaling import Scaling, centre_and_scale, make_scaling, rounded
 
 MAX_INPUTS = 5000
 N_PROBES = 64  # made-up rows of each of the two sorts in `Units._probes`
