@@ -126,7 +126,7 @@ BALANCED: tuple[Candidate, ...] = (
 )
 # These are too few and too quick for a race to pay, so all of them lead.
 FAST: tuple[EvidenceCandidate, ...] = tuple(
-    replace(candidate, rounds=8, least_gain=12.0, initial_noise=0.1, leads=True)
+    replace(candidate, rounds=8, least_gain=12.0, leads=True)
     for candidate in (
         CONSTANT,
         LINE,

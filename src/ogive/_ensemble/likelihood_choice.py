@@ -46,6 +46,7 @@ class Choice:
     least_above: int = 50  # of those rows, whose target is above the least
     judging_time: float = 0.3  # the share of max_time for fast fits
     # A link is tried if the Gaussian fit puts this share of its outcomes outside the link's range.
+    # Each such outcome costs it about a nat, so together they must also be worth the `price`.
     least_outside: float = 0.005
     # The standard errors by which it must then predict better. Many targets merely happen to be
     # positive or whole, but noise of just Poisson's size is a sign in itself, and needs none.
@@ -165,7 +166,7 @@ class Choice:
             if weight @ (rows.log_densities(family) - gaussian.log_densities) > 0:
                 return True
         outside = ndtr(-mean / std) + ndtr((mean - 1) / std) * (option.kind == "share")
-        return bool(np.average(outside, weights=weight) > self.least_outside)
+        return bool(weight @ outside > max(self.least_outside * weight.sum(), self.price))
 
     def _against(
         self, plain: Result, fit: EnsembleFit, rows: Rows, options: list[Option]

@@ -29,14 +29,7 @@ from .input_screening import Screening
 class SuspectSearch:
     # The pilot proposes sets. It has Student's noise, so that rare rows cannot lead it astray.
     pilot: Candidate = field(
-        default=ShallowNetwork(
-            n_neurons=4,
-            additive=Kind.QUADRATIC,
-            variance=0.3,
-            rounds=8,
-            least_gain=5.0,
-            initial_noise=0.1,
-        )
+        default=ShallowNetwork(n_neurons=4, additive=Kind.QUADRATIC, variance=0.3, rounds=8)
     )
     judges: Sequence[Candidate] = JUDGES  # whose evidence decides between the sets
     screening: Screening = field(default=Screening(screeners=(LINE, SQUARES), most_inputs=0))

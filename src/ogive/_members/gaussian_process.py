@@ -26,7 +26,9 @@ from .protocol import Candidate, Fit, WeightPosterior, part_way
 from .shallow_network import ShallowNetwork
 from .working_response import as_least_squares
 
-LINK_FINDER = ShallowNetwork(n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, least_gain=1.0)
+LINK_FINDER = ShallowNetwork(
+    n_neurons=2, additive=Kind.QUADRATIC, variance=0.2, least_gain=1.0, initial_noise=0.02
+)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -54,8 +54,6 @@ class ShallowNetwork(EvidenceCandidate):
     n_units: int = 0  # if set, this is the paper's network of level 0, of order `n_indices`
     link: Literal["output", "neurons", "none"] = "output"  # what the link applies to
 
-    least_gain: float = 2.0
-    initial_noise: float = 0.02
     sharing: Sharing = GRADED
     variance: float = 1.0  # the first prior variance of a neuron's sum
     additive_variance: float = 0.05  # and of the whole additive part
